@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0-only
+#
+#   make             build/wakeline; installs nothing
+#   sudo make demo   record a pipeline and print its critical path
+#   sudo make check  run the tests
+#
+# WERROR=1 makes warnings errors, SANITIZE=1 builds with ASan and UBSan, V=1 shows commands.
+
+VERSION := 0.1.0
+BUILD ?= build$(if $(SANITIZE),/sanitize)
+PREFIX ?= /usr/local
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+.DEFAULT_GOAL := all
+
+ifeq ($(origin CC),default)
+CC := $(if $(shell command -v ccache),ccache) $(CROSS_COMPILE)gcc
+endif
+PKG_CONFIG ?= pkg-config
+Q := $(if $(V),,@)
+say = $(if $(V),,@printf '  %-7s %s\n' $(1) $@)
+
+# A directory's *.mk may add to these, and to all.
+PACKAGES := glib-2.0 yajl libzstd libxxhash
+LDLIBS += -pthread -lm
+GENERATED :=
+SOURCES := $(shell find collector -name '*.c' -not -path 'collector/preload/*' | LC_ALL=C sort)
+
+CFLAGS ?= -O2 -g
+override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes \
+	-Wno-missing-field-initializers -fno-strict-aliasing -pthread $(if $(WERROR),-Werror) \
+	-fdebug-prefix-map=$(CURDIR)=.
+override CPPFLAGS += -D_GNU_SOURCE -DWAKELINE_VERSION='"$(VERSION)"' -Iinclude -Icollector \
+	-I$(BUILD)/generated
+ifdef SANITIZE
+override CFLAGS += -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+endif
+
+include $(wildcard bpf/*.mk) $(sort $(shell find collector -name '*.mk'))
+
+# Quietly: on a fresh machine, demo and check install the packages and then run make again.
+override CPPFLAGS += $(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS))
+PACKAGE_CFLAGS := $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
+LDLIBS += $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null)
+
+MAIN_OBJECT := $(BUILD)/collector/cli/main.o
+OBJECTS := $(filter-out $(MAIN_OBJECT),$(SOURCES:%.c=$(BUILD)/%.o))
+# Whole, because verbs, formats and features register themselves and nothing refers to them.
+LIBWAKELINE := -Wl,--whole-archive $(BUILD)/libwakeline.a -Wl,--no-whole-archive
+
+.PHONY: all clean demo have-packages
+all: $(BUILD)/wakeline
+
+have-packages:
+	@$(PKG_CONFIG) --print-errors --short-errors --exists $(PACKAGES) || \
+		{ echo "Libraries are missing: 'sudo tools/setup --build' installs them." >&2; exit 1; }
+
+$(GENERATED): | have-packages
+
+$(BUILD)/collector/%.o: collector/%.c | have-packages $(GENERATED)
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/libwakeline.a: $(OBJECTS)
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) qcsT $@ $^
+
+$(BUILD)/wakeline: $(MAIN_OBJECT) $(BUILD)/libwakeline.a
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< $(LIBWAKELINE) $(LDLIBS)
+
+demo:
+	@tools/setup --build
+	@$(MAKE) -j$$(nproc) all
+	@tools/demo $(BUILD)/wakeline
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(MAIN_OBJECT:.o=.d)
+-include tests/tests.mk $(wildcard tools/*.mk)

@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/base.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/text.h"
+
+static __thread char last_failure[4096];
+
+void set_failure(const char *format, ...)
+{
+	g_autofree char *message = NULL;
+	va_list args;
+
+	va_start(args, format);
+	message = g_strdup_vprintf(format, args);
+	va_end(args);
+	g_strlcpy(last_failure, message, sizeof(last_failure));
+}
+
+const char *failure(void)
+{
+	return last_failure;
+}
+
+void remark(const char *format, ...)
+{
+	g_autofree char *message = NULL;
+	g_autofree char *safe = NULL;
+	va_list args;
+
+	va_start(args, format);
+	message = g_strdup_vprintf(format, args);
+	va_end(args);
+	safe = text_printable(message);
+	fprintf(stderr, "%s\n", safe);
+}
+
+static u64 clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
+}
+
+u64 monotonic_ns(void)
+{
+	return clock_ns(CLOCK_MONOTONIC);
+}
+
+u64 realtime_ns(void)
+{
+	return clock_ns(CLOCK_REALTIME);
+}

@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "cli/reading.h"
+
+#include "base/units.h"
+#include "output/terminal.h"
+#include "trace/schema.h"
+
+static int option_window(void *member, const char *value)
+{
+	g_auto(GStrv) ends = g_strsplit(value, ",", -1);
+	struct window *window = member;
+	int err = 0;
+
+	if (g_strv_length(ends) != 2)
+		return fail(-EUSAGE, "'%s' is not FROM,TO such as 1s,1.5s or 2s,", value);
+	if (*g_strstrip(ends[0]))
+		err = parse_duration(ends[0], &window->from);
+	if (!err && *g_strstrip(ends[1]))
+		err = parse_duration(ends[1], &window->to);
+	if (!err && window->from > window->to)
+		err = fail(-EUSAGE, "'%s' ends before it starts", value);
+	return err;
+}
+
+static const struct option_spec shared_specs[] = {
+	OPTION('i', "input", "PATH", option_append, struct reading, inputs,
+	       "the trace (default " DEFAULT_TRACE "); repeat it to merge"),
+	OPTION(0, "time", "FROM,TO", option_window, struct reading, window,
+	       "only this span, counted from the trace's start"),
+	OPTION('p', "pid", "PID,...", option_ids, struct reading, pids, "only these processes"),
+	OPTION('t', "tid", "TID,...", option_ids, struct reading, tids, "only these threads"),
+	OPTION(0, "symbols", "FILE", option_append, struct reading, symbol_files,
+	       "a binary or nm output that names addresses"),
+	OPTION(0, "sysroot", "DIR", option_string, struct reading, sysroot,
+	       "where the traced machine's files are"),
+	OPTION(0, "json", NULL, option_flag, struct reading, json, "answer in JSON"),
+	{},
+};
+
+int reading_open(const struct reading *reading, struct trace **trace)
+{
+	struct stream *stream;
+	int err = stream_open(reading->inputs->pdata[0], &stream);
+
+	if (err)
+		return err;
+	*trace = trace_create(stream);
+	(*trace)->progress = terminal_progress;
+	trace_set_window(*trace, reading->window.from, reading->window.to);
+	return 0;
+}
+
+static void tell_caveats(const struct trace *trace)
+{
+	terminal_progress(1);
+	fflush(stdout);
+	for (guint i = 0; i < trace->catalog->notes->len; i++)
+		remark("note: %s", (char *)trace->catalog->notes->pdata[i]);
+	if (trace->lost)
+		remark("warning: %s events were lost; 'wakeline info' says where",
+		       COUNT(trace->lost));
+	if (!trace_is_complete(trace))
+		remark("warning: the trace is incomplete; this covers what could be read");
+}
+
+int reading_run(const struct verb *verb, int argc, char **argv, const struct option_spec *specs,
+		void *options, int (*answer)(struct reading *reading, void *options))
+{
+	struct reading reading = { .window.to = UINT64_MAX };
+	const struct option_group groups[] = {
+		{ "Input and output", shared_specs, &reading },
+		{ "Options", specs, options },
+		{},
+	};
+	int result = verb_parse(verb, groups, argc, argv);
+
+	if (result > 0) {
+		reading.arguments = argv + result;
+		if (!reading.inputs)
+			option_append(&reading.inputs, DEFAULT_TRACE);
+		result = reading_open(&reading, &reading.trace);
+	}
+	if (!result) {
+		result = answer(&reading, options);
+		tell_caveats(reading.trace);
+	}
+	trace_destroy(reading.trace);
+	options_release(groups);
+	return result;
+}
+
+static bool listed(const GArray *ids, u32 id)
+{
+	for (guint i = 0; ids && i < ids->len; i++)
+		if (g_array_index(ids, u32, i) == id)
+			return true;
+	return false;
+}
+
+bool reading_wants(const struct reading *reading, const struct thread *thread)
+{
+	return (!reading->pids && !reading->tids) || listed(reading->pids, thread->process->pid) ||
+	       listed(reading->tids, thread->tid) || listed(reading->tids, thread->first_tid);
+}
+
+int reading_require(const struct reading *reading, u32 groups)
+{
+	g_autofree char *names = groups_text(groups);
+
+	if (trace_group_events(reading->trace, groups))
+		return 0;
+	return fail(-ENODATA, "the trace has no %s events; record with -e %s", names, names);
+}

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The options and steps that every reading verb shares. */
+#ifndef CLI_READING_H
+#define CLI_READING_H
+
+#include "cli/verb.h"
+#include "trace/trace.h"
+
+#define DEFAULT_TRACE "wakeline.data"
+
+struct window {
+	u64 from;
+	u64 to;
+};
+
+struct reading {
+	GPtrArray *inputs;
+	struct window window;
+	GArray *pids; /* u32; NULL if not given */
+	GArray *tids;
+	GPtrArray *symbol_files;
+	const char *sysroot;
+	bool json;
+
+	struct trace *trace; /* open, and not yet read from */
+	char **arguments; /* those that are not options, up to a NULL */
+};
+
+/*
+ * Parses the shared options and the verb's own (specs may be NULL), opens the
+ * inputs and calls answer(). Afterwards it tells the user, on stderr, of
+ * losses, damage and the trace's notes.
+ */
+int reading_run(const struct verb *verb, int argc, char **argv, const struct option_spec *specs,
+		void *options, int (*answer)(struct reading *reading, void *options));
+
+/* Opens the inputs again, for another pass. The caller destroys the trace. */
+int reading_open(const struct reading *reading, struct trace **trace);
+
+/* Whether -p and -t let this thread through. */
+bool reading_wants(const struct reading *reading, const struct thread *thread);
+
+/* After reading: fails, saying what to record, if no event of these groups was seen. */
+int reading_require(const struct reading *reading, u32 groups);
+
+#endif

@@ -1,0 +1,124 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "output/json.h"
+
+#include <math.h>
+#include <yajl/yajl_gen.h>
+
+#include "base/text.h"
+
+struct json {
+	yajl_gen gen;
+	FILE *out;
+	unsigned int depth;
+};
+
+static void emit(void *out, const char *text, size_t length)
+{
+	fwrite_unlocked(text, 1, length, out);
+}
+
+struct json *json_create(FILE *out)
+{
+	struct json *json = g_new0(struct json, 1);
+
+	json->out = out;
+	json->gen = yajl_gen_alloc(NULL);
+	yajl_gen_config(json->gen, yajl_gen_print_callback, emit, out);
+	return json;
+}
+
+void json_destroy(struct json *json)
+{
+	yajl_gen_free(json->gen);
+	g_free(json);
+}
+
+static void put_text(struct json *json, const char *text)
+{
+	g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : text_valid(text);
+
+	if (valid)
+		text = valid;
+	yajl_gen_string(json->gen, (const u8 *)text, strlen(text));
+}
+
+static void put_key(struct json *json, const char *key)
+{
+	if (key)
+		put_text(json, key);
+}
+
+static void leave(struct json *json)
+{
+	if (--json->depth)
+		return;
+	fputc('\n', json->out);
+	yajl_gen_reset(json->gen, NULL);
+}
+
+void json_begin_object(struct json *json, const char *key)
+{
+	put_key(json, key);
+	yajl_gen_map_open(json->gen);
+	json->depth++;
+}
+
+void json_end_object(struct json *json)
+{
+	yajl_gen_map_close(json->gen);
+	leave(json);
+}
+
+void json_begin_array(struct json *json, const char *key)
+{
+	put_key(json, key);
+	yajl_gen_array_open(json->gen);
+	json->depth++;
+}
+
+void json_end_array(struct json *json)
+{
+	yajl_gen_array_close(json->gen);
+	leave(json);
+}
+
+void json_put_string(struct json *json, const char *key, const char *text)
+{
+	put_key(json, key);
+	if (text)
+		put_text(json, text);
+	else
+		yajl_gen_null(json->gen);
+}
+
+void json_put_uint(struct json *json, const char *key, u64 value)
+{
+	char digits[24];
+
+	put_key(json, key);
+	yajl_gen_number(json->gen, digits, snprintf(digits, sizeof(digits), "%" PRIu64, value));
+}
+
+void json_put_int(struct json *json, const char *key, s64 value)
+{
+	put_key(json, key);
+	yajl_gen_integer(json->gen, value);
+}
+
+void json_put_double(struct json *json, const char *key, double value)
+{
+	char digits[32];
+
+	put_key(json, key);
+	if (isfinite(value))
+		yajl_gen_number(json->gen, digits,
+				snprintf(digits, sizeof(digits), "%.15g", value));
+	else
+		yajl_gen_null(json->gen);
+}
+
+void json_put_bool(struct json *json, const char *key, bool value)
+{
+	put_key(json, key);
+	yajl_gen_bool(json->gen, value);
+}

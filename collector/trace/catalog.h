@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What the ids in a stream's events stand for, as of the last event seen.
+ * Everything that it hands out lives as long as the catalog.
+ */
+#ifndef TRACE_CATALOG_H
+#define TRACE_CATALOG_H
+
+#include "trace/event.h"
+
+#define MAX_HOSTS 256
+
+struct process {
+	u32 index; /* in catalog.processes */
+	u32 pid;
+	u32 parent_pid;
+	u16 host;
+	struct process *parent; /* NULL unless the fork was seen */
+	const char *command_line; /* "" if unknown */
+	const char *executable; /* "" if unknown */
+	bool exited;
+	u32 exit_status; /* as wait() gives it */
+};
+
+/* A reused id is a new thread. Each CPU's idle task is a thread with id 0. */
+struct thread {
+	u32 index; /* in catalog.threads, so that analyses can keep arrays */
+	u32 tid;
+	u32 first_tid; /* differs after an exec from a thread that was not the leader */
+	u32 generation;
+	u32 flags; /* WL_TASK_* */
+	u32 key;
+	u16 host;
+	bool dead;
+	struct process *process;
+	struct thread *parent; /* NULL unless the fork was seen */
+	const char *comm; /* "" if unknown */
+};
+
+/* Whether its own history is in the trace. */
+static inline bool thread_is_traced(const struct thread *thread)
+{
+	return thread->tid && !(thread->flags & WL_TASK_OUTSIDE);
+}
+
+struct object {
+	u32 index; /* in catalog.objects */
+	u16 host;
+	u64 id;
+	enum wl_object_kind kind;
+	u32 dev;
+	u16 local_port;
+	u16 remote_port;
+	struct wl_addresses addresses;
+	struct object *peer; /* of a Unix socket */
+	const char *name; /* a path, "pipe:123", "tcp 127.0.0.1:4711 > 127.0.0.1:80" */
+};
+
+struct binary {
+	const char *path;
+	const char *build_id; /* "" if there is none */
+};
+
+struct symbol {
+	u32 index; /* in catalog.symbols */
+	const char *name; /* binary+0xoffset unless named */
+	bool named;
+	bool truncated;
+	const struct binary *binary; /* may be NULL */
+	u64 address;
+	const char *file; /* "" if unknown */
+	u32 line;
+	u32 probe_ns;
+};
+
+struct stack {
+	u32 index; /* in catalog.stacks */
+	u32 depth;
+	struct symbol *frames[]; /* innermost first */
+};
+
+struct catalog_host;
+
+struct catalog {
+	GPtrArray *threads;
+	GPtrArray *processes;
+	GPtrArray *objects;
+	GPtrArray *binaries;
+	GPtrArray *symbols;
+	GPtrArray *stacks;
+	GPtrArray *notes; /* strings */
+	u32 nr_hosts;
+
+	/* Optional: may name a symbol that the trace leaves unnamed, as it is defined. */
+	void (*name_symbol)(void *context, struct catalog *catalog, struct symbol *symbol);
+	void *name_symbol_context;
+
+	/* private */
+	struct catalog_host *hosts[MAX_HOSTS];
+	GStringChunk *strings;
+	GHashTable *noted;
+};
+
+struct catalog *catalog_create(void);
+void catalog_destroy(struct catalog *catalog);
+
+/* Takes in what the event defines or changes, and sets its thread and peer. */
+void catalog_update(struct catalog *catalog, struct event *ev);
+
+const char *catalog_intern(struct catalog *catalog, const char *text);
+
+/* The thread that has this id now; NULL if none was seen. */
+struct thread *catalog_find_thread(struct catalog *catalog, u16 host, u32 tid);
+
+/* These make up an entry for an id that was never defined. Id 0 gives NULL. */
+struct object *catalog_object(struct catalog *catalog, u16 host, u64 id);
+struct symbol *catalog_symbol(struct catalog *catalog, u16 host, u64 id);
+
+/* NULL for an id that was never defined. */
+const struct stack *catalog_stack(struct catalog *catalog, u16 host, u64 id);
+const struct binary *catalog_binary(struct catalog *catalog, u16 host, u64 id);
+const char *catalog_variable(struct catalog *catalog, const struct process *process, u64 address);
+
+/* By WL_EV_SYSCALL_NAME, _IRQ_NAME, _DEVICE_NAME or _INTERFACE_NAME. Never NULL. */
+const char *catalog_name(struct catalog *catalog, u16 host, enum wl_event_type kind, u64 id);
+
+/*
+ * NULL if it is not set. Recordings have backend, hostname, boot_id, kernel,
+ * arch, cpus, groups and scope ("all" or "chosen"), and some command_pid or
+ * chosen_pids.
+ */
+const char *catalog_property(struct catalog *catalog, u16 host, const char *key);
+
+/* "127.0.0.1:80" or "[::1]:80". The caller frees it. */
+char *endpoint_text(const u8 address[16], u16 port);
+
+#endif

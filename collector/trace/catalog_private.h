@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Shared by the catalog's two halves: threads, and everything else. */
+#ifndef TRACE_CATALOG_PRIVATE_H
+#define TRACE_CATALOG_PRIVATE_H
+
+#include "trace/catalog.h"
+
+#define RECENT_THREADS 1024
+
+struct catalog_host {
+	struct thread *recent[RECENT_THREADS]; /* spares most events a hash look-up */
+	GHashTable *threads; /* by id; idle tasks by CPU, above every id */
+	GHashTable *threads_by_key;
+	GHashTable *processes;
+	GHashTable *variables; /* by process, each a table by address */
+	GHashTable *properties;
+	GHashTable *defined[WL_MAX_TYPES]; /* by the type that defines them, then by id */
+};
+
+struct catalog_host *catalog_add_host(struct catalog *catalog, u16 host);
+
+static inline struct catalog_host *catalog_host(struct catalog *catalog, u16 host)
+{
+	return likely(catalog->hosts[host]) ? catalog->hosts[host] :
+					      catalog_add_host(catalog, host);
+}
+
+/* Interns a string and frees it. */
+const char *catalog_take(struct catalog *catalog, char *text);
+void catalog_define(struct catalog *catalog, const struct event *ev);
+
+#endif

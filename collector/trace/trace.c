@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "trace/trace.h"
+
+#include "trace/schema.h"
+
+#define PROGRESS_EVERY 65536
+
+struct trace *trace_create(struct stream *stream)
+{
+	struct trace *trace = g_new0(struct trace, 1);
+
+	trace->catalog = catalog_create();
+	trace->losses = g_array_new(FALSE, FALSE, sizeof(struct loss));
+	trace->stream = stream;
+	trace->to = UINT64_MAX;
+	return trace;
+}
+
+void trace_destroy(struct trace *trace)
+{
+	if (!trace)
+		return;
+	g_queue_clear_full(&trace->preamble, g_free);
+	g_free(trace->replayed);
+	g_array_unref(trace->losses);
+	catalog_destroy(trace->catalog);
+	stream_destroy(trace->stream);
+	g_free(trace);
+}
+
+void trace_set_window(struct trace *trace, u64 from, u64 to)
+{
+	trace->from = from;
+	trace->to = to;
+}
+
+void trace_select(struct trace *trace, u32 groups)
+{
+	struct event_types wanted = {};
+
+	/* Time 0 must not depend on the selection. */
+	if (!trace->stream->ops->select || !trace->stream->has_bounds)
+		return;
+	event_types_add_groups(&wanted, groups | WL_GROUP_BIT(META) | WL_GROUP_BIT(SCHED));
+	trace->stream->ops->select(trace->stream, &wanted);
+}
+
+/* Finds time 0. Definitions may come before it, and wait in the preamble meanwhile. */
+static int find_origin(struct trace *trace)
+{
+	struct stream *stream = trace->stream;
+	struct event ev = {};
+	int got;
+
+	if (stream->has_bounds) {
+		trace->origin = stream->first_time;
+		if (trace->from && stream->ops->seek)
+			return stream->ops->seek(stream, trace->origin + trace->from);
+		return 0;
+	}
+	while ((got = stream->ops->next(stream, &ev)) > 0) {
+		g_queue_push_tail(&trace->preamble, event_copy(&ev));
+		trace->origin = ev.time;
+		if (event_counts(&ev))
+			break;
+	}
+	return MIN(got, 0);
+}
+
+static int next_raw(struct trace *trace)
+{
+	if (likely(!trace->preamble.length))
+		return trace->stream->ops->next(trace->stream, &trace->ev);
+	g_free(trace->replayed);
+	trace->replayed = g_queue_pop_head(&trace->preamble);
+	trace->ev = *trace->replayed;
+	return 1;
+}
+
+static void add_loss(struct trace *trace, struct event *ev, u64 stream_time)
+{
+	u64 end = stream_time + MIN(ev->lost.duration_ns, UINT64_MAX - stream_time);
+	struct loss loss = {
+		.start = ev->time,
+		.end = MAX(end - MIN(end, trace->origin), ev->time),
+		.count = ev->lost.count,
+		.host = ev->host,
+		.cpu = ev->cpu,
+		.cause = MIN(ev->lost.cause, WL_NR_LOSSES - 1),
+	};
+
+	ev->lost.duration_ns = loss.end - loss.start;
+	if (ev->flags & EVENT_CONTEXT && loss.end <= trace->from)
+		return;
+	trace->lost += loss.count;
+	g_array_append_val(trace->losses, loss);
+}
+
+static int reach_end(struct trace *trace, bool goes_on)
+{
+	const struct stream *stream = trace->stream;
+
+	trace->ended = true;
+	if (goes_on && !stream->has_bounds)
+		trace->end = trace->to;
+	else if (stream->has_bounds && stream->last_time > trace->origin)
+		trace->end = MAX(trace->end, MIN(trace->to, stream->last_time - trace->origin));
+	return 0;
+}
+
+static int occasionally(struct trace *trace)
+{
+	const struct stream *stream = trace->stream;
+
+	if (trace->nr_read == 1)
+		return find_origin(trace);
+	if (trace->progress && stream->progress_total)
+		trace->progress((double)stream->progress / (double)stream->progress_total);
+	return 0;
+}
+
+int trace_next(struct trace *trace, const struct event **out)
+{
+	struct event *ev = &trace->ev;
+	u64 stream_time;
+	int got;
+
+	if (unlikely(trace->ended))
+		return 0;
+	if (unlikely(trace->nr_read++ % PROGRESS_EVERY == 0)) {
+		got = occasionally(trace);
+		if (got < 0)
+			return got;
+	}
+	got = next_raw(trace);
+	if (unlikely(got <= 0))
+		return got ? got : reach_end(trace, false);
+
+	stream_time = ev->time;
+	ev->time -= MIN(ev->time, trace->origin);
+	if (unlikely(ev->time > trace->to))
+		return reach_end(trace, true);
+	if (unlikely(ev->time < trace->from)) {
+		ev->time = trace->from;
+		ev->flags |= EVENT_CONTEXT;
+	}
+	/* Analyses subtract times freely: whatever the file says, they never go back. */
+	ev->time = MAX(ev->time, trace->end);
+
+	if (likely(event_counts(ev))) {
+		trace->events[ev->type]++;
+		trace->end = ev->time;
+	} else if (ev->type == WL_EV_LOST) {
+		add_loss(trace, ev, stream_time);
+	} else if (ev->type == WL_EV_CLOCK_SYNC && !ev->host && !trace->start_realtime_ns) {
+		trace->start_realtime_ns = ev->clock_sync.realtime_ns - stream_time + trace->origin;
+	}
+	catalog_update(trace->catalog, ev);
+	*out = ev;
+	return 1;
+}
+
+bool trace_is_complete(const struct trace *trace)
+{
+	return !trace->stream->incomplete;
+}
+
+u64 trace_group_events(const struct trace *trace, u32 groups)
+{
+	u64 total = 0;
+
+	for (int type = 0; type < WL_MAX_TYPES; type++)
+		if (groups >> event_schemas[type].group & 1)
+			total += trace->events[type];
+	return total;
+}

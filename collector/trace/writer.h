@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Turns events in time order into a trace file. */
+#ifndef TRACE_WRITER_H
+#define TRACE_WRITER_H
+
+#include "trace/event.h"
+
+struct writer;
+
+struct writer_config {
+	int fd; /* stays the caller's; -1 to write nothing but snapshots */
+	/* With fd -1: keep at least this much of the past in memory, within keep_bytes. */
+	u64 keep_ns;
+	u64 keep_bytes;
+};
+
+struct writer_totals {
+	u64 events; /* those that count */
+	u64 lost;
+	u64 bytes; /* in the current file, or held in memory */
+};
+
+int writer_create(const struct writer_config *config, struct writer **writer);
+void writer_destroy(struct writer *writer);
+
+/* Compression and writing happen in another thread: its error comes from a later call. */
+int writer_add(struct writer *writer, const struct event *ev);
+/* Sends what was added so far on its way to the file, without waiting. */
+int writer_flush(struct writer *writer);
+/* Writes the rest, the index and the end marker, and waits for that. */
+int writer_finish(struct writer *writer);
+
+/* Finishes the current file, and goes on in this one from a checkpoint. */
+int writer_rotate(struct writer *writer, int fd);
+/* Writes what is in memory, or in the current file, to fd as a complete trace. */
+int writer_snapshot(struct writer *writer, int fd, struct writer_totals *written);
+
+struct writer_totals writer_totals(const struct writer *writer);
+
+#endif
