@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Test suites and their workloads, found by wildcard. See Documentation/testing.md.
+
+KSELFTEST = $(shell tools/setup --cache-dir)/kselftest
+TEST_CPPFLAGS = -Itests/lib -isystem $(KSELFTEST)
+TEST_LDLIBS := -ljansson -lm -pthread
+
+SUITE_DIRS := unit live host vm vm-kernel vm-once
+SUITES := $(patsubst %.c,$(BUILD)/%,$(wildcard $(SUITE_DIRS:%=tests/%/*.c)))
+TEST_LIB_OBJS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/lib/*.c))
+
+$(BUILD)/tests/.kselftest:
+	@mkdir -p $(@D)
+	@tools/setup --fetch
+	@touch $@
+
+# The harness compares signed with unsigned values, and defines functions without prototypes.
+$(SUITES:=.o) $(TEST_LIB_OBJS): $(BUILD)/%.o: %.c | $(BUILD)/tests/.kselftest
+	@mkdir -p $(@D)
+	$(call say,CC)
+	$(Q)$(CC) $(CPPFLAGS) $(TEST_CPPFLAGS) $(CFLAGS) -Wno-sign-compare \
+		-Wno-missing-prototypes -MMD -MP -c -o $@ $<
+
+$(SUITES): %: %.o $(TEST_LIB_OBJS) $(BUILD)/libwakeline.a
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< $(TEST_LIB_OBJS) $(LIBWAKELINE) $(LDLIBS) $(TEST_LDLIBS)
+
+# Workloads are what gets traced, so they are built as users' programs are: never sanitized.
+# A fragment in tests/workloads/ may add to WORKLOADS, filter it, or set a target's WORKLOAD_FLAGS.
+WORKLOAD_DIR := $(BUILD)/tests/workloads
+WORKLOAD_CFLAGS := -O2 -g -pthread -D_GNU_SOURCE -Iinclude -Wall -Wextra $(if $(WERROR),-Werror)
+WORKLOADS := $(patsubst tests/workloads/%,$(WORKLOAD_DIR)/%, \
+	$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cpp)))
+
+$(WORKLOAD_DIR)/%: tests/workloads/%.c
+	@mkdir -p $(@D)
+	$(call say,CC)
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) -MMD -MP -MF $@.d -o $@ $< $(WORKLOAD_FLAGS)
+
+$(WORKLOAD_DIR)/%: tests/workloads/%.cpp
+	@mkdir -p $(@D)
+	$(call say,CXX)
+	$(Q)$(CXX) $(WORKLOAD_CFLAGS) -MMD -MP -MF $@.d -o $@ $< $(WORKLOAD_FLAGS)
+
+-include $(wildcard tests/workloads/*.mk)
+-include $(wildcard $(BUILD)/tests/*/*.d)
+
+.PHONY: workloads tests check print-c-flags
+workloads: $(WORKLOADS)
+tests: all workloads $(SUITES)
+
+check:
+	@tools/setup
+	@tools/run-tests $(if $(SANITIZE),--sanitize)
+
+# For tools/lint.
+print-c-flags:
+	@echo $(CPPFLAGS) $(TEST_CPPFLAGS) $(filter -std=% -I% -D%,$(CFLAGS))

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The test machinery itself: a runner that miscounts would hide every other failure. */
+#include <fcntl.h>
+
+#include "test.h"
+
+/* What the runner makes of this output from a suite. */
+static struct outcome count(const char *ci, const char *tap)
+{
+	struct child *runner = SPAWN(
+		"bash", "-euc",
+		"top=$0 CI=$1; . \"$top/tools/lib/tap.sh\"; : >n; read_tap n 0; print_totals n",
+		source_path("."), ci);
+
+	child_send(runner, strf("@suite example\n%s", tap));
+	return child_finish(runner);
+}
+
+TEST(results_are_counted_from_tap)
+{
+	struct outcome o =
+		count("", "1..3\nok 1 a\n# detail\nnot ok 2 b\nok 3 # SKIP no disk\n@exit 1\n");
+
+	EXPECT_EQ(1, o.status);
+	EXPECT_CONTAINS(o.out, "# detail\n");
+	EXPECT_CONTAINS(o.out, "\n1 passed, 1 failed, 1 skipped\n");
+}
+
+TEST(a_short_plan_a_crash_and_silence_are_failures)
+{
+	EXPECT_CONTAINS(count("", "1..2\nok 1 a\n@exit 0\n").out, "1 passed, 1 failed");
+	EXPECT_CONTAINS(count("", "1..1\nok 1 a\n@exit 139\n").out, "1 passed, 1 failed");
+	EXPECT_CONTAINS(count("", "1..1\nok 1 a\n").out, "1 passed, 1 failed");
+	EXPECT_CONTAINS(count("", "@exit 0\n").out, "0 passed, 1 failed");
+}
+
+TEST(an_unexpected_skip_fails_ci)
+{
+	EXPECT_EQ(0, count("", "1..1\nok 1 # SKIP no disk\n@exit 0\n").status);
+	EXPECT_EQ(1, count("true", "1..1\nok 1 # SKIP no disk\n@exit 0\n").status);
+	EXPECT_EQ(0, count("true", "1..1\nok 1 # SKIP no sample traces\n@exit 0\n").status);
+}
+
+TEST(a_command_gives_its_output_and_status)
+{
+	struct outcome o = SHELL("echo xn=1 n=42; echo oops >&2; exit 3");
+
+	EXPECT_FAILS(o, 3, "oops");
+	EXPECT_LACKS(o.out, "oops");
+	EXPECT_EQ(42, truth_int(o.out, "n"));
+	EXPECT_EQ(128 + SIGINT, child_stop(SPAWN("sleep", "1000"), SIGINT).status);
+}
+
+static int leave_a_daemon(void *pid_file)
+{
+	return SHELL("setsid sleep 1000 & echo pid=$! dir=$PWD >'%s'", (char *)pid_file).status;
+}
+
+TEST(a_case_leaves_nothing_behind)
+{
+	char *left;
+
+	ASSERT_EQ(0, test_supervise(leave_a_daemon, scratch_path("left")));
+	left = test_read_file("left", NULL);
+	EXPECT_EQ(-1, kill(truth_int(left, "pid"), 0));
+	EXPECT_EQ(-1, access(truth_str(left, "dir"), F_OK));
+}
+
+TEST(json_paths_reach_nested_values)
+{
+	json_t *j =
+		j_parse("{\"t\": [{\"id\": 1, \"ns\": 5}, {\"id\": 2, \"ns\": 7, \"s\": \"x\"}]}");
+
+	EXPECT_EQ(7, j_int(j, "t.1.ns"));
+	EXPECT_EQ(12, j_sum(j, "t", "ns"));
+	EXPECT_EQ(2, j_int(j_find(j, "t", "s", "x"), "id"));
+	EXPECT_EQ(0, j_len(j_where_int(j, "t", "id", 3), ""));
+	EXPECT_WITHIN(100, 97, 3);
+}
+
+TEST_HARNESS_MAIN

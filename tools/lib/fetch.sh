@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2154 # $cache comes from common.sh
+# Unpacks parts of Debian's kernel packages into the cache. Installing them instead would add
+# kernels to the boot menu, and udev to the machine.
+
+apt_updated=
+
+apt_update_once() {
+	[[ -z $apt_updated ]] || return 0
+	apt_updated=1
+	[[ $EUID != 0 ]] || apt-get -qq -o DPkg::Lock::Timeout=600 update
+}
+
+# cache_entry NAME FILL [ARGS]: runs FILL ARGS in an empty directory that then becomes
+# $cache/NAME. The rename comes last, so an entry that exists is whole.
+cache_entry() {
+	local entry=$cache/$1
+	shift
+	[[ ! -d $entry ]] || return 0
+	mkdir -p "$cache"
+	[[ -w $cache ]] || die "cannot write to $cache; run this with sudo, or set WAKELINE_CACHE"
+	apt_update_once
+	(
+		flock 9
+		[[ ! -d $entry ]] || exit 0
+		say "fetching $entry"
+		umask 022
+		rm -rf "$entry.part"
+		mkdir "$entry.part"
+		cd "$entry.part" || exit
+		"$@"
+		mv "$entry.part" "$entry"
+	) 9>"$entry.lock"
+}
+
+# unpack_packages PACKAGE...: into the current directory.
+unpack_packages() {
+	local deb
+	apt-get -qq -o APT::Sandbox::User=root download "$@"
+	for deb in ./*.deb; do
+		dpkg-deb -x "$deb" .
+		rm "$deb"
+	done
+}
+
+# dependencies PACKAGE REGEX: the names of the matching packages that PACKAGE depends on.
+dependencies() {
+	apt-cache depends --important "$1" | awk '/Depends:/ { print $2 }' | grep -E "$2" ||
+		die "apt knows no package $1; tests need Debian 12's main and security archives"
+}
+
+# unpack_linux_source [TAR ARGUMENTS]: Linux 6.1, into the current directory.
+unpack_linux_source() {
+	unpack_packages linux-source-6.1
+	mv usr/src/linux-source-6.1.tar.xz .
+	rm -r usr
+	xz -dcT0 linux-source-6.1.tar.xz | tar -x --no-same-owner "$@"
+	rm linux-source-6.1.tar.xz
+}
+
+fill_kselftest() {
+	local from=linux-source-6.1/tools/testing/selftests
+	unpack_linux_source --strip-components=4 $from/kselftest.h $from/kselftest_harness.h
+}
+
+# The ELF kernel inside a bzImage. QEMU starts it directly, which spares the emulated CPU the
+# unpacking. The boot protocol gives the setup code's size at 0x1f1, the payload's place at 0x248.
+extract_vmlinux() {
+	local sectors offset size
+	sectors=$(od -An -tu1 -j$((0x1f1)) -N1 "$1")
+	read -r offset size < <(od -An -tu4 -j$((0x248)) -N8 "$1")
+	# The payload ends with its unpacked size, which is no part of the compressed stream.
+	dd if="$1" bs=1M iflag=skip_bytes,count_bytes status=none \
+		skip=$(((sectors + 1) * 512 + offset)) count=$((size - 4)) | zstd -dc
+}
+
+# The modules that mount the guest's root, in load order, for the initramfs.
+collect_boot_modules() {
+	local module n=10
+	mkdir boot-modules
+	modprobe -d . -S "$1" --show-depends -a virtio_pci virtio_console 9pnet_virtio 9p overlay |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' |
+		while read -r module; do
+			n=$((n + 1))
+			xz -dcf "$module" >"boot-modules/$n-$(basename "$module" .xz)"
+		done
+}
+
+# A kernel entry holds vmlinux, release, lib/modules, boot-modules and build (its headers).
+fill_kernel() {
+	local meta=linux-headers-$1-amd64 headers release parts
+	[[ $1 != 6.1 ]] || meta=linux-headers-amd64
+	headers=$(dependencies "$meta" '^linux-headers-')
+	release=${headers#linux-headers-}
+	parts=$(dependencies "$headers" '^linux-(headers-.*-common|kbuild-)')
+	# shellcheck disable=SC2086 # a list of names
+	unpack_packages "linux-image-$release-unsigned" "$headers" $parts
+
+	[[ -d lib/modules ]] || ln -s usr/lib lib
+	rm -rf "lib/modules/$release"/kernel/{sound,drivers/{gpu,media,net/wireless,staging}}
+	depmod -b . "$release"
+	extract_vmlinux "boot/vmlinuz-$release" >vmlinux
+	collect_boot_modules "$release"
+	sed -i "s|/usr/src/|$cache/linux-$1/usr/src/|" "usr/src/$headers/Makefile"
+	ln -s "usr/src/$headers" build
+	echo "$release" >release
+}
