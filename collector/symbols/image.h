@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * An ELF file, with the names that it and its debug files hold. Addresses are
+ * those of its symbol table. All but the headers is read on first use, and what
+ * is handed out lives as long as the image. One thread at a time.
+ */
+#ifndef SYMBOLS_IMAGE_H
+#define SYMBOLS_IMAGE_H
+
+#include <elfutils/libdw.h>
+#include <sys/stat.h>
+
+#include "symbols/names.h"
+
+struct image;
+
+/* -ENOEXEC if it is not an ELF executable, library or debug file. */
+int image_open(const char *path, struct image **image);
+
+/*
+ * Takes over fd, also on failure. path is the file's name inside root, under
+ * which its debug files are looked for too; root may be NULL.
+ */
+int image_open_fd(int fd, const char *path, const char *root, struct image **image);
+
+/* The program that a process is running, even if deleted or in a container. */
+int image_open_process(u32 pid, struct image **image);
+
+struct image *image_ref(struct image *image);
+void image_unref(struct image *image);
+
+const char *image_path(const struct image *image);
+const char *image_build_id(const struct image *image); /* hexadecimal; "" if there is none */
+int image_fd(const struct image *image);
+const struct stat *image_stat(const struct image *image);
+Elf *image_elf(const struct image *image);
+unsigned int image_machine(const struct image *image); /* EM_* */
+bool image_is_64_bit(const struct image *image);
+bool image_is_program(const struct image *image); /* as opposed to a library */
+bool image_is_static(const struct image *image);
+u64 image_entry_point(const struct image *image);
+
+/* False if no loaded segment holds it. */
+bool image_file_offset(const struct image *image, u64 address, u64 *offset);
+/* Run-time minus symbol address, given a mapping of its code. */
+bool image_bias(const struct image *image, u64 start, u64 file_offset, u64 *bias);
+/* Whether a loaded segment, zero-filled parts included, holds the address. */
+bool image_contains(const struct image *image, u64 address);
+/* Copies bytes that the file has at this address. */
+bool image_read(const struct image *image, u64 address, void *bytes, size_t size);
+/* NULL if there is no such section. address may be NULL. */
+Elf_Data *image_section(const struct image *image, const char *name, u64 *address);
+
+/* From all symbol tables, the separate debug file, MiniDebugInfo and Go's own table. */
+struct names *image_functions(struct image *image);
+struct names *image_variables(struct image *image);
+
+/* False if the debug information does not say. */
+bool image_source_line(struct image *image, u64 address, const char **file, u32 *line);
+
+/* The separate debug file, or NULL; and one that was found but is of another build, or NULL. */
+const char *image_debug_path(struct image *image);
+const char *image_refused_debug_path(struct image *image);
+
+/* From .eh_frame; NULL if there is none. */
+Dwarf_CFI *image_cfi(struct image *image);
+
+#endif

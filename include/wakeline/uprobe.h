@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * What a back end records when a chosen process hits a user-space probe.
+ *
+ * The kernel side knows nothing of functions, allocators or USDT. Each hit
+ * gives one uprobe_hit record, which the collector turns into events. Its data
+ * is, in this order:
+ *
+ *	nr_values words
+ *	WL_UPROBE_STRING_SIZE bytes for each value that is a string, ending in NUL
+ *	with WL_HIT_STACK: WL_NR_REGISTERS words, then the stack from sp upwards
+ *
+ * Memory that cannot be read gives zeroes, and the value's bit in unreadable.
+ */
+#ifndef WAKELINE_UPROBE_H
+#define WAKELINE_UPROBE_H
+
+#include <wakeline/record.h>
+
+/* A register is the index of its word in the kernel's struct pt_regs. */
+enum wl_register {
+	WL_REG_R15,
+	WL_REG_R14,
+	WL_REG_R13,
+	WL_REG_R12,
+	WL_REG_BP,
+	WL_REG_BX,
+	WL_REG_R11,
+	WL_REG_R10,
+	WL_REG_R9,
+	WL_REG_R8,
+	WL_REG_AX,
+	WL_REG_CX,
+	WL_REG_DX,
+	WL_REG_SI,
+	WL_REG_DI,
+	WL_REG_ORIG_AX,
+	WL_REG_IP, /* the site's address; after a return, the return address */
+	WL_REG_CS,
+	WL_REG_FLAGS,
+	WL_REG_SP,
+	WL_NR_REGISTERS,
+	WL_REG_NONE = 0xff, /* reads as 0 */
+};
+
+#define WL_UPROBE_MAX_SITES (1U << 18) /* ids start at 1 and stay below this */
+#define WL_UPROBE_MAX_VALUES 12
+#define WL_UPROBE_STRING_SIZE 128
+
+/* base + (index << shift) + offset; with load, the bytes at that address, zero-extended. */
+struct wl_uprobe_value {
+	__s32 offset;
+	__u8 base;
+	__u8 index;
+	__u8 shift;
+	__u8 load; /* 0, 1, 2, 4 or 8 */
+};
+
+/*
+ * Fires when the function returns, by a uretprobe, with sp one word above what
+ * it was at the site. The return address must be on top of the stack there.
+ */
+#define WL_SITE_RETURN 0x1
+
+struct wl_uprobe_site {
+	__u8 flags;
+	__u8 nr_values;
+	__u16 strings; /* bit n: value n points to a string, which is copied too */
+	__u16 stack_bytes; /* 0, or up to WL_MAX_STACK; less is copied where the stack ends */
+	/*
+	 * With sample_bytes, every hit is still recorded, but registers and stack
+	 * only with the probability size / sample_bytes. size is the product of
+	 * the values whose bits are in sample_values, of the first four.
+	 */
+	__u16 sample_values;
+	__u64 sample_bytes;
+	struct wl_uprobe_value values[WL_UPROBE_MAX_VALUES];
+};
+
+#define WL_HIT_STACK 0x1
+
+#endif
