@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Bytes that are written once and read back: in memory up to a budget, then on disk. */
+#ifndef ANALYSIS_SPOOL_H
+#define ANALYSIS_SPOOL_H
+
+#include "base/base.h"
+
+#define SPOOL_DEFAULT_BUDGET (UINT64_C(256) << 20)
+#define SPOOL_PAGE_SIZE (1U << 18)
+
+struct spool;
+
+struct spool *spool_create(u64 memory_budget);
+void spool_destroy(struct spool *spool);
+
+/* 0, or the first failure to write or read the file, with its message. */
+int spool_error(const struct spool *spool);
+u64 spool_spilled_bytes(const struct spool *spool);
+
+/* For series. size is at most SPOOL_PAGE_SIZE; the result is what spool_read() takes. */
+u64 spool_write(struct spool *spool, const void *bytes, size_t size);
+/* Valid until the next call; NULL after a failure. */
+const u8 *spool_read(struct spool *spool, u64 offset, size_t size);
+/* Has release() called on the object when the spool is destroyed. */
+void spool_adopt(struct spool *spool, void *object, void (*release)(void *object));
+/* Zeroed memory that all the spool's series share. Every caller gives the same size. */
+void *spool_shared(struct spool *spool, size_t size);
+
+#endif

@@ -1,0 +1,622 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The scheduler's events move each thread between four phases. Any other kernel
+ * event is evidence that its thread is on its CPU: where that contradicts the
+ * phase, something was missed, and the time since the last evidence is unknown.
+ */
+#include "analysis/states.h"
+
+#include "trace/schema.h"
+
+const char *const state_names[NR_STATES] = {
+	"running", "runnable", "timer", "disk", "network", "interrupt", "blocked", "unknown",
+};
+
+enum phase { PHASE_UNSEEN, PHASE_UNKNOWN, PHASE_ON_CPU, PHASE_QUEUED, PHASE_ASLEEP, PHASE_GONE };
+
+struct wakeup {
+	u64 time;
+	u64 request;
+	enum state state;
+	u32 flags; /* 0 if there is none */
+	u32 waker;
+};
+
+struct tracked {
+	const struct thread *thread;
+	enum phase phase;
+	u16 cpu;
+	u32 flags; /* of the open interval */
+	u32 stack;
+	u64 since;
+	u64 last_seen;
+	struct wakeup early; /* one that found it still on its CPU */
+	struct times times;
+	struct life life;
+};
+
+struct cpu {
+	const struct thread *thread; /* NULL if unknown */
+	struct tracked *tracked; /* NULL unless that is traced */
+	u64 since;
+	u64 gap_end;
+};
+
+struct gap {
+	u64 start;
+	u64 end;
+};
+
+struct host {
+	bool scheduled; /* its switches are being recorded */
+	u32 nr_cpus;
+	struct cpu *cpus;
+	GArray *gaps; /* ordered and disjoint: some CPU's events are missing */
+	u64 gaps_end;
+};
+
+struct states {
+	struct trace *trace;
+	struct states_sink sink;
+	GPtrArray *threads; /* struct tracked, by index */
+	struct host hosts[MAX_HOSTS];
+};
+
+u64 times_asleep(const struct times *times)
+{
+	u64 total = 0;
+
+	for (int state = STATE_TIMER; state <= STATE_BLOCKED; state++)
+		total += times->ns[state];
+	return total;
+}
+
+u64 times_total(const struct times *times)
+{
+	return times->ns[STATE_RUNNING] + times->ns[STATE_RUNNABLE] + times_asleep(times) +
+	       times->ns[STATE_UNKNOWN];
+}
+
+struct states *states_create(struct trace *trace, const struct states_sink *sink)
+{
+	struct states *states = g_new0(struct states, 1);
+
+	states->trace = trace;
+	states->threads = g_ptr_array_new_with_free_func(g_free);
+	if (sink)
+		states->sink = *sink;
+	return states;
+}
+
+void states_destroy(struct states *states)
+{
+	if (!states)
+		return;
+	for (int host = 0; host < MAX_HOSTS; host++) {
+		g_free(states->hosts[host].cpus);
+		g_clear_pointer(&states->hosts[host].gaps, g_array_unref);
+	}
+	g_ptr_array_unref(states->threads);
+	g_free(states);
+}
+
+static inline struct tracked *find(const struct states *states, const struct thread *thread)
+{
+	return thread->index < states->threads->len ? states->threads->pdata[thread->index] : NULL;
+}
+
+/* NULL for a thread whose history is not recorded, or is over. */
+static inline struct tracked *track(struct states *states, const struct thread *thread, u64 now)
+{
+	struct tracked *t = find(states, thread);
+
+	if (likely(t))
+		return t->phase == PHASE_GONE ? NULL : t;
+	if (!thread_is_traced(thread))
+		return NULL;
+	t = g_new0(struct tracked, 1);
+	t->thread = thread;
+	t->cpu = CPU_UNKNOWN;
+	t->stack = NO_INDEX;
+	t->since = now;
+	t->life = (struct life){ .start = now, .end = now, .first_active = UINT64_MAX };
+	if (thread->index >= states->threads->len)
+		g_ptr_array_set_size(states->threads, (gint)thread->index + 1);
+	states->threads->pdata[thread->index] = t;
+	return t;
+}
+
+static inline struct cpu *cpu_of(struct states *states, u16 host_index, u16 cpu)
+{
+	struct host *host = &states->hosts[host_index];
+
+	if (unlikely(cpu >= host->nr_cpus)) {
+		if (cpu >= MAX_CPUS)
+			return NULL;
+		host->cpus = g_renew(struct cpu, host->cpus, cpu + 1);
+		for (; host->nr_cpus <= cpu; host->nr_cpus++)
+			host->cpus[host->nr_cpus] = (struct cpu){ .since = states->trace->from };
+	}
+	return &host->cpus[cpu];
+}
+
+static void emit(struct states *states, struct tracked *t, enum state state, u64 end,
+		 const struct wakeup *wakeup)
+{
+	struct interval interval = {
+		.start = t->since,
+		.end = MAX(end, t->since),
+		.state = state,
+		.flags = state == STATE_UNKNOWN ? 0 : t->flags,
+		.cpu = t->cpu,
+		.waker = NO_INDEX,
+		.stack = state_is_sleep(state) ? t->stack : NO_INDEX,
+	};
+
+	if (wakeup) {
+		interval.flags |= wakeup->flags;
+		interval.waker = wakeup->waker;
+		interval.woken_ago = MIN(interval.end - wakeup->time, UINT32_MAX);
+		interval.request = wakeup->request;
+	} else if (interval.start == interval.end) {
+		return;
+	}
+	t->times.ns[state] += interval.end - interval.start;
+	t->since = interval.end;
+	if (states->sink.interval)
+		states->sink.interval(states->sink.context, t->thread, &interval);
+}
+
+static enum state open_state(const struct tracked *t)
+{
+	switch (t->phase) {
+	case PHASE_ON_CPU:
+		return STATE_RUNNING;
+	case PHASE_QUEUED:
+		return STATE_RUNNABLE;
+	case PHASE_ASLEEP:
+		return t->flags & INTERVAL_IO_WAIT ? STATE_DISK : STATE_BLOCKED;
+	default:
+		return STATE_UNKNOWN;
+	}
+}
+
+/*
+ * A thread that is off the CPUs may have run on one whose events are missing.
+ * Closes its interval up to the end of the last such gap; true if there was one.
+ */
+static bool pass_gaps(struct states *states, struct tracked *t, u64 now)
+{
+	const struct host *host = &states->hosts[t->thread->host];
+	bool passed = false;
+	guint first;
+
+	if (likely(host->gaps_end <= t->since))
+		return false;
+	for (first = host->gaps->len; first; first--)
+		if (g_array_index(host->gaps, struct gap, first - 1).end <= t->since)
+			break;
+	for (guint i = first; i < host->gaps->len; i++) {
+		const struct gap *gap = &g_array_index(host->gaps, struct gap, i);
+
+		if (gap->start >= now)
+			break;
+		/* Between two gaps, nothing says what the first left it doing. */
+		emit(states, t, passed ? STATE_UNKNOWN : open_state(t), gap->start, NULL);
+		emit(states, t, STATE_UNKNOWN, MIN(gap->end, now), NULL);
+		t->stack = NO_INDEX;
+		passed = true;
+	}
+	if (passed)
+		t->flags = 0;
+	return passed;
+}
+
+static void enter(struct tracked *t, enum phase phase, u32 flags)
+{
+	t->phase = phase;
+	t->flags = flags;
+	if (phase != PHASE_ASLEEP) {
+		t->stack = NO_INDEX;
+		t->life.first_active = MIN(t->life.first_active, t->since);
+	}
+}
+
+static void occupy(struct states *states, u16 host, u16 index, const struct thread *thread, u64 now)
+{
+	struct cpu *cpu = cpu_of(states, host, index);
+	struct occupancy occupancy = { .thread = NO_INDEX };
+
+	if (!cpu)
+		return;
+	if (now > cpu->since && states->sink.occupancy) {
+		occupancy.start = cpu->since;
+		occupancy.end = now;
+		if (cpu->thread)
+			occupancy.thread = cpu->thread->index;
+		states->sink.occupancy(states->sink.context, host, index, &occupancy);
+	}
+	cpu->since = MAX(cpu->since, now);
+	cpu->thread = thread;
+	cpu->tracked = thread ? find(states, thread) : NULL;
+}
+
+/* Its switch-out was missed, at some time after this. */
+static void lose_track(struct states *states, struct tracked *t, u64 last_known)
+{
+	emit(states, t, STATE_RUNNING, last_known, NULL);
+	enter(t, PHASE_UNKNOWN, 0);
+	t->life.last_active = t->since;
+	occupy(states, t->thread->host, t->cpu, NULL, t->since);
+}
+
+/* The event shows its thread on its CPU, which is not where it was thought to be. */
+static struct tracked *found_running(struct states *states, const struct event *ev, struct cpu *cpu)
+{
+	struct tracked *t = track(states, ev->thread, ev->time);
+
+	if (cpu->tracked && cpu->tracked->phase == PHASE_ON_CPU && cpu->tracked->cpu == ev->cpu)
+		lose_track(states, cpu->tracked, cpu->tracked->last_seen);
+	if (t) {
+		if (t->phase == PHASE_ON_CPU)
+			lose_track(states, t, t->last_seen);
+		else if (t->phase != PHASE_UNKNOWN)
+			pass_gaps(states, t, ev->time);
+		emit(states, t, STATE_UNKNOWN, ev->time, NULL);
+		t->cpu = ev->cpu;
+		t->early.flags = 0;
+		enter(t, PHASE_ON_CPU, 0);
+	}
+	occupy(states, ev->host, ev->cpu, ev->thread, ev->time);
+	return t;
+}
+
+static inline struct tracked *seen_running(struct states *states, const struct event *ev)
+{
+	struct cpu *cpu = cpu_of(states, ev->host, ev->cpu);
+	struct tracked *t;
+
+	if (unlikely(!cpu))
+		return NULL;
+	t = cpu->tracked;
+	if (unlikely(cpu->thread != ev->thread || (!t && thread_is_traced(ev->thread))))
+		t = found_running(states, ev, cpu);
+	if (!t)
+		return NULL;
+	/* A CPU that is losing events may still get a few through. */
+	if (unlikely(t->last_seen < cpu->gap_end))
+		emit(states, t, STATE_UNKNOWN, MIN(ev->time, cpu->gap_end), NULL);
+	t->last_seen = ev->time;
+	return t;
+}
+
+static u32 sleep_flags(enum wl_task_state state)
+{
+	switch (state) {
+	case WL_STATE_IO_WAIT:
+		return INTERVAL_IO_WAIT;
+	case WL_STATE_UNINTERRUPTIBLE:
+		return INTERVAL_UNINTERRUPTIBLE;
+	case WL_STATE_STOPPED:
+		return INTERVAL_STOPPED;
+	default:
+		return 0;
+	}
+}
+
+static void switch_out(struct states *states, struct tracked *t, const struct event *ev)
+{
+	emit(states, t, STATE_RUNNING, ev->time, NULL);
+	t->life.last_active = ev->time;
+	if (ev->sched_switch.prev_state == WL_STATE_RUNNABLE) {
+		t->life.preemptions += !(ev->flags & EVENT_CONTEXT);
+		t->early.flags = 0;
+		enter(t, PHASE_QUEUED, INTERVAL_PREEMPTED);
+	} else if (ev->sched_switch.prev_state == WL_STATE_DEAD) {
+		t->life.end = ev->time;
+		enter(t, PHASE_GONE, 0);
+	} else {
+		t->life.sleeps += !(ev->flags & EVENT_CONTEXT);
+		enter(t, PHASE_ASLEEP, sleep_flags(ev->sched_switch.prev_state));
+	}
+}
+
+static void end_sleep(struct states *states, struct tracked *t, u64 now, const struct wakeup *wakeup)
+{
+	enum state state = wakeup->state;
+
+	/* Whichever interrupt or timer delivered it, the sleeper said what it waited for. */
+	if (t->flags & INTERVAL_IO_WAIT && state == STATE_INTERRUPT)
+		state = STATE_DISK;
+	emit(states, t, state, now, wakeup);
+	t->early.flags = 0;
+	enter(t, PHASE_QUEUED, 0);
+}
+
+static void switch_in(struct states *states, struct tracked *t, const struct event *ev)
+{
+	bool woke_in_gap;
+
+	if (t->phase == PHASE_ON_CPU)
+		lose_track(states, t, t->last_seen);
+	/* No later wake-up came, so the early one was meant for this sleep. */
+	if (t->phase == PHASE_ASLEEP && t->early.flags)
+		end_sleep(states, t, t->since, &t->early);
+	t->cpu = ev->cpu;
+	woke_in_gap = t->phase != PHASE_UNKNOWN && pass_gaps(states, t, ev->time);
+	emit(states, t, woke_in_gap ? STATE_RUNNABLE : open_state(t), ev->time, NULL);
+	t->last_seen = ev->time;
+	t->early.flags = 0;
+	enter(t, PHASE_ON_CPU, 0);
+}
+
+static void on_switch(struct states *states, const struct event *ev)
+{
+	struct tracked *t;
+
+	if (!cpu_of(states, ev->host, ev->cpu))
+		return;
+	t = seen_running(states, ev);
+	if (t)
+		switch_out(states, t, ev);
+	t = track(states, ev->peer, ev->time);
+	if (t)
+		switch_in(states, t, ev);
+	occupy(states, ev->host, ev->cpu, ev->peer, ev->time);
+	if (!t)
+		cpu_of(states, ev->host, ev->cpu)->tracked = NULL;
+}
+
+static struct wakeup wakeup_of(struct states *states, const struct event *ev)
+{
+	struct wakeup wakeup = { .time = ev->time, .flags = INTERVAL_WOKEN, .waker = NO_INDEX };
+	const struct thread *sender = NULL;
+
+	switch (ev->sched_waking.cause) {
+	case WL_CAUSE_TASK:
+		/* The idle task wakes nobody by itself. */
+		wakeup.state = ev->tid ? STATE_BLOCKED : STATE_INTERRUPT;
+		if (ev->tid)
+			wakeup.waker = ev->thread->index;
+		break;
+	case WL_CAUSE_TIMER:
+		wakeup.state = STATE_TIMER;
+		break;
+	case WL_CAUSE_DISK:
+		wakeup.state = STATE_DISK;
+		wakeup.request = ev->sched_waking.detail;
+		break;
+	case WL_CAUSE_NET:
+		wakeup.state = STATE_NETWORK;
+		if (ev->sched_waking.detail)
+			sender = catalog_find_thread(states->trace->catalog, ev->host,
+						     ev->sched_waking.detail);
+		if (sender) {
+			wakeup.waker = sender->index;
+			wakeup.flags |= INTERVAL_BY_PACKET;
+			wakeup.time -= MIN(ev->sched_waking.sent_ago_ns, ev->time);
+		}
+		break;
+	default:
+		wakeup.state = STATE_INTERRUPT;
+	}
+	return wakeup;
+}
+
+static void wake(struct states *states, const struct event *ev, const struct wakeup *wakeup)
+{
+	struct tracked *t = track(states, ev->peer, ev->time);
+
+	if (!t)
+		return;
+	switch (t->phase) {
+	case PHASE_ON_CPU:
+		t->early = *wakeup;
+		return;
+	case PHASE_QUEUED:
+		/* Preempted on its way to a sleep, unless it got there during a gap. */
+		if (!pass_gaps(states, t, ev->time))
+			return;
+		break;
+	case PHASE_ASLEEP:
+		pass_gaps(states, t, ev->time);
+		break;
+	default:
+		emit(states, t, STATE_UNKNOWN, ev->time, NULL);
+	}
+	end_sleep(states, t, ev->time, wakeup);
+}
+
+static void on_waking(struct states *states, const struct event *ev)
+{
+	struct wakeup wakeup = wakeup_of(states, ev);
+
+	wake(states, ev, &wakeup);
+}
+
+static void on_fork(struct states *states, const struct event *ev)
+{
+	struct wakeup birth = {
+		.time = ev->time,
+		.state = STATE_BLOCKED,
+		.flags = INTERVAL_WOKEN | INTERVAL_FORKED,
+		.waker = ev->thread->index,
+	};
+
+	wake(states, ev, &birth);
+}
+
+/* A rundown is not atomic: the events that came before it know better. */
+static void on_thread_state(struct states *states, const struct event *ev)
+{
+	struct tracked *t = track(states, ev->thread, ev->time);
+	struct cpu *cpu = cpu_of(states, ev->host, MIN(ev->thread_state.on_cpu, CPU_UNKNOWN));
+
+	if (!t || t->phase > PHASE_UNKNOWN || ev->thread_state.state == WL_STATE_DEAD)
+		return;
+	emit(states, t, STATE_UNKNOWN, ev->time, NULL);
+	if (ev->thread_state.state == WL_STATE_RUNNING && cpu && !cpu->tracked) {
+		t->cpu = ev->thread_state.on_cpu;
+		t->last_seen = ev->time;
+		enter(t, PHASE_ON_CPU, 0);
+		occupy(states, ev->host, t->cpu, t->thread, ev->time);
+	} else if (ev->thread_state.state == WL_STATE_RUNNING ||
+		   ev->thread_state.state == WL_STATE_RUNNABLE) {
+		enter(t, PHASE_QUEUED, 0);
+	} else {
+		enter(t, PHASE_ASLEEP, sleep_flags(ev->thread_state.state));
+	}
+}
+
+static void add_gap(struct host *host, struct gap gap)
+{
+	if (!host->gaps)
+		host->gaps = g_array_new(FALSE, FALSE, sizeof(gap));
+	if (host->gaps->len && gap.start <= host->gaps_end)
+		g_array_index(host->gaps, struct gap, host->gaps->len - 1).end =
+			MAX(host->gaps_end, gap.end);
+	else
+		g_array_append_val(host->gaps, gap);
+	host->gaps_end = MAX(host->gaps_end, gap.end);
+}
+
+static void on_lost(struct states *states, const struct event *ev)
+{
+	struct host *host = &states->hosts[ev->host];
+	struct gap gap = { ev->time, ev->time + ev->lost.duration_ns };
+
+	/* Single events, at unknown times: the contradiction shows where one mattered. */
+	if (ev->lost.cause == WL_LOSS_RECURSION || ev->lost.cause == WL_LOSS_CONTENDED)
+		return;
+	add_gap(host, gap);
+	cpu_of(states, ev->host, ev->cpu);
+	for (u32 index = 0; index < host->nr_cpus; index++) {
+		struct cpu *cpu = &host->cpus[index];
+
+		if (ev->cpu != index && ev->cpu != CPU_UNKNOWN)
+			continue;
+		cpu->gap_end = MAX(cpu->gap_end, gap.end);
+		if (cpu->tracked && cpu->tracked->phase == PHASE_ON_CPU)
+			lose_track(states, cpu->tracked, ev->time);
+		occupy(states, ev->host, index, NULL, ev->time);
+	}
+}
+
+static void on_property(struct states *states, const struct event *ev)
+{
+	const char *groups = catalog_property(states->trace->catalog, ev->host, "groups");
+
+	if (groups && strstr(groups, group_names[WL_GROUP_SCHED]))
+		states->hosts[ev->host].scheduled = true;
+}
+
+/*
+ * Events made in user space are stamped by another clock and may name no CPU,
+ * so they prove only that the thread exists.
+ */
+static void on_user_event(struct states *states, const struct event *ev)
+{
+	struct tracked *t = track(states, ev->thread, ev->time);
+	const struct stack *stack;
+
+	if (!t)
+		return;
+	if (t->phase == PHASE_UNSEEN)
+		enter(t, PHASE_UNKNOWN, 0);
+	if (t->phase == PHASE_UNKNOWN) {
+		t->life.last_active = ev->time;
+		if (states->hosts[ev->host].scheduled)
+			seen_running(states, ev);
+	} else if (t->phase == PHASE_ON_CPU && t->cpu == ev->cpu) {
+		t->last_seen = ev->time;
+	}
+	if (ev->type == WL_EV_SLEEP_STACK) {
+		stack = catalog_stack(states->trace->catalog, ev->host, ev->sleep_stack.stack);
+		t->stack = stack ? stack->index : NO_INDEX;
+	}
+}
+
+void states_feed(struct states *states, const struct event *ev)
+{
+	struct host *host = &states->hosts[ev->host];
+	u8 group = event_schemas[ev->type].group;
+	struct tracked *t = NULL;
+
+	if (ev->type == WL_EV_SCHED_SWITCH) {
+		host->scheduled = true;
+		on_switch(states, ev);
+		return;
+	}
+	if (unlikely(group == WL_GROUP_META)) {
+		if (ev->type == WL_EV_LOST)
+			on_lost(states, ev);
+		else if (ev->type == WL_EV_PROPERTY)
+			on_property(states, ev);
+		else if (ev->type == WL_EV_THREAD_STATE &&
+			 (host->scheduled ||
+			  !catalog_property(states->trace->catalog, ev->host, "groups")))
+			on_thread_state(states, ev);
+		return;
+	}
+	host->scheduled |= ev->type == WL_EV_SCHED_WAKING;
+	if (group > WL_GROUP_SYSCALL || unlikely(!host->scheduled))
+		on_user_event(states, ev);
+	else if (ev->tid != WL_TID_OTHER)
+		t = seen_running(states, ev);
+
+	if (group == WL_GROUP_SYSCALL && t)
+		t->early.flags = 0;
+	else if (ev->type == WL_EV_SCHED_WAKING)
+		on_waking(states, ev);
+	else if (ev->type == WL_EV_SCHED_PROCESS_FORK && host->scheduled)
+		on_fork(states, ev);
+}
+
+void states_finish(struct states *states, u64 end)
+{
+	for (guint i = 0; i < states->threads->len; i++) {
+		struct tracked *t = states->threads->pdata[i];
+		bool in_doubt;
+
+		if (!t || t->phase == PHASE_GONE)
+			continue;
+		if (t->phase == PHASE_ON_CPU || t->phase == PHASE_QUEUED)
+			t->life.last_active = MAX(end, t->since);
+		in_doubt = (t->phase == PHASE_ASLEEP || t->phase == PHASE_QUEUED) &&
+			   pass_gaps(states, t, end);
+		emit(states, t, in_doubt ? STATE_UNKNOWN : open_state(t), end, NULL);
+		t->life.end = t->since;
+		t->phase = PHASE_GONE;
+	}
+	for (int host = 0; host < MAX_HOSTS; host++)
+		for (u32 cpu = 0; cpu < states->hosts[host].nr_cpus; cpu++)
+			occupy(states, host, cpu, NULL, end);
+}
+
+enum state states_current(const struct states *states, const struct thread *thread)
+{
+	const struct tracked *t = find(states, thread);
+
+	return t ? open_state(t) : STATE_UNKNOWN;
+}
+
+void states_times(const struct states *states, const struct thread *thread, u64 now,
+		  struct times *times)
+{
+	const struct tracked *t = find(states, thread);
+
+	if (!t) {
+		*times = (struct times){};
+		return;
+	}
+	*times = t->times;
+	if (t->phase != PHASE_GONE && now > t->since)
+		times->ns[open_state(t)] += now - t->since;
+}
+
+const struct life *states_life(const struct states *states, const struct thread *thread)
+{
+	const struct tracked *t = find(states, thread);
+
+	return t ? &t->life : NULL;
+}

@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * One pass over a trace, and what is kept of it. Other analyses join the pass
+ * as listeners, and keep their own series in the same spool:
+ *
+ *	timeline = timeline_create(trace, KEEP_STATES | KEEP_SYSCALLS);
+ *	timeline_listen(timeline, &listener);
+ *	err = timeline_load(timeline);
+ */
+#ifndef ANALYSIS_TIMELINE_H
+#define ANALYSIS_TIMELINE_H
+
+#include "analysis/series.h"
+#include "analysis/states.h"
+
+/* With none of these, nothing grows with the trace's length. */
+#define KEEP_STATES 0x1
+#define KEEP_CPUS 0x2
+#define KEEP_SYSCALLS 0x4
+#define KEEP_SLEEPING_SYSCALLS 0x8 /* only those during which the thread left its CPU */
+
+#define SYSCALL_NO_ENTRY 0x1 /* it began before the trace, or its entry was lost */
+#define SYSCALL_NO_EXIT 0x2
+
+struct syscall_span {
+	u64 start;
+	u64 end;
+	s64 ret;
+	u64 arg;
+	u64 extra;
+	u32 id; /* for catalog_name() */
+	u32 object; /* an object's index, or NO_INDEX */
+	u32 path; /* for timeline_text() */
+	u32 flags; /* SYSCALL_* */
+};
+
+/* Any of the functions may be NULL. */
+struct timeline_listener {
+	u32 groups; /* WL_GROUP_BIT()s of the events that it is given */
+	/* The states already include the event. */
+	void (*event)(void *context, const struct event *ev);
+	/* Each syscall once it is over, kept or not. */
+	void (*syscall)(void *context, const struct thread *thread, const struct syscall_span *span);
+	/* After the last event, while the states still tell what each thread is doing. */
+	void (*finish)(void *context, u64 end);
+	void *context;
+};
+
+struct timeline_private;
+
+struct timeline {
+	struct trace *trace; /* the caller's, and must outlive this */
+	struct catalog *catalog;
+	struct states *states;
+	struct spool *spool;
+	u64 start; /* the span that was read, once loaded */
+	u64 end;
+	bool stop; /* a listener sets it to end the pass early */
+	struct timeline_private *private;
+};
+
+struct timeline *timeline_create(struct trace *trace, u32 keep);
+void timeline_destroy(struct timeline *timeline);
+
+/* Before loading. The listener is copied; listeners are called in the order given. */
+void timeline_listen(struct timeline *timeline, const struct timeline_listener *listener);
+
+/* Reads the trace to its end, selecting the groups that are needed. */
+int timeline_load(struct timeline *timeline);
+
+/* Each series is in time order, and NULL if it is empty. */
+struct series *timeline_states(const struct timeline *timeline, const struct thread *thread);
+struct series *timeline_syscalls(const struct timeline *timeline, const struct thread *thread);
+struct series *timeline_cpu(const struct timeline *timeline, u16 host, u32 cpu); /* occupancy */
+u32 timeline_nr_cpus(const struct timeline *timeline, u16 host);
+
+/* What held at this time: start <= time < end. False if nothing did. */
+bool timeline_state_at(const struct timeline *timeline, const struct thread *thread, u64 time,
+		       struct interval *interval);
+bool timeline_syscall_at(const struct timeline *timeline, const struct thread *thread, u64 time,
+			 struct syscall_span *span);
+
+/* While loading: the syscall that the thread is in, or NULL. */
+const struct syscall_span *timeline_open_syscall(const struct timeline *timeline,
+						 const struct thread *thread);
+
+/* A syscall's path argument; "" for 0. */
+const char *timeline_text(const struct timeline *timeline, u32 id);
+
+/* From an index to what it stands for; NULL for NO_INDEX. */
+static inline struct thread *timeline_thread(const struct timeline *timeline, u32 index)
+{
+	return index == NO_INDEX ? NULL : timeline->catalog->threads->pdata[index];
+}
+
+static inline struct object *timeline_object(const struct timeline *timeline, u32 index)
+{
+	return index == NO_INDEX ? NULL : timeline->catalog->objects->pdata[index];
+}
+
+static inline const struct stack *timeline_stack(const struct timeline *timeline, u32 index)
+{
+	return index == NO_INDEX ? NULL : timeline->catalog->stacks->pdata[index];
+}
+
+#endif
