@@ -12,7 +12,14 @@ const char *const state_names[NR_STATES] = {
 	"running", "runnable", "timer", "disk", "network", "interrupt", "blocked", "unknown",
 };
 
-enum phase { PHASE_UNSEEN, PHASE_UNKNOWN, PHASE_ON_CPU, PHASE_QUEUED, PHASE_ASLEEP, PHASE_GONE };
+enum phase {
+	PHASE_UNSEEN,
+	PHASE_UNKNOWN,
+	PHASE_ON_CPU,
+	PHASE_QUEUED,
+	PHASE_ASLEEP,
+	PHASE_GONE
+};
 
 struct wakeup {
 	u64 time;
@@ -321,7 +328,8 @@ static void switch_out(struct states *states, struct tracked *t, const struct ev
 	}
 }
 
-static void end_sleep(struct states *states, struct tracked *t, u64 now, const struct wakeup *wakeup)
+static void end_sleep(struct states *states, struct tracked *t, u64 now,
+		      const struct wakeup *wakeup)
 {
 	enum state state = wakeup->state;
 

@@ -40,7 +40,8 @@ struct timeline_listener {
 	/* The states already include the event. */
 	void (*event)(void *context, const struct event *ev);
 	/* Each syscall once it is over, kept or not. */
-	void (*syscall)(void *context, const struct thread *thread, const struct syscall_span *span);
+	void (*syscall)(void *context, const struct thread *thread,
+			const struct syscall_span *span);
 	/* After the last event, while the states still tell what each thread is doing. */
 	void (*finish)(void *context, u64 end);
 	void *context;
