@@ -8,11 +8,21 @@
 #define SYMBOLS_IMAGE_H
 
 #include <elfutils/libdw.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "symbols/names.h"
 
 struct image;
+
+/* Whatever a path turns out to be, opening it does not wait or take a terminal. */
+#define IMAGE_OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
+
+/* As open(), but links do not lead out of the root. root_fd may be -1 for our own. */
+int open_in_root(int root_fd, const char *path);
+
+/* Removes what /proc appends to the path of a deleted file. */
+char *cut_deleted_mark(char *path);
 
 /* -ENOEXEC if it is not an ELF executable, library or debug file. */
 int image_open(const char *path, struct image **image);
@@ -29,6 +39,12 @@ int image_open_process(u32 pid, struct image **image);
 struct image *image_ref(struct image *image);
 void image_unref(struct image *image);
 
+static inline void image_unref_at(struct image **image)
+{
+	image_unref(*image);
+}
+#define __autoimage __attribute__((cleanup(image_unref_at)))
+
 const char *image_path(const struct image *image);
 const char *image_build_id(const struct image *image); /* hexadecimal; "" if there is none */
 int image_fd(const struct image *image);
@@ -38,6 +54,7 @@ unsigned int image_machine(const struct image *image); /* EM_* */
 bool image_is_64_bit(const struct image *image);
 bool image_is_program(const struct image *image); /* as opposed to a library */
 bool image_is_static(const struct image *image);
+bool image_is_go(const struct image *image);
 u64 image_entry_point(const struct image *image);
 
 /* False if no loaded segment holds it. */
@@ -46,6 +63,7 @@ bool image_file_offset(const struct image *image, u64 address, u64 *offset);
 bool image_bias(const struct image *image, u64 start, u64 file_offset, u64 *bias);
 /* Whether a loaded segment, zero-filled parts included, holds the address. */
 bool image_contains(const struct image *image, u64 address);
+bool image_is_code(const struct image *image, u64 address);
 /* Copies bytes that the file has at this address. */
 bool image_read(const struct image *image, u64 address, void *bytes, size_t size);
 /* NULL if there is no such section. address may be NULL. */
@@ -55,12 +73,18 @@ Elf_Data *image_section(const struct image *image, const char *name, u64 *addres
 struct names *image_functions(struct image *image);
 struct names *image_variables(struct image *image);
 
+/* The address of the table slot through which it calls another file's function; 0 if none. */
+u64 image_import_slot(const struct image *image, const char *name);
+
 /* False if the debug information does not say. */
 bool image_source_line(struct image *image, u64 address, const char **file, u32 *line);
 
 /* The separate debug file, or NULL; and one that was found but is of another build, or NULL. */
 const char *image_debug_path(struct image *image);
 const char *image_refused_debug_path(struct image *image);
+
+/* The code that the unwind table describes around an address: a function, named or not. */
+bool image_unwind_range(struct image *image, u64 address, u64 *start, u64 *size);
 
 /* From .eh_frame; NULL if there is none. */
 Dwarf_CFI *image_cfi(struct image *image);

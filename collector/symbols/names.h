@@ -8,6 +8,8 @@
 #define NAME_LOCAL 0x1
 #define NAME_WEAK 0x2
 #define NAME_IFUNC 0x4 /* the address is that of the resolver */
+#define NAME_VERBATIM 0x8 /* neither mangled nor a clone, whatever it looks like */
+#define NAME_JIT 0x10 /* replaces an earlier name of its address */
 
 struct name {
 	u64 address;

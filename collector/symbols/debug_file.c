@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Finds the separate debug file, in the places where gdb looks. */
+#include <elfutils/libdwelf.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <zlib.h>
+
+#include "symbols/image_private.h"
+
+#define DEBUG_DIRECTORY "/usr/lib/debug"
+
+int open_in_root(int root_fd, const char *path)
+{
+	struct open_how how = { .flags = IMAGE_OPEN_FLAGS, .resolve = RESOLVE_IN_ROOT };
+
+	if (root_fd < 0)
+		return open(path, IMAGE_OPEN_FLAGS);
+	return syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+}
+
+static u32 checksum(int fd)
+{
+	uLong sum = crc32(0, NULL, 0);
+	u8 buffer[1 << 15];
+	ssize_t size;
+
+	for (off_t at = 0; (size = pread(fd, buffer, sizeof(buffer), at)) > 0; at += size)
+		sum = crc32(sum, buffer, size);
+	return sum;
+}
+
+static void try_file(struct image *image, int root_fd, const char *path, u32 wanted_checksum)
+{
+	int fd = image->debug ? -1 : open_in_root(root_fd, path);
+	struct image *debug __autoimage = NULL;
+
+	if (fd < 0 || image_open_fd(fd, path, NULL, &debug))
+		return;
+	if (debug->stat.st_ino == image->stat.st_ino && debug->stat.st_dev == image->stat.st_dev)
+		return;
+	if (*image->build_id ? !strcmp(debug->build_id, image->build_id) :
+			       checksum(fd) == wanted_checksum)
+		image->debug = image_ref(debug);
+	else if (!image->refused_debug_path)
+		image->refused_debug_path = g_strdup(path);
+}
+
+static void search(struct image *image, int root_fd)
+{
+	static const char *const places[][2] = { { "", "" },
+						 { "", ".debug" },
+						 { DEBUG_DIRECTORY, "" } };
+	const char *extra = getenv("WAKELINE_DEBUG_DIR");
+	const char *const id_directories[] = { DEBUG_DIRECTORY, extra };
+	g_autofree char *directory = g_path_get_dirname(image->path);
+	GElf_Word sum = 0;
+	const char *link = dwelf_elf_gnu_debuglink(image->elf, &sum);
+
+	for (size_t i = 0; *image->build_id && i < 1U + !!extra; i++) {
+		g_autofree char *path = g_strdup_printf("%s/.build-id/%.2s/%s.debug",
+							id_directories[i], image->build_id,
+							image->build_id + 2);
+
+		try_file(image, root_fd, path, 0);
+	}
+	for (size_t i = 0; link && !strchr(link, '/') && i < ARRAY_SIZE(places); i++) {
+		g_autofree char *path =
+			g_build_filename(places[i][0], directory, places[i][1], link, NULL);
+
+		try_file(image, root_fd, path, sum);
+	}
+}
+
+struct image *image_debug(struct image *image)
+{
+	if (!image->looked_for_debug) {
+		image->looked_for_debug = true;
+		if (image->root_fd >= 0)
+			search(image, image->root_fd);
+		search(image, -1);
+	}
+	return image->debug;
+}
+
+const char *image_debug_path(struct image *image)
+{
+	return image_debug(image) ? image->debug->path : NULL;
+}
+
+const char *image_refused_debug_path(struct image *image)
+{
+	return image_debug(image) ? NULL : image->refused_debug_path;
+}

@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* An image's symbol tables. */
+#include <lzma.h>
+
+#include "symbols/image_private.h"
+
+#define MAX_MINI_DEBUG_INFO (1U << 28)
+
+static u32 name_flags(const struct image *image, const GElf_Sym *symbol, const char *text)
+{
+	return (GELF_ST_BIND(symbol->st_info) == STB_LOCAL ? NAME_LOCAL : 0) |
+	       (GELF_ST_BIND(symbol->st_info) == STB_WEAK ? NAME_WEAK : 0) |
+	       (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC ? NAME_IFUNC : 0) |
+	       (image->is_go && *text != '_' ? NAME_VERBATIM : 0);
+}
+
+static void read_table(struct image *image, Elf *elf, Elf_Data *table, size_t strings)
+{
+	GElf_Sym symbol;
+	u32 unit = 0;
+
+	for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
+		const char *text = elf_strptr(elf, strings, symbol.st_name);
+		int type = GELF_ST_TYPE(symbol.st_info);
+		bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+		struct name name = { .address = symbol.st_value, .size = symbol.st_size };
+		g_autofree char *unversioned = NULL;
+
+		unit += type == STT_FILE;
+		if (!text || !*text || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS ||
+		    (!is_function && type != STT_OBJECT))
+			continue;
+		unversioned = g_strndup(text, strcspn(text + 1, "@") + 1);
+		name.raw = unversioned;
+		name.flags = name_flags(image, &symbol, text);
+		name.unit = name.flags & NAME_LOCAL ? unit : 0;
+		/* The lowest bit of an Arm function's address says Thumb. */
+		if (is_function && image->header.e_machine == EM_ARM)
+			name.address &= ~UINT64_C(1);
+		names_add(is_function ? image->functions : image->variables, &name);
+	}
+}
+
+/* Returns whether it has the full table, as opposed to the exported names alone. */
+static bool read_tables(struct image *image, Elf *elf)
+{
+	bool full = false;
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) ||
+		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
+			continue;
+		read_table(image, elf, elf_getdata(section, NULL), header.sh_link);
+		full |= header.sh_type == SHT_SYMTAB;
+	}
+	return full;
+}
+
+static GByteArray *decompress_xz(const Elf_Data *packed)
+{
+	lzma_stream stream = { .next_in = packed->d_buf, .avail_in = packed->d_size };
+	lzma_ret status = lzma_stream_decoder(&stream, MAX_MINI_DEBUG_INFO, 0);
+	GByteArray *bytes = g_byte_array_new();
+
+	while (status == LZMA_OK && stream.total_out < MAX_MINI_DEBUG_INFO) {
+		g_byte_array_set_size(bytes, 2 * stream.total_out + 4096);
+		stream.next_out = bytes->data + stream.total_out;
+		stream.avail_out = bytes->len - stream.total_out;
+		status = lzma_code(&stream, LZMA_FINISH);
+	}
+	g_byte_array_set_size(bytes, status == LZMA_STREAM_END ? stream.total_out : 0);
+	lzma_end(&stream);
+	return bytes;
+}
+
+/* MiniDebugInfo: a compressed ELF file with the names that are not exported. */
+static void read_mini_debug_info(struct image *image)
+{
+	Elf_Data *packed = image_section(image, ".gnu_debugdata", NULL);
+	g_autoptr(GByteArray) bytes = packed ? decompress_xz(packed) : NULL;
+	Elf *elf = bytes && bytes->len ? elf_memory((char *)bytes->data, bytes->len) : NULL;
+
+	if (elf)
+		read_tables(image, elf);
+	elf_end(elf);
+}
+
+static void read_names(struct image *image)
+{
+	if (image->functions)
+		return;
+	image->functions = names_create();
+	image->variables = names_create();
+	if (read_tables(image, image->elf) ||
+	    (image_debug(image) && read_tables(image, image->debug->elf)))
+		return;
+	read_mini_debug_info(image);
+	if (image->is_go)
+		image_read_go_functions(image, image->functions);
+}
+
+struct names *image_functions(struct image *image)
+{
+	read_names(image);
+	return image->functions;
+}
+
+struct names *image_variables(struct image *image)
+{
+	read_names(image);
+	return image->variables;
+}
+
+u64 image_import_slot(const struct image *image, const char *name)
+{
+	static const char *const sections[] = { ".rela.plt", ".rela.dyn" };
+	Elf_Data *symbols = image_section(image, ".dynsym", NULL);
+	GElf_Shdr header;
+	GElf_Rela entry;
+	GElf_Sym symbol;
+
+	if (!symbols || !elf_section_named(image->elf, ".dynsym", &header))
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		Elf_Data *relocations = image_section(image, sections[i], NULL);
+
+		for (int n = 0; relocations && gelf_getrela(relocations, n, &entry); n++)
+			if (GELF_R_SYM(entry.r_info) &&
+			    gelf_getsym(symbols, GELF_R_SYM(entry.r_info), &symbol) &&
+			    !g_strcmp0(elf_strptr(image->elf, header.sh_link, symbol.st_name),
+				       name))
+				return entry.r_offset;
+	}
+	return 0;
+}

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Source files and lines, from DWARF. */
+#include <stdlib.h>
+
+#include "symbols/image_private.h"
+
+struct unit_range {
+	Dwarf_Addr start;
+	Dwarf_Addr end;
+	Dwarf_Die unit;
+};
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct unit_range *a = left, *b = right;
+
+	return (a->start > b->start) - (a->start < b->start);
+}
+
+static int compare_address(const void *key, const void *element)
+{
+	const struct unit_range *range = element;
+	u64 address = *(const u64 *)key;
+
+	return (address >= range->end) - (address < range->start);
+}
+
+/* dwarf_addrdie() needs .debug_aranges, which clang and Go leave out. */
+static void index_units(struct image *image)
+{
+	struct unit_range range;
+	Dwarf_CU *unit = NULL;
+	Dwarf_Addr base;
+
+	while (!dwarf_get_units(image->dwarf, unit, &unit, NULL, NULL, &range.unit, NULL)) {
+		ptrdiff_t next = 0;
+
+		while (range.unit.addr && (next = dwarf_ranges(&range.unit, next, &base,
+							       &range.start, &range.end)) > 0)
+			if (range.start && range.start < range.end) /* 0: dropped by the linker */
+				g_array_append_val(image->units, range);
+	}
+	g_array_sort(image->units, compare_starts);
+}
+
+static void read_dwarf(struct image *image)
+{
+	image->read_dwarf = true;
+	image->units = g_array_new(FALSE, FALSE, sizeof(struct unit_range));
+	image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+	if (!image->dwarf && image_debug(image))
+		image->dwarf = dwarf_begin_elf(image->debug->elf, DWARF_C_READ, NULL);
+	if (image->dwarf)
+		index_units(image);
+}
+
+bool image_source_line(struct image *image, u64 address, const char **file, u32 *line)
+{
+	struct unit_range *range = NULL;
+	Dwarf_Line *row;
+	int number;
+
+	if (!image->read_dwarf)
+		read_dwarf(image);
+	if (image->units->len)
+		range = bsearch(&address, image->units->data, image->units->len, sizeof(*range),
+				compare_address);
+	row = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
+	if (!row || dwarf_lineno(row, &number) || !dwarf_linesrc(row, NULL, NULL))
+		return false;
+	*file = dwarf_linesrc(row, NULL, NULL);
+	*line = number;
+	return true;
+}
