@@ -104,7 +104,7 @@ enum wl_object_kind {
 };
 
 /* Sockets and pipes use this too, so that /proc and stat() give the same id. */
-#define WL_OBJECT_ID(dev, inode) ((__u64)(inode) ^ (__u64)(dev) << 36)
+#define WL_OBJECT_ID(dev, inode) (((__u64)(inode) ^ (__u64)(dev) << 34) & ~(1ULL << 63))
 #define WL_DEV(major, minor) ((major) << 20 | (minor))
 
 enum wl_block_op {

@@ -17,7 +17,7 @@ enum wl_scope {
  * Chooses each process that executes a file whose base name starts and ends
  * like this. The collector checks the rest of the pattern.
  */
-#define WL_LAUNCH_AFFIX 32
+#define WL_LAUNCH_AFFIX (WL_COMM_SIZE - 1)
 struct wl_launch_filter {
 	__u8 enabled;
 	__u8 prefix_length;
@@ -39,7 +39,7 @@ struct wl_syscall_plan {
 
 #define WL_SYSCALL_ARG_IS_FD 0x1 /* gives sys_enter.object */
 #define WL_SYSCALL_EXTRA_IS_FD 0x2 /* extra is replaced by its object */
-#define WL_SYSCALL_RETURNS_SOCKET 0x4 /* sys_exit.object from the return value */
+#define WL_SYSCALL_RETURNS_FD 0x4 /* sys_exit.object from the return value, described anew */
 #define WL_SYSCALL_CONNECTS 0x8 /* sys_exit.object from arg, described anew */
 
 #endif

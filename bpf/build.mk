@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# All programs are linked into one object, which the binary embeds as a skeleton.
+
+CLANG ?= clang
+BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
+BPF_CFLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \
+	$(if $(WERROR),-Werror) -D__TARGET_ARCH_x86 -Iinclude -fdebug-prefix-map=$(CURDIR)=. \
+	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
+BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard bpf/*.bpf.c)))
+
+PACKAGES += libbpf
+GENERATED += $(BUILD)/generated/wakeline.skel.h
+
+$(BUILD)/bpf/%.o: bpf/%.c | have-packages
+	$(call say,BPF)
+	@mkdir -p $(@D)
+	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/bpf/wakeline.o: $(BPF_OBJECTS)
+	$(Q)$(BPFTOOL) gen object $@ $^
+
+$(BUILD)/generated/wakeline.skel.h: $(BUILD)/bpf/wakeline.o
+	$(call say,SKEL)
+	@mkdir -p $(@D)
+	$(Q)$(BPFTOOL) gen skeleton $< name wakeline_bpf > $@
+
+-include $(BPF_OBJECTS:.o=.d)
+
+.PHONY: print-bpf-flags
+print-bpf-flags:
+	@echo $(BPF_CFLAGS)

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * Something that a recording can do besides taking the kernel's events: time
+ * functions, follow the heap, name devices. Each lives in its own files,
+ * registers itself and brings its own options. Every hook is optional, and all
+ * run in the collector's main thread.
+ */
+#ifndef CAPTURE_FEATURE_H
+#define CAPTURE_FEATURE_H
+
+#include "base/options.h"
+#include "capture/capture.h"
+
+/* In which order features plan, start and see events. They end in the opposite order. */
+enum feature_order {
+	FEATURE_SCOPE, /* decides which events belong to the recording at all */
+	FEATURE_SERVICE, /* used by others */
+	FEATURE_SOURCE, /* makes events, or completes raw ones */
+	FEATURE_OBSERVER,
+};
+
+enum process_change { PROCESS_FOUND, PROCESS_FORKED, PROCESS_EXECUTED, PROCESS_EXITED };
+
+struct feature {
+	enum feature_order order;
+	const char *title; /* of its options in --help */
+	const struct option_spec *options; /* set members of its state */
+	size_t state_size; /* the state starts zeroed */
+
+	/*
+	 * Before the kernel is touched; the processes chosen so far and the
+	 * command's file are known. It checks its options, prints its part of a dry
+	 * run, and may change the capture's members that are marked for it.
+	 */
+	int (*plan)(void *state, struct capture *capture);
+	/* The back end is there, events can be emitted, and the command waits to be run. */
+	int (*start)(void *state, struct capture *capture);
+
+	/* Gets the types asked for with capture_subscribe(). May change ev; false drops it. */
+	bool (*event)(void *state, struct capture *capture, struct event *ev);
+	/* A chosen process. FOUND: it was running already, and is told before any event. */
+	void (*process)(void *state, struct capture *capture, u32 pid, enum process_change change);
+	/* Before every pass over the sources: at least four times a second. */
+	void (*tick)(void *state, struct capture *capture, u64 now);
+
+	/*
+	 * 'wakeline enable' or 'disable' in a running session. asked is a second,
+	 * short-lived state that holds only that command's options, perhaps none of
+	 * this feature's.
+	 */
+	int (*change)(void *state, struct capture *capture, const void *asked, bool enable);
+
+	/* After the last event, before the file is closed: the time for last notes. */
+	void (*finish)(void *state, struct capture *capture);
+	/* After the file is complete, before the back end goes. Also if plan() never ran. */
+	void (*destroy)(void *state);
+};
+
+DECLARE_REGISTRY(features, struct feature);
+#define REGISTER_FEATURE(name) REGISTER(features, struct feature, name)
+
+/* The state of a feature, so that one can use another. */
+void *capture_state(struct capture *capture, const struct feature *feature);
+
+/* Makes the feature's event() get this type. */
+void capture_subscribe(struct capture *capture, const struct feature *feature,
+		       enum wl_event_type type);
+
+#endif
