@@ -20,7 +20,7 @@ struct stored_call {
 /* Returns false to stop. */
 typedef bool (*stored_call_fn)(void *context, const struct stored_call *call);
 
-/* Observes calls, which must outlive it. Look-ups come after calls_finish(). */
+/* Observes calls, which must outlive it. Look-ups come after timeline_load(). */
 struct call_store *call_store_create(struct calls *calls);
 void call_store_destroy(struct call_store *store);
 
@@ -50,7 +50,7 @@ u64 call_store_each_named(struct call_store *store, const struct call_query *que
 			  stored_call_fn visit, void *context); /* in no set order */
 u64 call_store_slowest(struct call_store *store, const struct call_query *query,
 		       struct stored_call *call);
-/* nth counts entries from 1; call is set only if there are that many. */
+/* Counts entries only, from 1: not CALL_CUT_START calls. call is set only if there are that many. */
 u64 call_store_nth(struct call_store *store, const struct call_query *query, u64 nth,
 		   struct stored_call *call);
 

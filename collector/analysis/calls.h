@@ -4,17 +4,15 @@
  * says where each call's time went. It keeps only the open calls: observers
  * (call_stats.h, call_store.h, exports) keep what they need.
  *
- *	while (trace_next(trace, &ev) > 0) {
- *		(feed ev to the thread-state tracker)
- *		calls_feed(calls, ev);
- *	}
- *	calls_finish(calls);
+ *	calls = calls_create(timeline);
+ *	store = call_store_create(calls);
+ *	err = timeline_load(timeline);
  */
 #ifndef ANALYSIS_CALLS_H
 #define ANALYSIS_CALLS_H
 
 #include "analysis/call_tree.h"
-#include "trace/trace.h"
+#include "analysis/timeline.h"
 
 #define CALL_GROUPS (WL_GROUP_BIT(CALL) | WL_GROUP_BIT(PROBE))
 
@@ -26,8 +24,7 @@ enum call_part {
 	CALL_DISK,
 	CALL_NETWORK,
 	CALL_INTERRUPT,
-	CALL_THREAD,
-	CALL_OTHER_WAIT,
+	CALL_THREAD, /* another thread, or something that was not recorded */
 	CALL_SUSPENDED, /* its coroutine was switched out; counts as blocked */
 	CALL_UNKNOWN,
 	NR_CALL_PARTS
@@ -74,6 +71,8 @@ static inline void call_times_add(struct call_times *to, const struct call_times
 #define CALL_ACROSS_LOSS 0x08 /* events were lost while it was open */
 #define CALL_SPAN 0x10
 #define CALL_MOVED 0x20 /* ended on another thread than it began on */
+#define CALL_JUMPED 0x40 /* left by a tail call that is missing from its time */
+#define CALL_IN_PIECES 0x80 /* its coroutine was switched out at least once */
 #define CALL_CUT (CALL_CUT_START | CALL_CUT_END)
 
 struct call {
@@ -110,24 +109,19 @@ struct call_observer {
 };
 
 struct calls;
-struct timeline;
 
-/* timeline is the thread-state tracker. If it is NULL, all time is unknown. */
-struct calls *calls_create(struct trace *trace, struct timeline *timeline);
+/* Joins the timeline's pass, and is complete once that is loaded. */
+struct calls *calls_create(struct timeline *timeline);
 void calls_destroy(struct calls *calls);
 
-/* Before the first event. The observer is copied. */
+/* Before loading. The observer is copied. */
 void calls_observe(struct calls *calls, const struct call_observer *observer);
-
-/* Takes every event, after the timeline has. */
-void calls_feed(struct calls *calls, const struct event *ev);
-/* Ends what is still open. Call it before the timeline is finished. */
-void calls_finish(struct calls *calls);
 
 /* The thread's innermost call as of the last event; NULL if it is in none. */
 const struct call_node *calls_current(const struct calls *calls, const struct thread *thread);
 
 /* Nodes live as long as calls. */
 const struct call_tree *calls_tree(const struct calls *calls);
+struct timeline *calls_timeline(const struct calls *calls);
 
 #endif

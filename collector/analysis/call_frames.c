@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Opens, charges and closes frames. Time goes only to the innermost frame, and
+ * reaches its callers when it closes, so an event costs the same at any depth.
+ */
+#include "analysis/calls_private.h"
+
+struct call_stack *stack_create(struct thread_calls *thread, u64 time)
+{
+	struct call_stack *stack = g_new0(struct call_stack, 1);
+
+	stack->thread = thread;
+	stack->time = time;
+	return stack;
+}
+
+void stack_destroy(struct call_stack *stack)
+{
+	g_free(stack->frames);
+	g_free(stack);
+}
+
+void thread_clocks(struct calls *calls, const struct thread *thread, u64 time,
+		   struct call_times *clocks)
+{
+	struct times times;
+
+	G_STATIC_ASSERT((int)CALL_THREAD == STATE_BLOCKED && (int)CALL_SUSPENDED == STATE_UNKNOWN);
+	states_times(calls->timeline->states, thread, time, &times);
+	memcpy(clocks->ns, times.ns, CALL_SUSPENDED * sizeof(u64));
+}
+
+/*
+ * A sleep gets its name when it ends, so a reading taken during one counted
+ * time under a name that has since given it up.
+ */
+static void charge_renamed(struct call_times *times, const struct call_times *now,
+			   const struct call_times *before, u64 wall)
+{
+	for (int part = 0; part < CALL_SUSPENDED; part++) {
+		u64 gained = MIN(now->ns[part] - MIN(now->ns[part], before->ns[part]), wall);
+
+		times->ns[part] += gained;
+		wall -= gained;
+	}
+	times->ns[CALL_UNKNOWN] += wall;
+}
+
+void charge_difference(struct call_times *times, const struct call_times *now,
+		       const struct call_times *before, u64 wall)
+{
+	u64 known = 0, any_negative = 0;
+
+	for (int part = 0; part < CALL_SUSPENDED; part++) {
+		known += now->ns[part] - before->ns[part];
+		any_negative |= now->ns[part] - before->ns[part];
+	}
+	if (unlikely((s64)any_negative < 0 || known > wall)) {
+		charge_renamed(times, now, before, wall);
+		return;
+	}
+	for (int part = 0; part < CALL_SUSPENDED; part++)
+		times->ns[part] += now->ns[part] - before->ns[part];
+	times->ns[CALL_UNKNOWN] += wall - known;
+}
+
+void charge_thread(struct calls *calls, struct thread_calls *thread, u64 time)
+{
+	struct frame *top = stack_top(thread->stack);
+	struct call_times now;
+
+	thread_clocks(calls, thread->thread, time, &now);
+	if (top)
+		charge_difference(&top->self, &now, &thread->clocks, time - thread->time);
+	thread->clocks = now;
+	thread->time = time;
+	thread->stack->time = time;
+}
+
+void charge_parked(struct call_stack *stack, enum call_part part, u64 time)
+{
+	if (time <= stack->time)
+		return;
+	if (stack->depth)
+		stack_top(stack)->self.ns[part] += time - stack->time;
+	stack->time = time;
+}
+
+void charge_unknown(struct calls *calls, struct thread_calls *thread, u64 time)
+{
+	charge_parked(thread->stack, CALL_UNKNOWN, time);
+	thread_clocks(calls, thread->thread, time, &thread->clocks);
+	thread->time = time;
+}
+
+static void announce_push(struct calls *calls, const struct call_stack *stack,
+			  const struct frame *frame)
+{
+	if (!calls->has_stack_observers || !calls->started)
+		return;
+	for_each_observer(calls, observer) if (observer->push)
+		observer->push(observer->context, stack->thread->thread, frame->node, stack->time);
+}
+
+static void announce_pop(struct calls *calls, const struct call_stack *stack,
+			 const struct frame *frame, const struct call *call)
+{
+	if (!calls->has_stack_observers || !calls->started)
+		return;
+	for_each_observer(calls, observer) if (observer->pop) observer->pop(
+		observer->context, stack->thread->thread, frame->node, stack->time, call);
+}
+
+void announce_pushes(struct calls *calls, const struct call_stack *stack)
+{
+	for (u32 i = 0; calls->has_stack_observers && i < stack->depth; i++)
+		announce_push(calls, stack, &stack->frames[i]);
+}
+
+void announce_suspension(struct calls *calls, struct call_stack *stack, u32 keep)
+{
+	for (u32 i = stack->depth; i > keep; i--) {
+		stack->frames[i - 1].flags |= CALL_IN_PIECES;
+		announce_pop(calls, stack, &stack->frames[i - 1], NULL);
+	}
+}
+
+struct frame *open_frame(struct calls *calls, struct call_stack *stack, const struct symbol *symbol)
+{
+	struct call_node *caller = stack->depth ? stack_top(stack)->node : NULL;
+	struct frame *frame;
+
+	if (unlikely(stack->depth == stack->capacity)) {
+		stack->capacity = 2 * stack->capacity + 4;
+		stack->frames = g_renew(struct frame, stack->frames, stack->capacity);
+	}
+	frame = &stack->frames[stack->depth++];
+	frame->node = call_tree_child(calls->tree, caller, symbol);
+	frame->thread = stack->thread->thread;
+	frame->start = stack->time;
+	frame->flags = 0;
+	frame->self = (struct call_times){};
+	frame->callees = (struct call_times){};
+	announce_push(calls, stack, frame);
+	return frame;
+}
+
+void report_call(struct calls *calls, struct call *call)
+{
+	if (!calls->started)
+		return;
+	if (unlikely(lost_since(calls, call->thread, call->start)))
+		call->flags |= CALL_ACROSS_LOSS;
+	if (call->thread != call->end_thread)
+		call->flags |= CALL_MOVED;
+	for_each_observer(calls, observer) if (observer->call)
+		observer->call(observer->context, call);
+}
+
+void close_frames(struct calls *calls, struct call_stack *stack, u32 keep, u32 flags)
+{
+	while (stack->depth > keep) {
+		const struct frame *frame = &stack->frames[--stack->depth];
+		struct call call = {
+			.node = frame->node,
+			.thread = frame->thread,
+			.end_thread = stack->thread->thread,
+			.start = frame->start,
+			.end = stack->time,
+			.flags = frame->flags | flags,
+			.total = frame->callees,
+			.self = frame->self,
+		};
+
+		call_times_add(&call.total, &call.self);
+		if (stack->depth)
+			call_times_add(&stack_top(stack)->callees, &call.total);
+		report_call(calls, &call);
+		if (stack->thread->stack == stack)
+			announce_pop(calls, stack, frame, &call);
+	}
+}
+
+struct call_stack *split_stack(struct calls *calls, struct call_stack *stack, u32 keep)
+{
+	struct call_stack *inner = stack_create(stack->thread, stack->time);
+
+	announce_suspension(calls, stack, keep);
+	inner->depth = stack->depth - keep;
+	inner->capacity = inner->depth;
+	inner->frames = g_memdup2(stack->frames + keep, inner->depth * sizeof(struct frame));
+	inner->sp = stack_top(inner)->sp;
+	stack->depth = keep;
+	/* The time so far has passed for the outer frames too. */
+	for (u32 i = 0; keep && i < inner->depth; i++) {
+		call_times_add(&stack_top(stack)->callees, &inner->frames[i].self);
+		call_times_add(&stack_top(stack)->callees, &inner->frames[i].callees);
+	}
+	return inner;
+}

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Shared by the parts of the calls analysis. */
+#ifndef ANALYSIS_CALLS_PRIVATE_H
+#define ANALYSIS_CALLS_PRIVATE_H
+
+#include <wakeline/calls.h>
+
+#include "analysis/calls.h"
+
+#ifndef WL_CALL_SIGNAL_STACK
+#define WL_CALL_SIGNAL_STACK 0x4
+#endif
+
+#define RECENT_SYMBOLS 4096
+
+struct frame {
+	struct call_node *node;
+	const struct thread *thread;
+	u64 function; /* the symbol's id */
+	u64 sp;
+	u64 start;
+	u32 flags; /* CALL_* */
+	bool on_signal_stack;
+	struct call_times self;
+	struct call_times callees;
+};
+
+/* A thread's own stack, or a coroutine's. It is either running on a thread or parked. */
+struct call_stack {
+	struct frame *frames; /* outermost first */
+	u32 depth;
+	u32 capacity;
+	u64 id; /* its context; 0 if the stack is known only by its addresses */
+	u64 sp; /* where it was last seen */
+	u64 time; /* its frames are charged up to here */
+	struct thread_calls *thread; /* that runs it, or ran it last */
+	/* Frames far below a later event: unwound, unless they turn out to be a coroutine's. */
+	bool suspect;
+};
+
+struct process_calls {
+	GTree *parked; /* stacks without an id, by their sp */
+	GHashTable *by_id; /* the others, running or not */
+	GHashTable *spans; /* open ones */
+	bool has_close_stacks; /* a suspect came back to life */
+};
+
+struct span_key {
+	const struct symbol *probe;
+	u64 id;
+};
+
+struct thread_calls {
+	const struct thread *thread;
+	struct process_calls *process;
+	struct call_stack *stack; /* never NULL; may be empty */
+	struct call_stack *own; /* set aside while a stack with an id runs; else NULL */
+	u64 time; /* of its last call event */
+	struct call_times clocks; /* the thread's totals at that time */
+	u64 home_sp; /* the first one seen, taken to be on its own stack */
+	u16 cpu;
+	bool seen_live; /* it has had an event that was not context */
+	struct span_key open_span; /* the latest to begin here */
+};
+
+struct calls {
+	struct trace *trace;
+	struct timeline *timeline;
+	struct call_tree *tree;
+	GArray *observers;
+	bool has_stack_observers;
+	GPtrArray *threads; /* by index; NULL for those with no calls */
+	GHashTable *processes;
+	bool started; /* the events that set the scene are over */
+	u64 lost_until[MAX_HOSTS]; /* one past the end of the latest loss */
+	GHashTable *losses; /* the latest of each host and CPU */
+	struct {
+		u64 id;
+		u16 host;
+		const struct symbol *symbol;
+	} recent[RECENT_SYMBOLS];
+};
+
+#define for_each_observer(calls, it)                                                            \
+	for (const struct call_observer *it = (void *)(calls)->observers->data;                 \
+	     (it) < (struct call_observer *)(calls)->observers->data + (calls)->observers->len; \
+	     (it)++)
+
+static inline struct frame *stack_top(const struct call_stack *stack)
+{
+	return stack->depth ? &stack->frames[stack->depth - 1] : NULL;
+}
+
+static inline bool lost_since(const struct calls *calls, const struct thread *thread, u64 time)
+{
+	return calls->lost_until[thread->host] > time;
+}
+
+/* call_frames.c: opening, charging and closing frames. */
+struct call_stack *stack_create(struct thread_calls *thread, u64 time);
+void stack_destroy(struct call_stack *stack);
+void thread_clocks(struct calls *calls, const struct thread *thread, u64 time,
+		   struct call_times *clocks);
+/* Adds now - before to times; what that leaves of wall is unknown. */
+void charge_difference(struct call_times *times, const struct call_times *now,
+		       const struct call_times *before, u64 wall);
+/* Charges the time since the thread's last event to its innermost call. */
+void charge_thread(struct calls *calls, struct thread_calls *thread, u64 time);
+/* The same, where nothing shows whose time it was. */
+void charge_unknown(struct calls *calls, struct thread_calls *thread, u64 time);
+void charge_parked(struct call_stack *stack, enum call_part part, u64 time);
+struct frame *open_frame(struct calls *calls, struct call_stack *stack,
+			 const struct symbol *symbol);
+/* Ends all calls but the outermost keep, at the time up to which they are charged. */
+void close_frames(struct calls *calls, struct call_stack *stack, u32 keep, u32 flags);
+/* Moves all frames but the outermost keep to a new stack. */
+struct call_stack *split_stack(struct calls *calls, struct call_stack *stack, u32 keep);
+void announce_pushes(struct calls *calls, const struct call_stack *stack);
+void announce_suspension(struct calls *calls, struct call_stack *stack, u32 keep);
+void report_call(struct calls *calls, struct call *call);
+
+/* call_stacks.c: which stack an event is on. */
+struct call_site {
+	u64 function;
+	u64 sp;
+	u64 context;
+	u64 flags;
+	u64 time;
+	bool is_exit;
+};
+
+/* The depth of the frame that this exit ends, counted from 1; 0 if there is none. */
+u32 match_exit(const struct call_stack *stack, const struct call_site *site);
+/* Makes the site's stack the thread's running one. */
+void find_stack(struct calls *calls, struct thread_calls *thread, const struct call_site *site);
+void switch_stack(struct calls *calls, struct thread_calls *thread, u64 context, u64 time);
+/* Removes the frames that the site shows to have been left, and charges up to its time. */
+void unwind_to(struct calls *calls, struct thread_calls *thread, u32 keep,
+	       const struct call_site *site);
+void close_own_stack(struct calls *calls, struct thread_calls *thread, u64 time, u32 flags);
+void close_parked(struct calls *calls, struct process_calls *process, u64 time, u32 flags);
+
+/* call_spans.c */
+GHashTable *spans_create(void);
+void span_begin(struct calls *calls, struct thread_calls *thread, const struct event *ev);
+void span_end(struct calls *calls, struct thread_calls *thread, const struct event *ev);
+void close_spans(struct calls *calls, struct process_calls *process, u64 time);
+void report_stray_exit(struct calls *calls, const struct event *ev, u64 function);
+
+#endif
