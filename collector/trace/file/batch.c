@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "trace/file/batch.h"
+
+struct batch *batch_create(void)
+{
+	struct batch *batch = g_new0(struct batch, 1);
+
+	batch->heads = g_new(struct batch_head, MAX_CHUNK_EVENTS);
+	batch->words = g_new(u64, (size_t)MAX_CHUNK_EVENTS * ROW_WORDS);
+	batch->data = g_byte_array_sized_new(4096);
+	return batch;
+}
+
+void batch_destroy(struct batch *batch)
+{
+	if (!batch)
+		return;
+	g_free(batch->heads);
+	g_free(batch->words);
+	g_byte_array_unref(batch->data);
+	g_free(batch);
+}
+
+void batch_clear(struct batch *batch)
+{
+	batch->nr_events = 0;
+	batch->nr_words = 0;
+	g_byte_array_set_size(batch->data, 0);
+}
+
+void batch_order_by_lane(const struct batch *batch, u32 *order)
+{
+	const struct batch_head *heads = batch->heads;
+	u32 next[NR_LANES] = {}, count = batch->nr_events, total = 0;
+
+	for (u32 i = 0; i < count; i++)
+		next[heads[i].cpu % NR_LANES]++;
+	for (u32 lane = 0; lane < NR_LANES; lane++) {
+		u32 in_lane = next[lane];
+
+		next[lane] = total;
+		total += in_lane;
+	}
+	for (u32 i = 0; i < count; i++)
+		order[next[heads[i].cpu % NR_LANES]++] = i;
+}

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A chunk's events in memory: cheap to append to and to read from. */
+#ifndef TRACE_FILE_BATCH_H
+#define TRACE_FILE_BATCH_H
+
+#include "trace/file/format.h"
+#include "trace/schema.h"
+
+/* Small enough to stay in the cache while it is turned into columns. */
+#define BATCH_EVENTS 32768
+#define BATCH_DATA (2U << 20)
+
+/* A row is a word that says where the event's data is, and then its fields. */
+#define ROW_WORDS (1 + WL_MAX_FIELDS)
+#define ROW_DATA(offset, size) ((u64)(offset) << 32 | (size))
+#define ROW_DATA_OFFSET(word) ((u32)((word) >> 32))
+#define ROW_DATA_SIZE(word) ((u32)(word))
+/* Most types have no more; copying a fixed number needs no loop. */
+#define FEW_FIELDS 4
+
+struct batch_head {
+	u64 time;
+	u32 tid;
+	u32 row; /* in words */
+	u16 cpu;
+	u8 type;
+	u8 flags;
+	u16 host;
+};
+
+struct batch {
+	u32 nr_events;
+	u32 nr_words;
+	struct batch_head *heads;
+	u64 *words;
+	GByteArray *data;
+};
+
+/* Reserves room for the largest chunk; only the pages that get used take memory. */
+struct batch *batch_create(void);
+void batch_destroy(struct batch *batch);
+void batch_clear(struct batch *batch);
+
+static inline bool batch_is_full(const struct batch *batch)
+{
+	return batch->nr_events >= BATCH_EVENTS || batch->data->len >= BATCH_DATA;
+}
+
+static inline void copy_fields(void *to, const void *from, u8 type)
+{
+	if (likely(event_schemas[type].nr_fields <= FEW_FIELDS))
+		memcpy(to, from, FEW_FIELDS * sizeof(u64));
+	else
+		memcpy(to, from, WL_MAX_FIELDS * sizeof(u64));
+}
+
+/* The batch must not be full. */
+static inline void batch_append(struct batch *batch, const struct event *ev)
+{
+	u64 *row = batch->words + batch->nr_words;
+	u32 size = MIN(ev->size, MAX_EVENT_DATA);
+
+	batch->heads[batch->nr_events++] = (struct batch_head){
+		ev->time, ev->tid, batch->nr_words, ev->cpu, ev->type, ev->flags, ev->host,
+	};
+	batch->nr_words += 1 + event_schemas[ev->type].nr_fields;
+	row[0] = ROW_DATA(batch->data->len, size);
+	copy_fields(row + 1, ev->field, ev->type);
+	if (size)
+		g_byte_array_append(batch->data, ev->data, size);
+}
+
+static inline void batch_get(const struct batch *batch, u32 index, struct event *ev)
+{
+	const struct batch_head *head = &batch->heads[index];
+	const u64 *row = batch->words + head->row;
+
+	ev->time = head->time;
+	ev->tid = head->tid;
+	ev->cpu = head->cpu;
+	ev->type = head->type;
+	ev->flags = head->flags;
+	ev->host = head->host;
+	ev->size = ROW_DATA_SIZE(row[0]);
+	ev->data = batch->data->data + ROW_DATA_OFFSET(row[0]);
+	copy_fields(ev->field, row + 1, head->type);
+}
+
+/*
+ * The events' indexes, CPU by CPU. What one CPU does repeats itself, and so
+ * compresses far better than the mixture of them all.
+ */
+void batch_order_by_lane(const struct batch *batch, u32 *order);
+
+#endif

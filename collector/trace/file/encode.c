@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <zstd.h>
+
+#include "trace/file/codec.h"
+
+#define COMPRESSION_LEVEL 1
+#define MIN_COMPRESSED 48 /* a frame's own header eats the gain below this */
+
+struct encoder {
+	ZSTD_CCtx *zstd;
+	GByteArray *payload;
+	GByteArray *data;
+	u32 order[BATCH_EVENTS];
+	u32 rows[BATCH_EVENTS]; /* by type, then by lane */
+	u8 raw[BATCH_EVENTS * MAX_VARINT];
+	u8 bytes[BATCH_EVENTS];
+	u64 slots[NR_SLOTS];
+};
+
+/* The events of one type. */
+struct rows {
+	const struct batch *batch;
+	const u32 *offsets;
+	u32 count;
+	u8 type;
+};
+
+struct encoder *encoder_create(void)
+{
+	struct encoder *encoder = g_new0(struct encoder, 1);
+
+	encoder->zstd = ZSTD_createCCtx();
+	encoder->payload = g_byte_array_new();
+	encoder->data = g_byte_array_new();
+	return encoder;
+}
+
+void encoder_destroy(struct encoder *encoder)
+{
+	ZSTD_freeCCtx(encoder->zstd);
+	g_byte_array_unref(encoder->payload);
+	g_byte_array_unref(encoder->data);
+	g_free(encoder);
+}
+
+static inline u8 *put_varint(u8 *at, u64 value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = value | 0x80;
+	*at = value;
+	return at + 1;
+}
+
+static inline u64 zigzag(u64 value)
+{
+	return value << 1 ^ -(value >> 63);
+}
+
+static bool is_all_zero(const u8 *bytes, size_t size)
+{
+	return !size || (!bytes[0] && !memcmp(bytes, bytes + 1, size - 1));
+}
+
+static void put_column(struct encoder *encoder, struct column_header header, const u8 *raw,
+		       size_t size)
+{
+	size_t start = encoder->payload->len, stored = size;
+	u8 *at, *packed;
+
+	if (header.column != COLUMN_DATA && is_all_zero(raw, size))
+		return;
+	g_byte_array_set_size(encoder->payload, start + sizeof(header) + 2UL * MAX_VARINT + size);
+	at = mempcpy(encoder->payload->data + start, &header, sizeof(header));
+	packed = at + 2UL * MAX_VARINT;
+	if (size >= MIN_COMPRESSED) {
+		size_t result = ZSTD_compressCCtx(encoder->zstd, packed, size - 1, raw, size,
+						  COMPRESSION_LEVEL);
+
+		if (!ZSTD_isError(result))
+			stored = result;
+	}
+	at = put_varint(put_varint(at, stored), size);
+	memmove(at, stored < size ? packed : raw, stored);
+	g_byte_array_set_size(encoder->payload, at + stored - encoder->payload->data);
+}
+
+static void put_common(struct encoder *encoder, enum common_column column, enum coding coding,
+		       const u8 *raw, const u8 *end)
+{
+	put_column(encoder, (struct column_header){ COMMON_COLUMNS, column, coding }, raw,
+		   end - raw);
+}
+
+/* The low byte of a time difference is noise; apart from it, the rest compresses well. */
+static void put_times(struct encoder *encoder, const struct batch *batch)
+{
+	const struct batch_head *heads = batch->heads;
+	u32 count = batch->nr_events;
+	u64 before = heads[0].time;
+	u8 *at = encoder->raw;
+
+	for (u32 i = 0; i < count; i++) {
+		u64 passed = heads[i].time - before;
+
+		before = heads[i].time;
+		encoder->bytes[i] = passed;
+		at = put_varint(at, passed >> 8);
+	}
+	put_common(encoder, COLUMN_TIME_LOW, CODING_BYTES, encoder->bytes, encoder->bytes + count);
+	put_common(encoder, COLUMN_TIME_HIGH, CODING_PLAIN, encoder->raw, at);
+}
+
+static void put_places(struct encoder *encoder, const struct batch *batch)
+{
+	const struct batch_head *heads = batch->heads;
+	u32 count = batch->nr_events;
+	u8 *at = encoder->raw;
+
+	for (u32 i = 0; i < count; i++) {
+		at = put_varint(at, heads[i].cpu);
+		encoder->bytes[i] = heads[i].host;
+	}
+	put_common(encoder, COLUMN_CPU, CODING_PLAIN, encoder->raw, at);
+	put_common(encoder, COLUMN_HOST, CODING_BYTES, encoder->bytes, encoder->bytes + count);
+}
+
+static void put_lanes(struct encoder *encoder, const struct batch *batch, u32 *per_type)
+{
+	const struct batch_head *heads = batch->heads;
+	u32 count = batch->nr_events;
+	u8 *at = encoder->raw;
+	u64 before = 0;
+
+	for (u32 i = 0; i < count; i++) {
+		const struct batch_head *head = &heads[encoder->order[i]];
+
+		per_type[head->type]++;
+		encoder->bytes[i] = head->type;
+		encoder->raw[i] = head->flags;
+	}
+	put_common(encoder, COLUMN_TYPE, CODING_BYTES, encoder->bytes, encoder->bytes + count);
+	put_common(encoder, COLUMN_FLAGS, CODING_BYTES, encoder->raw, encoder->raw + count);
+	for (u32 i = 0; i < count; i++) {
+		u64 tid = heads[encoder->order[i]].tid;
+
+		at = put_varint(at, zigzag(tid - before));
+		before = tid;
+	}
+	put_common(encoder, COLUMN_TID, CODING_DELTA, encoder->raw, at);
+}
+
+/* The field that tells a type's flows apart, if there is one before this. */
+static int flow_field(const struct event_schema *schema, int before)
+{
+	for (int field = 0; field < before; field++)
+		if (schema->fields[field].format == FIELD_PORTS)
+			return field;
+	return -1;
+}
+
+static struct column_header choose_coding(u8 type, u8 field)
+{
+	const struct event_schema *schema = &event_schemas[type];
+	int flow = flow_field(schema, field);
+
+	/* A descriptor mostly refers to what it referred to last time. */
+	if (type == WL_EV_SYS_ENTER && field == offsetof(struct wl_sys_enter, object) / 8)
+		return (struct column_header){ type, field, CODING_KEYED,
+					       offsetof(struct wl_sys_enter, arg) / 8 };
+	switch (schema->fields[field].format) {
+	case FIELD_INT:
+		return (struct column_header){ type, field, CODING_SIGNED };
+	case FIELD_SEQUENCE:
+		if (flow >= 0)
+			return (struct column_header){ type, field, CODING_KEYED, flow };
+		return (struct column_header){ type, field, CODING_DELTA };
+	case FIELD_ADDRESS:
+	case FIELD_OFFSET:
+		return (struct column_header){ type, field, CODING_DELTA };
+	default:
+		return (struct column_header){ type, field, CODING_PLAIN };
+	}
+}
+
+static void put_field(struct encoder *encoder, struct rows rows, u8 field)
+{
+	struct column_header header = choose_coding(rows.type, field);
+	const u64 *values = rows.batch->words + 1 + field;
+	const u64 *keys = rows.batch->words + 1 + header.key;
+	u8 *at = encoder->raw;
+	u64 before = 0;
+
+	switch (header.coding) {
+	case CODING_SIGNED:
+		for (u32 i = 0; i < rows.count; i++)
+			at = put_varint(at, zigzag(values[rows.offsets[i]]));
+		break;
+	case CODING_DELTA:
+		for (u32 i = 0; i < rows.count; i++) {
+			u64 value = values[rows.offsets[i]];
+
+			at = put_varint(at, zigzag(value - before));
+			before = value;
+		}
+		break;
+	case CODING_KEYED:
+		memset(encoder->slots, 0, sizeof(encoder->slots));
+		for (u32 i = 0; i < rows.count; i++) {
+			u64 *slot = &encoder->slots[slot_of(keys[rows.offsets[i]])];
+			u64 value = values[rows.offsets[i]];
+
+			at = put_varint(at, zigzag(value - *slot));
+			*slot = value;
+		}
+		break;
+	default:
+		for (u32 i = 0; i < rows.count; i++)
+			at = put_varint(at, values[rows.offsets[i]]);
+	}
+	put_column(encoder, header, encoder->raw, at - encoder->raw);
+}
+
+static void put_data(struct encoder *encoder, struct rows rows)
+{
+	const struct event_schema *schema = &event_schemas[rows.type];
+	int flow = flow_field(schema, schema->nr_fields);
+	struct column_header sizes = { rows.type, COLUMN_DATA_SIZES,
+				       flow < 0 ? CODING_PLAIN : CODING_KEYED, MAX(flow, 0) };
+	const u8 *data = rows.batch->data->data;
+	u8 *at = encoder->raw;
+
+	memset(encoder->slots, 0, sizeof(encoder->slots));
+	g_byte_array_set_size(encoder->data, 0);
+	for (u32 i = 0; i < rows.count; i++) {
+		const u64 *row = rows.batch->words + rows.offsets[i];
+		const u8 *bytes = data + ROW_DATA_OFFSET(row[0]);
+		u64 *slot = &encoder->slots[flow < 0 ? 0 : slot_of(row[1 + flow])];
+		u32 size = ROW_DATA_SIZE(row[0]);
+
+		if (!size) {
+			*at++ = 0;
+		} else if (size == ROW_DATA_SIZE(*slot) &&
+			   !memcmp(bytes, data + ROW_DATA_OFFSET(*slot), size)) {
+			*at++ = DATA_REPEATS;
+		} else {
+			at = put_varint(at, size + 1);
+			g_byte_array_append(encoder->data, bytes, size);
+			*slot = row[0];
+		}
+	}
+	if (!encoder->data->len)
+		return;
+	put_column(encoder, sizes, encoder->raw, at - encoder->raw);
+	put_column(encoder, (struct column_header){ rows.type, COLUMN_DATA, CODING_BYTES },
+		   encoder->data->data, encoder->data->len);
+}
+
+static void put_types(struct encoder *encoder, const struct batch *batch, const u32 *per_type)
+{
+	u32 next[WL_MAX_TYPES], count = batch->nr_events, total = 0;
+
+	for (int type = 0; type < WL_MAX_TYPES; type++) {
+		next[type] = total;
+		total += per_type[type];
+	}
+	for (u32 i = 0; i < count; i++) {
+		const struct batch_head *head = &batch->heads[encoder->order[i]];
+
+		encoder->rows[next[head->type]++] = head->row;
+	}
+	for (int type = COMMON_COLUMNS + 1; type < WL_MAX_TYPES; type++) {
+		struct rows rows = { batch, encoder->rows + next[type] - per_type[type],
+				     per_type[type], type };
+
+		if (!rows.count)
+			continue;
+		for (u8 field = 0; field < event_schemas[type].nr_fields; field++)
+			put_field(encoder, rows, field);
+		if (event_schemas[type].data != DATA_NONE && batch->data->len)
+			put_data(encoder, rows);
+	}
+}
+
+static void count_events(const struct batch *batch, struct chunk_header *header)
+{
+	u64 first = UINT64_MAX, last = 0;
+	u32 counted = 0;
+
+	for (u32 i = 0; i < batch->nr_events; i++) {
+		const struct batch_head *head = &batch->heads[i];
+
+		if (event_schemas[head->type].group == WL_GROUP_META || head->flags & EVENT_CONTEXT)
+			continue;
+		counted++;
+		first = MIN(first, head->time);
+		last = MAX(last, head->time);
+	}
+	header->nr_counted = counted;
+	header->first_counted_time = counted ? first : 0;
+	header->last_counted_time = last;
+}
+
+const u8 *encode_batch(struct encoder *encoder, const struct batch *batch, enum chunk_kind kind,
+		       struct chunk_header *header)
+{
+	u32 per_type[WL_MAX_TYPES] = {};
+
+	g_byte_array_set_size(encoder->payload, 0);
+	put_times(encoder, batch);
+	put_places(encoder, batch);
+	batch_order_by_lane(batch, encoder->order);
+	put_lanes(encoder, batch, per_type);
+	put_types(encoder, batch, per_type);
+
+	*header = (struct chunk_header){
+		.kind = kind,
+		.size = encoder->payload->len,
+		.nr_events = batch->nr_events,
+		.start_time = batch->heads[0].time,
+		.payload_checksum = payload_checksum(encoder->payload->data, encoder->payload->len),
+	};
+	count_events(batch, header);
+	return encoder->payload->data;
+}

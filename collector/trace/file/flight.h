@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The recent past in memory: stretches of chunks, each starting with a checkpoint. */
+#ifndef TRACE_FILE_FLIGHT_H
+#define TRACE_FILE_FLIGHT_H
+
+#include "trace/file/format.h"
+
+struct held_chunk {
+	struct chunk_header header;
+	u64 lost; /* events that its loss records count */
+	u8 payload[];
+};
+
+struct flight {
+	u64 keep_ns;
+	u64 keep_bytes;
+	u64 bytes;
+	GQueue stretches; /* oldest first */
+	bool cut_short; /* the last stretch to go was still wanted, but did not fit */
+};
+
+void flight_release(struct flight *flight);
+
+/* Whether the newest stretch is as long or as large as one should get. */
+bool flight_wants_checkpoint(const struct flight *flight, u64 now);
+/* The chunks that follow begin with a checkpoint at this time. */
+void flight_start_stretch(struct flight *flight, u64 time);
+void flight_put(struct flight *flight, const struct chunk_header *header, const void *payload,
+		u64 lost);
+
+/* From when on nothing was dropped. */
+u64 flight_start_time(const struct flight *flight);
+/* Oldest first, up to the first result that is not 0. */
+int flight_for_each(const struct flight *flight,
+		    int (*visit)(void *context, const struct held_chunk *chunk), void *context);
+
+#endif

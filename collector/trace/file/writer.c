@@ -1,0 +1,333 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The caller fills batches, and a second thread turns them into chunks. Rotation
+ * and snapshots first wait for all batches to come back; that thread is then
+ * idle, and the caller does the work itself.
+ */
+#include "trace/writer.h"
+
+#include <stdatomic.h>
+
+#include "base/units.h"
+#include "trace/file/codec.h"
+#include "trace/file/flight.h"
+#include "trace/file/scene.h"
+#include "trace/file/sink.h"
+
+#define NR_BATCHES 16
+/* A time window reads up to this many events before it, unless checkpoints are large. */
+#define CHECKPOINT_EVERY (UINT64_C(1) << 19)
+#define EVENTS_PER_RESTATED 32
+
+struct writer {
+	struct batch *filling;
+	struct writer_totals totals;
+	bool finished;
+
+	GThread *thread;
+	GAsyncQueue *full;
+	GAsyncQueue *empty;
+	atomic_int error;
+	char *error_text; /* set before error */
+	_Atomic u64 bytes;
+
+	/* The second thread's, while it has a batch. */
+	bool in_memory;
+	struct sink sink;
+	struct flight flight;
+	struct encoder *encoder;
+	struct scene *scene;
+	struct batch *restated;
+	enum chunk_kind restated_kind;
+	u64 nr_restated; /* by the last checkpoint */
+	u64 since_checkpoint;
+	u64 lost_in_file;
+};
+
+static void keep_error(struct writer *writer, int err)
+{
+	if (!err || writer->error)
+		return;
+	writer->error_text = g_strdup(failure());
+	writer->error = err;
+}
+
+static int kept_error(const struct writer *writer)
+{
+	int err = writer->error;
+
+	return err ? fail(err, "%s", writer->error_text) : 0;
+}
+
+static u64 lost_in(const struct batch *batch)
+{
+	u64 lost = 0;
+
+	for (u32 i = 0; i < batch->nr_events; i++)
+		if (batch->heads[i].type == WL_EV_LOST)
+			lost += ((const struct wl_lost *)&batch->words[batch->heads[i].row + 1])->count;
+	return lost;
+}
+
+static void put_batch(struct writer *writer, struct batch *batch, enum chunk_kind kind)
+{
+	if (batch->nr_events && !writer->error) {
+		struct chunk_header header;
+		const u8 *payload = encode_batch(writer->encoder, batch, kind, &header);
+		u64 lost = header.nr_counted < header.nr_events ? lost_in(batch) : 0;
+
+		writer->lost_in_file += lost;
+		if (writer->in_memory)
+			flight_put(&writer->flight, &header, payload, lost);
+		else
+			keep_error(writer, sink_put(&writer->sink, header, payload));
+		writer->bytes = writer->in_memory ? writer->flight.bytes : writer->sink.size;
+	}
+	batch_clear(batch);
+}
+
+static void restate(void *context, const struct event *ev)
+{
+	struct writer *writer = context;
+
+	writer->nr_restated += writer->restated_kind == CHUNK_CHECKPOINT;
+	batch_append(writer->restated, ev);
+	if (batch_is_full(writer->restated))
+		put_batch(writer, writer->restated, writer->restated_kind);
+}
+
+static void put_checkpoint(struct writer *writer)
+{
+	if (writer->in_memory)
+		flight_start_stretch(&writer->flight, scene_time(writer->scene));
+	writer->nr_restated = 0;
+	writer->since_checkpoint = 0;
+	writer->restated_kind = CHUNK_CHECKPOINT;
+	scene_checkpoint(writer->scene);
+	put_batch(writer, writer->restated, CHUNK_CHECKPOINT);
+}
+
+static bool checkpoint_is_due(const struct writer *writer)
+{
+	if (writer->in_memory && writer->since_checkpoint &&
+	    flight_wants_checkpoint(&writer->flight, scene_time(writer->scene)))
+		return true;
+	return writer->since_checkpoint >=
+	       MAX(CHECKPOINT_EVERY, EVENTS_PER_RESTATED * writer->nr_restated);
+}
+
+static void put_events(struct writer *writer, struct batch *batch)
+{
+	if (checkpoint_is_due(writer))
+		put_checkpoint(writer);
+	writer->since_checkpoint += batch->nr_events;
+	writer->restated_kind = CHUNK_REMINDER;
+	scene_follow(writer->scene, batch);
+	put_batch(writer, writer->restated, CHUNK_REMINDER);
+	put_batch(writer, batch, CHUNK_EVENTS);
+}
+
+/* The writer itself in the queue means that no more will come. */
+static void *write_batches(void *context)
+{
+	struct writer *writer = context;
+
+	for (void *batch; (batch = g_async_queue_pop(writer->full)) != writer;) {
+		put_events(writer, batch);
+		/* In front: the others' pages then stay untouched unless they are needed. */
+		g_async_queue_push_front(writer->empty, batch);
+	}
+	return NULL;
+}
+
+int writer_create(const struct writer_config *config, struct writer **out)
+{
+	struct writer *writer = g_new0(struct writer, 1);
+	g_autoptr(GError) error = NULL;
+	int err = 0;
+
+	writer->full = g_async_queue_new();
+	writer->empty = g_async_queue_new_full((GDestroyNotify)batch_destroy);
+	for (int i = 1; i < NR_BATCHES; i++)
+		g_async_queue_push(writer->empty, batch_create());
+	writer->filling = batch_create();
+	writer->restated = batch_create();
+	writer->encoder = encoder_create();
+	writer->scene = scene_create(restate, writer);
+	writer->in_memory = config->fd < 0;
+	writer->flight.keep_ns = config->keep_ns ?: UINT64_MAX;
+	writer->flight.keep_bytes = config->keep_bytes ?: UINT64_MAX;
+	if (!writer->in_memory)
+		err = sink_start(&writer->sink, config->fd);
+	writer->bytes = writer->sink.size;
+	if (!err) {
+		writer->thread = g_thread_try_new("wakeline-write", write_batches, writer, &error);
+		if (!writer->thread)
+			err = fail(-EAGAIN, "cannot start writing the trace: %s", error->message);
+	}
+	if (err) {
+		writer_destroy(writer);
+		return err;
+	}
+	*out = writer;
+	return 0;
+}
+
+void writer_destroy(struct writer *writer)
+{
+	if (!writer)
+		return;
+	if (writer->thread) {
+		g_async_queue_push(writer->full, writer);
+		g_thread_join(writer->thread);
+	}
+	g_async_queue_unref(writer->full);
+	g_async_queue_unref(writer->empty);
+	batch_destroy(writer->filling);
+	batch_destroy(writer->restated);
+	encoder_destroy(writer->encoder);
+	scene_destroy(writer->scene);
+	flight_release(&writer->flight);
+	sink_release(&writer->sink);
+	g_free(writer->error_text);
+	g_free(writer);
+}
+
+int writer_flush(struct writer *writer)
+{
+	if (writer->filling->nr_events) {
+		g_async_queue_push(writer->full, writer->filling);
+		writer->filling = g_async_queue_pop(writer->empty);
+	}
+	return kept_error(writer);
+}
+
+int writer_add(struct writer *writer, const struct event *ev)
+{
+	if (unlikely(ev->type >= WL_MAX_TYPES || !event_schemas[ev->type].name))
+		return fail(-EINVAL, "cannot write an event of unknown type %u", ev->type);
+	writer->totals.events += event_counts(ev);
+	if (unlikely(ev->type == WL_EV_LOST))
+		writer->totals.lost += ev->lost.count;
+	batch_append(writer->filling, ev);
+	return unlikely(batch_is_full(writer->filling)) ? writer_flush(writer) : 0;
+}
+
+static int wait_until_idle(struct writer *writer)
+{
+	struct batch *batches[NR_BATCHES - 1];
+
+	writer_flush(writer);
+	for (size_t i = 0; i < ARRAY_SIZE(batches); i++)
+		batches[i] = g_async_queue_pop(writer->empty);
+	for (size_t i = 0; i < ARRAY_SIZE(batches); i++)
+		g_async_queue_push(writer->empty, batches[i]);
+	return kept_error(writer);
+}
+
+int writer_finish(struct writer *writer)
+{
+	if (!wait_until_idle(writer) && !writer->in_memory && !writer->finished) {
+		keep_error(writer, sink_finish(&writer->sink));
+		writer->bytes = writer->sink.size;
+		writer->finished = true;
+	}
+	return kept_error(writer);
+}
+
+int writer_rotate(struct writer *writer, int fd)
+{
+	int err = writer->in_memory ? fail(-EINVAL, "a flight recorder has no file to rotate") :
+				      writer_finish(writer);
+
+	if (err)
+		return err;
+	sink_release(&writer->sink);
+	writer->finished = false;
+	writer->lost_in_file = 0;
+	keep_error(writer, sink_start(&writer->sink, fd));
+	writer->bytes = writer->sink.size;
+	put_checkpoint(writer);
+	return kept_error(writer);
+}
+
+struct snapshot {
+	struct writer *writer;
+	struct sink sink;
+	u64 lost;
+	bool has_window;
+};
+
+static void add_text(struct batch *batch, enum wl_event_type type, u64 time, char *text)
+{
+	struct event ev = event_definition(type, time, text, strlen(text));
+
+	if (type == WL_EV_PROPERTY)
+		*strchrnul(text, '=') = '\0';
+	batch_append(batch, &ev);
+	g_free(text);
+}
+
+/* All CPUs' events are dropped together, so the window is common to them. */
+static int put_window(struct snapshot *snapshot)
+{
+	struct writer *writer = snapshot->writer;
+	const struct flight *flight = &writer->flight;
+	u64 start = flight_start_time(flight), length = scene_time(writer->scene) - start;
+	struct chunk_header header;
+	const u8 *payload;
+
+	add_text(writer->restated, WL_EV_PROPERTY, start,
+		 g_strdup_printf("flight_window_ns=%" PRIu64, length));
+	if (flight->cut_short && length < flight->keep_ns && flight->keep_ns != UINT64_MAX)
+		add_text(writer->restated, WL_EV_NOTE, start,
+			 g_strdup_printf("the flight recorder's %s held only the last %s, not %s",
+					 SIZE(flight->keep_bytes), DURATION(length),
+					 DURATION(flight->keep_ns)));
+	payload = encode_batch(writer->encoder, writer->restated, CHUNK_EVENTS, &header);
+	batch_clear(writer->restated);
+	snapshot->has_window = true;
+	return sink_put(&snapshot->sink, header, payload);
+}
+
+static int put_held(void *context, const struct held_chunk *chunk)
+{
+	struct snapshot *snapshot = context;
+	int err = 0;
+
+	if (!snapshot->has_window && chunk->header.kind != CHUNK_CHECKPOINT)
+		err = put_window(snapshot);
+	snapshot->lost += chunk->lost;
+	return err ?: sink_put(&snapshot->sink, chunk->header, chunk->payload);
+}
+
+int writer_snapshot(struct writer *writer, int fd, struct writer_totals *written)
+{
+	struct snapshot snapshot = { .writer = writer };
+	int err = wait_until_idle(writer);
+
+	if (err)
+		return err;
+	if (writer->in_memory) {
+		err = sink_start(&snapshot.sink, fd) ?:
+			      flight_for_each(&writer->flight, put_held, &snapshot);
+	} else {
+		err = sink_start_copy(&snapshot.sink, fd, &writer->sink);
+		snapshot.lost = writer->lost_in_file;
+	}
+	if (!err && !writer->finished)
+		err = sink_finish(&snapshot.sink);
+	if (written)
+		*written = (struct writer_totals){ snapshot.sink.bounds.nr_counted, snapshot.lost,
+						   snapshot.sink.size };
+	sink_release(&snapshot.sink);
+	return err;
+}
+
+struct writer_totals writer_totals(const struct writer *writer)
+{
+	struct writer_totals totals = writer->totals;
+
+	totals.bytes = writer->bytes;
+	return totals;
+}
