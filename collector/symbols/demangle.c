@@ -40,6 +40,15 @@ static void cut_parameters(char *name)
 	}
 }
 
+/* "[abi:cxx11]" is on every function that returns a string, and nobody types it. */
+static void cut_abi_tags(char *name)
+{
+	char *end;
+
+	while ((name = strstr(name, "[abi:")) && (end = strchr(name, ']')))
+		memmove(name, end + 1, strlen(end));
+}
+
 static char *demangle(const char *raw, int options)
 {
 	const char *suffix = strstr(raw, " [clone ") ?: clone_suffix(raw);
@@ -50,10 +59,11 @@ static char *demangle(const char *raw, int options)
 		demangled = cplus_demangle(name, DMGL_AUTO | DMGL_ANSI | options);
 	if (demangled) {
 		g_free(name);
-		return demangled;
-	}
-	if (!(options & DMGL_PARAMS))
+		name = demangled;
+	} else if (!(options & DMGL_PARAMS)) {
 		cut_parameters(name);
+	}
+	cut_abi_tags(name);
 	return name;
 }
 

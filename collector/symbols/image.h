@@ -31,7 +31,7 @@ int image_open(const char *path, struct image **image);
  * Takes over fd, also on failure. path is the file's name inside root, under
  * which its debug files are looked for too; root may be NULL.
  */
-int image_open_fd(int fd, const char *path, const char *root, struct image **image);
+int image_open_fd(int fd, const char *path, const char *root, struct image **result);
 
 /* The program that a process is running, even if deleted or in a container. */
 int image_open_process(u32 pid, struct image **image);

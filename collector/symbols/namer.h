@@ -8,7 +8,7 @@
 struct namer;
 
 /* files: paths of binaries or nm output. Both it and sysroot may be NULL. */
-int namer_create(const GPtrArray *files, const char *sysroot, struct namer **namer);
+int namer_create(const GPtrArray *files, const char *sysroot, struct namer **result);
 void namer_destroy(struct namer *namer);
 
 /*

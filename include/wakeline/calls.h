@@ -15,4 +15,7 @@
 /* At an exit: an exception or a long jump crossed the frame, at or before this time. */
 #define WL_CALL_UNWOUND 0x2
 
+/* It runs on the signal stack, inside the interrupted call, whatever their sp. */
+#define WL_CALL_SIGNAL_STACK 0x4
+
 #endif

@@ -78,5 +78,6 @@ struct wl_uprobe_site {
 };
 
 #define WL_HIT_STACK 0x1
+#define WL_HIT_SIGNAL_STACK 0x2 /* sp is within the thread's sigaltstack() */
 
 #endif
