@@ -3,6 +3,8 @@
 
 #include "base/units.h"
 #include "output/terminal.h"
+#include "symbols/namer.h"
+#include "trace/follow.h"
 #include "trace/schema.h"
 
 static int option_window(void *member, const char *value)
@@ -37,16 +39,37 @@ static const struct option_spec shared_specs[] = {
 	{},
 };
 
+static const struct option_spec live_specs[] = {
+	OPTION('f', "follow", NULL, option_flag, struct reading, follow,
+	       "go on as the recording grows, until it stops"),
+	{},
+};
+
+static void flush_output(void)
+{
+	fflush(stdout);
+}
+
+static int open_inputs(const struct reading *reading, struct stream **stream)
+{
+	if (reading->follow && reading->inputs->len > 1)
+		return fail(-EUSAGE, "--follow takes one trace");
+	if (reading->follow)
+		return follow_create(reading->inputs->pdata[0], flush_output, stream);
+	return stream_open(reading->inputs->pdata[0], stream);
+}
+
 int reading_open(const struct reading *reading, struct trace **trace)
 {
 	struct stream *stream;
-	int err = stream_open(reading->inputs->pdata[0], &stream);
+	int err = open_inputs(reading, &stream);
 
 	if (err)
 		return err;
 	*trace = trace_create(stream);
 	(*trace)->progress = terminal_progress;
 	trace_set_window(*trace, reading->window.from, reading->window.to);
+	namer_attach(reading->namer, (*trace)->catalog);
 	return 0;
 }
 
@@ -63,30 +86,54 @@ static void tell_caveats(const struct trace *trace)
 		remark("warning: the trace is incomplete; this covers what could be read");
 }
 
-int reading_run(const struct verb *verb, int argc, char **argv, const struct option_spec *specs,
-		void *options, int (*answer)(struct reading *reading, void *options))
+static int start(struct reading *reading)
+{
+	if (!reading->inputs)
+		option_append(&reading->inputs, DEFAULT_TRACE);
+	return namer_create(reading->symbol_files, reading->sysroot, &reading->namer) ?:
+		       reading_open(reading, &reading->trace);
+}
+
+static int run(const struct verb *verb, int argc, char **argv, struct option_group own, bool live,
+	       int (*answer)(struct reading *reading, void *options))
 {
 	struct reading reading = { .window.to = UINT64_MAX };
 	const struct option_group groups[] = {
 		{ "Input and output", shared_specs, &reading },
-		{ "Options", specs, options },
+		own,
+		{ "While recording", live ? live_specs : NULL, &reading },
 		{},
 	};
 	int result = verb_parse(verb, groups, argc, argv);
 
 	if (result > 0) {
 		reading.arguments = argv + result;
-		if (!reading.inputs)
-			option_append(&reading.inputs, DEFAULT_TRACE);
-		result = reading_open(&reading, &reading.trace);
+		result = start(&reading);
 	}
 	if (!result) {
-		result = answer(&reading, options);
+		result = answer(&reading, own.target);
 		tell_caveats(reading.trace);
 	}
 	trace_destroy(reading.trace);
+	if (reading.namer)
+		namer_destroy(reading.namer);
 	options_release(groups);
 	return result;
+}
+
+int reading_run(const struct verb *verb, int argc, char **argv, const struct option_spec *specs,
+		void *options, int (*answer)(struct reading *reading, void *options))
+{
+	return run(verb, argc, argv, (struct option_group){ "Options", specs, options }, false,
+		   answer);
+}
+
+int reading_run_live(const struct verb *verb, int argc, char **argv,
+		     const struct option_spec *specs, void *options,
+		     int (*answer)(struct reading *reading, void *options))
+{
+	return run(verb, argc, argv, (struct option_group){ "Options", specs, options }, true,
+		   answer);
 }
 
 static bool listed(const GArray *ids, u32 id)
@@ -101,6 +148,11 @@ bool reading_wants(const struct reading *reading, const struct thread *thread)
 {
 	return (!reading->pids && !reading->tids) || listed(reading->pids, thread->process->pid) ||
 	       listed(reading->tids, thread->tid) || listed(reading->tids, thread->first_tid);
+}
+
+bool reading_wants_event(const struct reading *reading, const struct event *ev)
+{
+	return reading_wants(reading, ev->thread) || (ev->peer && reading_wants(reading, ev->peer));
 }
 
 int reading_require(const struct reading *reading, u32 groups)

@@ -21,9 +21,12 @@ struct reading {
 	GPtrArray *symbol_files;
 	const char *sysroot;
 	bool json;
+	bool follow;
+	const char *session;
 
 	struct trace *trace; /* open, and not yet read from */
 	char **arguments; /* those that are not options, up to a NULL */
+	struct namer *namer;
 };
 
 /*
@@ -34,11 +37,19 @@ struct reading {
 int reading_run(const struct verb *verb, int argc, char **argv, const struct option_spec *specs,
 		void *options, int (*answer)(struct reading *reading, void *options));
 
+/* The same with --follow and --session, for a verb that answers as it reads. */
+int reading_run_live(const struct verb *verb, int argc, char **argv,
+		     const struct option_spec *specs, void *options,
+		     int (*answer)(struct reading *reading, void *options));
+
 /* Opens the inputs again, for another pass. The caller destroys the trace. */
 int reading_open(const struct reading *reading, struct trace **trace);
 
 /* Whether -p and -t let this thread through. */
 bool reading_wants(const struct reading *reading, const struct thread *thread);
+
+/* Whether they let through the event's thread or its peer. */
+bool reading_wants_event(const struct reading *reading, const struct event *ev);
 
 /* After reading: fails, saying what to record, if no event of these groups was seen. */
 int reading_require(const struct reading *reading, u32 groups);

@@ -136,7 +136,7 @@ int trace_next(struct trace *trace, const struct event **out)
 	if (unlikely(got <= 0))
 		return got ? got : reach_end(trace, false);
 
-	stream_time = ev->time;
+	trace->stream_time = stream_time = ev->time;
 	ev->time -= MIN(ev->time, trace->origin);
 	if (unlikely(ev->time > trace->to))
 		return reach_end(trace, true);

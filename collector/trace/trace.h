@@ -28,6 +28,7 @@ struct trace {
 	/* These grow as events are read. */
 	u64 end; /* of the last event delivered, or of the window if the trace goes on */
 	u64 events[WL_MAX_TYPES]; /* those that count, by type */
+	u64 stream_time; /* of the last event, as the stream gave it */
 	u64 lost;
 	GArray *losses; /* struct loss */
 
@@ -46,7 +47,6 @@ struct trace {
 /* Takes over the stream. */
 struct trace *trace_create(struct stream *stream);
 void trace_destroy(struct trace *trace);
-
 
 /* Both before the first trace_next(). */
 void trace_set_window(struct trace *trace, u64 from, u64 to);

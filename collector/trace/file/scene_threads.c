@@ -1,20 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The living threads and processes, and what each is in the middle of. */
+#include "trace/file/open_calls.h"
 #include "trace/file/scene_private.h"
 
 /* Threads are forgotten as they die; this bounds those whose death is never seen. */
 #define MAX_THREADS 131072
 #define MAX_PROCESS_BYTES (4U << 20)
-#define MAX_OPEN_CALLS 4096
+#define MAX_COROUTINES 131072
 /* A wake-up this soon before a switch-out may have been meant for that sleep. */
 #define EARLY_WAKE_NS NSEC_PER_MSEC
 #define STATE_UNKNOWN UINT8_MAX
+
+struct coroutine {
+	u32 tid; /* where it last ran */
+	GArray *calls;
+};
 
 struct scene_process {
 	u64 key;
 	u32 nr_threads;
 	u64 stated_in;
 	struct facts facts; /* command line, mappings, descriptors, open spans and so on */
+	GHashTable *coroutines; /* by context: those with open calls */
 };
 
 struct scene_thread {
@@ -31,7 +38,8 @@ struct scene_thread {
 	u64 syscall_time;
 	struct wl_sys_enter syscall;
 	u64 sleep_stack;
-	GArray *calls; /* struct wl_func_entry, outermost first */
+	u64 context;
+	GArray *calls; /* on its own stack */
 	struct wl_task task;
 	char *comm;
 	struct scene_process *process;
@@ -42,6 +50,12 @@ static u64 key_of(u16 host, u32 id, u16 cpu)
 	return (u64)host << 48 | (id ? id : (UINT64_C(1) << 32) + cpu);
 }
 
+static void clear_process(struct scene_process *process)
+{
+	facts_clear(&process->facts);
+	g_clear_pointer(&process->coroutines, g_hash_table_unref);
+}
+
 static void leave_process(struct scene *scene, struct scene_thread *thread)
 {
 	struct scene_process *process = g_steal_pointer(&thread->process);
@@ -49,7 +63,7 @@ static void leave_process(struct scene *scene, struct scene_thread *thread)
 	if (!process || --process->nr_threads)
 		return;
 	g_hash_table_remove(scene->processes, INT_KEY(process->key));
-	facts_clear(&process->facts);
+	clear_process(process);
 	g_free(process);
 }
 
@@ -232,7 +246,8 @@ static void on_exec(struct scene *scene, struct scene_thread *thread, const stru
 		set_state(thread, WL_STATE_RUNNING, ev->cpu, ev->time);
 	}
 	g_clear_pointer(&thread->calls, g_array_unref);
-	facts_clear(&thread->process->facts);
+	thread->context = 0;
+	clear_process(thread->process);
 	command_line.type = WL_EV_COMMAND_LINE;
 	facts_put(&thread->process->facts, 0, &command_line);
 }
@@ -252,43 +267,46 @@ static void on_task(struct scene *scene, struct scene_thread *thread, const stru
 		set_comm(thread, event_string(ev, 0));
 }
 
-static void on_call(struct scene_thread *thread, const struct wl_func_entry *call)
+static void coroutine_destroy(void *pointer)
 {
-	GArray *calls;
+	struct coroutine *coroutine = pointer;
 
-	if (unlikely(!thread->calls))
-		thread->calls = g_array_new(FALSE, FALSE, sizeof(*call));
-	calls = thread->calls;
-	/* Frames that lie deeper than a new one were left by an exception or a longjmp. */
-	while (calls->len && call->sp) {
-		const struct wl_func_entry *top = &g_array_index(calls, typeof(*top), calls->len - 1);
-
-		if (top->sp > call->sp || (top->sp == call->sp && top->function != call->function))
-			break;
-		calls->len--;
-	}
-	if (unlikely(calls->len == MAX_OPEN_CALLS))
-		g_array_remove_range(calls, 0, MAX_OPEN_CALLS / 2);
-	g_array_append_vals(calls, call, 1);
+	g_array_unref(coroutine->calls);
+	g_free(coroutine);
 }
 
-static void on_return(const struct scene_thread *thread, const struct wl_func_exit *exit)
+static void on_coroutine_call(struct scene_process *process, u64 context, const struct event *ev)
 {
-	GArray *calls = thread->calls;
+	struct coroutine *coroutine;
 
-	for (guint depth = calls ? calls->len : 0; depth--;) {
-		const struct wl_func_entry *call = &g_array_index(calls, typeof(*call), depth);
-
-		if (exit->sp ? call->sp == exit->sp :
-			       !exit->function || call->function == exit->function) {
-			/* Tail calls share a stack pointer, and all end together. */
-			calls->len = depth;
-			if (!exit->sp)
-				return;
-		} else if (exit->sp && call->sp > exit->sp) {
-			return;
-		}
+	if (!process->coroutines)
+		process->coroutines = g_hash_table_new_full(NULL, NULL, NULL, coroutine_destroy);
+	coroutine = g_hash_table_lookup(process->coroutines, INT_KEY(context));
+	if (!coroutine) {
+		/* So many can only be ones that were abandoned in the middle of a call. */
+		if (g_hash_table_size(process->coroutines) == MAX_COROUTINES)
+			g_hash_table_remove_all(process->coroutines);
+		coroutine = g_new(struct coroutine, 1);
+		coroutine->calls = open_calls_create();
+		g_hash_table_insert(process->coroutines, INT_KEY(context), coroutine);
 	}
+	coroutine->tid = ev->tid;
+	open_calls_follow(coroutine->calls, ev);
+	if (!coroutine->calls->len)
+		g_hash_table_remove(process->coroutines, INT_KEY(context));
+}
+
+static void on_call(struct scene_thread *thread, const struct event *ev)
+{
+	thread->context = ev->type == WL_EV_FUNC_ENTRY ? ev->func_entry.context :
+							 ev->func_exit.context;
+	if (thread->context) {
+		on_coroutine_call(thread->process, thread->context, ev);
+		return;
+	}
+	if (unlikely(!thread->calls))
+		thread->calls = open_calls_create();
+	open_calls_follow(thread->calls, ev);
 }
 
 static void on_syscall(const struct scene *scene, struct scene_thread *thread,
@@ -333,6 +351,9 @@ static void follow_rare(struct scene *scene, struct scene_thread *thread, const 
 	case WL_EV_THREAD_STATE:
 		set_state(thread, ev->thread_state.state, ev->thread_state.on_cpu, ev->time);
 		break;
+	case WL_EV_STACK_SWITCH:
+		thread->context = ev->stack_switch.context;
+		break;
 	case WL_EV_SLEEP_STACK:
 		thread->sleep_stack = ev->sleep_stack.stack;
 		break;
@@ -369,38 +390,63 @@ void scene_threads_follow(struct scene *scene, const struct event *ev)
 		on_waking(scene, ev);
 		break;
 	case WL_EV_FUNC_ENTRY:
-		on_call(thread, &ev->func_entry);
-		break;
 	case WL_EV_FUNC_EXIT:
-		on_return(thread, &ev->func_exit);
+		on_call(thread, ev);
 		break;
 	default:
 		follow_rare(scene, thread, ev);
 	}
 }
 
-static void state_process(struct scene *scene, const struct scene_thread *thread)
+/* The thread of this process that has the id, or else the given one. */
+static const struct scene_thread *sibling(const struct scene *scene,
+					  const struct scene_thread *thread, u32 tid)
 {
-	if (thread->process->stated_in == scene->checkpoints)
-		return;
-	thread->process->stated_in = scene->checkpoints;
-	for_each_fact(&thread->process->facts, fact) {
-		const struct scene_thread *author = g_hash_table_lookup(
-			scene->threads, INT_KEY(key_of(fact->ev.host, fact->ev.tid, 0)));
-		struct event ev = fact->ev;
+	const struct scene_thread *found =
+		g_hash_table_lookup(scene->threads, INT_KEY(key_of(thread->host, tid, 0)));
 
-		if (!author || author->process != thread->process)
-			ev.tid = thread->tid;
+	return found && found->process == thread->process ? found : thread;
+}
+
+static void state_calls(struct scene *scene, const struct scene_thread *thread, const GArray *calls)
+{
+	struct event ev = event_of(thread, WL_EV_FUNC_ENTRY);
+
+	for (guint i = 0; calls && i < calls->len; i++) {
+		ev.func_entry = g_array_index(calls, struct wl_func_entry, i);
 		scene_restate(scene, &ev);
 	}
 }
 
+static void state_process(struct scene *scene, const struct scene_thread *thread)
+{
+	struct scene_process *process = thread->process;
+	struct coroutine *coroutine;
+	GHashTableIter iter;
+
+	if (process->stated_in == scene->checkpoints)
+		return;
+	process->stated_in = scene->checkpoints;
+	for_each_fact(&process->facts, fact) {
+		struct event ev = fact->ev;
+
+		ev.tid = sibling(scene, thread, ev.tid)->tid;
+		scene_restate(scene, &ev);
+	}
+	if (!process->coroutines)
+		return;
+	g_hash_table_iter_init(&iter, process->coroutines);
+	while (g_hash_table_iter_next(&iter, NULL, (void **)&coroutine))
+		state_calls(scene, sibling(scene, thread, coroutine->tid), coroutine->calls);
+}
+
 static void state_activity(struct scene *scene, const struct scene_thread *thread)
 {
-	struct event ev = event_of(thread, WL_EV_FUNC_ENTRY);
+	struct event ev = event_of(thread, WL_EV_STACK_SWITCH);
 
-	for (guint i = 0; thread->calls && i < thread->calls->len; i++) {
-		ev.func_entry = g_array_index(thread->calls, struct wl_func_entry, i);
+	state_calls(scene, thread, thread->calls);
+	if (thread->context || thread->process->coroutines) {
+		ev.stack_switch.context = thread->context;
 		scene_restate(scene, &ev);
 	}
 	if (thread->in_syscall && thread->syscall_time >= scene->known_since) {

@@ -29,6 +29,8 @@ int sink_start(struct sink *sink, int fd)
 {
 	struct file_header header = file_header_make(FILE_VERSION);
 
+	/* Tells a reader that follows the file that more may come. Nothing else depends on it. */
+	fcntl(fd, F_OFD_SETLK, &(struct flock){ .l_type = F_WRLCK });
 	*sink = (struct sink){ .fd = fd };
 	sink->index = g_array_new(FALSE, FALSE, sizeof(struct index_entry));
 	return put_bytes(sink, &header, sizeof(header));

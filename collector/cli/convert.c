@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "base/new_file.h"
+#include "base/units.h"
+#include "cli/reading.h"
+#include "output/json.h"
+#include "output/terminal.h"
+#include "trace/copy.h"
+
+struct convert_options {
+	const char *output;
+};
+
+static const struct option_spec specs[] = {
+	OPTION('o', "output", "FILE", option_string, struct convert_options, output,
+	       "the trace file to write"),
+	{},
+};
+
+static bool wants(const void *reading, const struct event *ev)
+{
+	return reading_wants_event(reading, ev);
+}
+
+static void print_json(const char *path, const struct writer_totals *totals)
+{
+	struct json *json = json_create(stdout);
+
+	json_begin_object(json, NULL);
+	json_put_string(json, "output", path);
+	json_put_uint(json, "events", totals->events);
+	json_put_uint(json, "lost", totals->lost);
+	json_put_uint(json, "file_bytes", totals->bytes);
+	json_end_object(json);
+	json_destroy(json);
+}
+
+static int answer(struct reading *reading, void *context)
+{
+	const struct convert_options *options = context;
+	struct copy_filter filter = { wants, reading };
+	struct writer_totals totals;
+	struct new_file file;
+	int err;
+
+	if (!options->output)
+		return fail(-EUSAGE, "name the file to write with -o");
+	err = new_file_open(&file, options->output);
+	if (err)
+		return err;
+	err = new_file_close(&file, trace_copy(reading->trace, &filter, file.fd, &totals));
+	if (err)
+		return err;
+	terminal_progress(1);
+	if (reading->json && strcmp(options->output, "-") != 0)
+		print_json(options->output, &totals);
+	else
+		remark("wrote %s: %s events, %s lost, %s", options->output, COUNT(totals.events),
+		       COUNT(totals.lost), SIZE(totals.bytes));
+	return 0;
+}
+
+static int run(const struct verb *verb, int argc, char **argv)
+{
+	struct convert_options options = {};
+
+	return reading_run(verb, argc, argv, specs, &options, answer);
+}
+
+static const struct verb convert_verb = {
+	.name = "convert",
+	.section = VERB_FILES,
+	.summary = "write any inputs, or a part of them, as one trace file",
+	.examples = "  wakeline convert -i lttng-trace/ -o wakeline.data\n"
+		    "  wakeline convert --time 61s,62s -o one-second.data\n"
+		    "  wakeline convert -i client.data -i server.data -o both.data\n",
+	.run = run,
+};
+REGISTER_VERB(convert_verb);

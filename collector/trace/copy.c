@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "trace/copy.h"
+
+#include "trace/schema.h"
+
+/* A name that --symbols gave goes into the copy. */
+static char *name_symbol(struct catalog *catalog, struct event *ev)
+{
+	const struct symbol *symbol = catalog_symbol(catalog, ev->host, ev->symbol.id);
+	GString *text;
+
+	if (!symbol || !symbol->named)
+		return NULL;
+	text = g_string_new(symbol->name);
+	g_string_append(g_string_append_c(text, '\0'), symbol->file);
+	ev->symbol.line = symbol->line;
+	ev->size = text->len;
+	ev->data = text->str;
+	return g_string_free(text, FALSE);
+}
+
+static int copy_event(struct trace *trace, const struct copy_filter *filter, struct writer *writer,
+		      struct event ev)
+{
+	g_autofree char *text = ev.type == WL_EV_SYMBOL ? name_symbol(trace->catalog, &ev) : NULL;
+	enum wl_group group = event_schemas[ev.type].group;
+
+	if (filter && group != WL_GROUP_META && !filter->wants(filter->context, &ev)) {
+		if (group != WL_GROUP_SCHED)
+			return 0;
+		ev.flags |= EVENT_CONTEXT;
+	}
+	ev.time += trace->origin;
+	/* A definition may have been moved to the start of the window. */
+	if (ev.type == WL_EV_CLOCK_SYNC)
+		ev.clock_sync.realtime_ns += ev.time - trace->stream_time;
+	if (ev.type == WL_EV_LOST && ev.flags & EVENT_CONTEXT && !ev.lost.duration_ns)
+		return 0;
+	return writer_add(writer, &ev);
+}
+
+static int mark_incomplete(const struct trace *trace, struct writer *writer)
+{
+	static const char note[] = "this is a copy of a trace that was cut short or damaged";
+	struct event ev =
+		event_definition(WL_EV_NOTE, trace->origin + trace->end, note, strlen(note));
+
+	return writer_add(writer, &ev);
+}
+
+int trace_copy(struct trace *trace, const struct copy_filter *filter, int fd,
+	       struct writer_totals *totals)
+{
+	const struct event *ev;
+	struct writer *writer;
+	int err = writer_create(&(struct writer_config){ .fd = fd }, &writer);
+
+	if (err)
+		return err;
+	while (!err && (err = trace_next(trace, &ev)) > 0)
+		err = copy_event(trace, filter, writer, *ev);
+	if (!err && !trace_is_complete(trace))
+		err = mark_incomplete(trace, writer);
+	err = err ?: writer_finish(writer);
+	*totals = writer_totals(writer);
+	writer_destroy(writer);
+	return err;
+}
