@@ -25,6 +25,8 @@ struct disk_request {
 	u64 sector;
 	u64 bytes; /* completed */
 	bool failed;
+	/* The device's last flush once more, under the id of a request that waited for it. */
+	bool repeated;
 	bool start_known; /* else all its times are that of the completion */
 	u64 queued;
 	u64 issued; /* the last time, if it had to go back into the queue */
