@@ -1,0 +1,452 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "analysis/heap.h"
+
+#include "analysis/timeline.h"
+
+#define PLOT_STEPS 128
+#define TREND_STEPS 32
+
+/*
+ * Trends are judged on a clock that runs only while the process allocates: a
+ * longer pause counts as this long. Otherwise a leak in a service that is idle
+ * before or after its load would look like one step.
+ */
+#define LONGEST_PAUSE (10 * NSEC_PER_MSEC)
+
+/* The heap of one process. */
+struct arena {
+	GHashTable *blocks; /* by address */
+	GHashTable *sites; /* by stack */
+	struct gauge_scale scale;
+	struct gauge *wall_clock; /* the real time at each step of the scale */
+	u64 activity;
+	bool active;
+};
+
+struct heap_private {
+	struct trace *trace;
+	struct heap_options options;
+	GPtrArray *arenas; /* by process index */
+	GPtrArray *owners; /* by thread index */
+	bool reached_since;
+};
+
+static void arena_destroy(void *pointer)
+{
+	struct arena *arena = pointer;
+	GHashTableIter iter;
+	void *block;
+
+	if (!arena)
+		return;
+	g_hash_table_iter_init(&iter, arena->blocks);
+	while (g_hash_table_iter_next(&iter, NULL, &block))
+		g_free(block);
+	g_hash_table_unref(arena->blocks);
+	g_hash_table_unref(arena->sites);
+	gauge_scale_release(&arena->scale);
+	g_free(arena);
+}
+
+struct heap *heap_create(struct trace *trace, const struct heap_options *options)
+{
+	struct heap *heap = g_new0(struct heap, 1);
+
+	heap->sites = g_ptr_array_new_with_free_func(g_free);
+	heap->threads = g_ptr_array_new_with_free_func(g_free);
+	gauge_scale_init(&heap->scale, PLOT_STEPS);
+	heap->history = gauge_create(&heap->scale);
+	heap->private = g_new0(struct heap_private, 1);
+	heap->private->trace = trace;
+	heap->private->arenas = g_ptr_array_new_with_free_func(arena_destroy);
+	heap->private->owners = g_ptr_array_new();
+	if (options)
+		heap->private->options = *options;
+	heap->private->reached_since = !heap->private->options.since;
+	return heap;
+}
+
+void heap_destroy(struct heap *heap)
+{
+	if (!heap)
+		return;
+	g_ptr_array_unref(heap->private->arenas);
+	g_ptr_array_unref(heap->private->owners);
+	g_free(heap->private);
+	gauge_scale_release(&heap->scale);
+	g_ptr_array_unref(heap->sites);
+	g_ptr_array_unref(heap->threads);
+	g_free(heap);
+}
+
+static void **place_at(GPtrArray *array, u32 index)
+{
+	if (unlikely(index >= array->len))
+		g_ptr_array_set_size(array, (int)index + 1);
+	return &array->pdata[index];
+}
+
+static struct arena *find_arena(const struct heap *heap, const struct process *process)
+{
+	return *place_at(heap->private->arenas, process->index);
+}
+
+static struct arena *arena_of(struct heap *heap, const struct process *process)
+{
+	struct arena *arena = find_arena(heap, process);
+
+	if (likely(arena))
+		return arena;
+	arena = g_new0(struct arena, 1);
+	arena->blocks = g_hash_table_new(NULL, NULL);
+	arena->sites = g_hash_table_new(NULL, NULL);
+	gauge_scale_init(&arena->scale, TREND_STEPS);
+	arena->wall_clock = gauge_create(&arena->scale);
+	*place_at(heap->private->arenas, process->index) = arena;
+	return arena;
+}
+
+static struct heap_thread *owner_of(struct heap *heap, const struct thread *thread)
+{
+	struct heap_thread **owner = (void *)place_at(heap->private->owners, thread->index);
+
+	if (unlikely(!*owner)) {
+		*owner = g_new0(struct heap_thread, 1);
+		(*owner)->thread = thread;
+		(*owner)->history = gauge_create(&heap->scale);
+		g_ptr_array_add(heap->threads, *owner);
+	}
+	return *owner;
+}
+
+static struct heap_site *site_of(struct heap *heap, struct arena *arena, const struct event *ev)
+{
+	const struct stack *stack =
+		catalog_stack(heap->private->trace->catalog, ev->host, ev->heap_alloc.stack);
+	struct heap_site *site = g_hash_table_lookup(arena->sites, stack);
+
+	if (likely(site))
+		return site;
+	site = g_new0(struct heap_site, 1);
+	site->index = heap->sites->len;
+	site->process = ev->thread->process;
+	site->stack = stack;
+	site->history = gauge_create(&arena->scale);
+	g_ptr_array_add(heap->sites, site);
+	g_hash_table_insert(arena->sites, (void *)stack, site);
+	return site;
+}
+
+static void add_amount(struct heap_amount *total, struct heap_amount amount)
+{
+	total->count += amount.count;
+	total->bytes += amount.bytes;
+}
+
+static void count_block(struct heap *heap, struct arena *arena, const struct heap_block *block,
+			u64 time, bool allocated)
+{
+	const struct heap_options *options = &heap->private->options;
+	struct heap_amount change = block->stands_for;
+
+	if (!allocated)
+		change = (struct heap_amount){ -change.count, -change.bytes };
+	add_amount(&heap->live, change);
+	add_amount(&block->site->live, change);
+	add_amount(&block->owner->live, change);
+	gauge_add(heap->history, &heap->scale, (s64)change.bytes);
+	gauge_add(block->owner->history, &heap->scale, (s64)change.bytes);
+	gauge_add(block->site->history, &arena->scale, (s64)change.bytes);
+	if (options->changed)
+		options->changed(options->context, time, block, allocated);
+}
+
+static bool free_block(struct heap *heap, struct arena *arena, u64 address, u64 time)
+{
+	void *block;
+
+	if (!arena || !g_hash_table_steal_extended(arena->blocks, INT_KEY(address), NULL, &block))
+		return false;
+	count_block(heap, arena, block, time, false);
+	g_free(block);
+	return true;
+}
+
+static void note_activity(struct arena *arena, u64 time)
+{
+	u64 pause = time - arena->wall_clock->value;
+
+	if (arena->active)
+		arena->activity += MIN(pause, LONGEST_PAUSE);
+	arena->active = true;
+	gauge_scale_advance(&arena->scale, arena->activity);
+	gauge_add(arena->wall_clock, &arena->scale, (s64)pause);
+}
+
+static struct heap_amount amount_of(const struct wl_heap_alloc *alloc)
+{
+	if (alloc->weight <= alloc->bytes || !alloc->bytes)
+		return (struct heap_amount){ 1, alloc->bytes };
+	return (struct heap_amount){ (alloc->weight + alloc->bytes / 2) / alloc->bytes,
+				     alloc->weight };
+}
+
+static void allocate_block(struct heap *heap, const struct event *ev)
+{
+	const struct heap_options *options = &heap->private->options;
+	struct arena *arena = arena_of(heap, ev->thread->process);
+	struct heap_block *block;
+
+	/* An address that is handed out again was freed, whether that was seen or not. */
+	free_block(heap, arena, ev->heap_alloc.address, ev->time);
+	note_activity(arena, ev->time);
+	if (options->wants && !options->wants(options->context, ev->thread))
+		return;
+
+	block = g_new(struct heap_block, 1);
+	*block = (struct heap_block){
+		.address = ev->heap_alloc.address,
+		.bytes = ev->heap_alloc.bytes,
+		.time = ev->time,
+		.stands_for = amount_of(&ev->heap_alloc),
+		.site = site_of(heap, arena, ev),
+		.owner = owner_of(heap, ev->thread),
+	};
+	g_hash_table_insert(arena->blocks, INT_KEY(block->address), block);
+	heap->estimated |= ev->heap_alloc.weight != 0;
+	add_amount(&heap->allocated, block->stands_for);
+	add_amount(&block->site->allocated, block->stands_for);
+	add_amount(&block->owner->allocated, block->stands_for);
+	count_block(heap, arena, block, ev->time, true);
+
+	block->owner->peak_bytes = MAX(block->owner->peak_bytes, block->owner->live.bytes);
+	if (heap->live.bytes > heap->peak_bytes) {
+		heap->peak_bytes = heap->live.bytes;
+		heap->peak_time = ev->time;
+	}
+}
+
+static void restart_activity(struct arena *arena)
+{
+	gauge_scale_restart(&arena->scale);
+	arena->activity = 0;
+	arena->active = false;
+}
+
+/* The old program's memory is gone, and the new one gets the same addresses. */
+static void forget_program(struct heap *heap, const struct event *ev)
+{
+	struct arena *arena = find_arena(heap, ev->thread->process);
+	GHashTableIter iter;
+	void *block;
+
+	if (!arena)
+		return;
+	g_hash_table_iter_init(&iter, arena->blocks);
+	while (g_hash_table_iter_next(&iter, NULL, &block)) {
+		count_block(heap, arena, block, ev->time, false);
+		g_free(block);
+	}
+	g_hash_table_remove_all(arena->blocks);
+	restart_activity(arena);
+}
+
+static void reach_since(struct heap *heap)
+{
+	heap->private->reached_since = true;
+	heap->at_since = heap->live;
+	heap->allocated = (struct heap_amount){};
+	heap->peak_bytes = heap->live.bytes;
+	heap->peak_time = heap->private->options.since;
+	gauge_scale_restart(&heap->scale);
+	for (guint i = 0; i < heap->sites->len; i++) {
+		struct heap_site *site = heap->sites->pdata[i];
+
+		site->at_since = site->live;
+		site->allocated = (struct heap_amount){};
+	}
+	for (guint i = 0; i < heap->threads->len; i++) {
+		struct heap_thread *owner = heap->threads->pdata[i];
+
+		owner->allocated = (struct heap_amount){};
+		owner->peak_bytes = owner->live.bytes;
+	}
+	for (guint i = 0; i < heap->private->arenas->len; i++)
+		if (heap->private->arenas->pdata[i])
+			restart_activity(heap->private->arenas->pdata[i]);
+}
+
+static void advance(struct heap *heap, u64 time)
+{
+	u64 since = heap->private->options.since;
+
+	if (unlikely(!heap->private->reached_since) && time > since)
+		reach_since(heap);
+	gauge_scale_advance(&heap->scale, time - MIN(time, since));
+}
+
+void heap_feed(struct heap *heap, const struct event *ev)
+{
+	switch (ev->type) {
+	case WL_EV_HEAP_ALLOC:
+		advance(heap, ev->time);
+		if (ev->heap_alloc.address)
+			allocate_block(heap, ev);
+		break;
+	case WL_EV_HEAP_FREE:
+		advance(heap, ev->time);
+		if (ev->heap_free.address &&
+		    !free_block(heap, find_arena(heap, ev->thread->process), ev->heap_free.address,
+				ev->time))
+			heap->unknown_frees++;
+		break;
+	case WL_EV_SCHED_PROCESS_EXEC:
+		advance(heap, ev->time);
+		forget_program(heap, ev);
+		break;
+	default:
+		break;
+	}
+}
+
+/*
+ * Growing: it rose in several steps, stayed above its earlier level throughout
+ * the last quarter, and was still rising then. A cache that has filled up fails
+ * the last test, however large it is.
+ */
+static bool keeps_growing(const u64 *peaks, u32 last, u64 live)
+{
+	u32 half = last / 2, late = last * 3 / 4, rises = peaks[0] > 0;
+	u64 earlier = 0, lowest_late = live;
+
+	for (u32 step = 1; step <= last; step++) {
+		rises += peaks[step] > peaks[step - 1];
+		if (step >= last / 4 && step <= half)
+			earlier = MAX(earlier, peaks[step]);
+		if (step >= late)
+			lowest_late = MIN(lowest_late, peaks[step]);
+	}
+	if (rises < 4 || lowest_late <= earlier || peaks[last] <= peaks[late])
+		return false;
+	return peaks[last] - peaks[late] >= (peaks[last] - earlier) / 8 &&
+	       live - earlier >= live / 50;
+}
+
+static void judge(const struct heap *heap, struct heap_site *site)
+{
+	struct arena *arena = find_arena(heap, site->process);
+	const u64 *peaks = gauge_peaks(site->history, &arena->scale);
+	const u64 *times = gauge_peaks(arena->wall_clock, &arena->scale);
+	u32 last = arena->scale.step;
+	double seconds = (double)(times[last] - times[last / 2]) / NSEC_PER_SEC;
+	double rise = (double)peaks[last] - (double)peaks[last / 2];
+
+	if (seconds > 0 && site->live.count)
+		site->bytes_per_second = (s64)CLAMP(rise / seconds, -1e18, 1e18);
+	if (keeps_growing(peaks, last, site->live.bytes))
+		site->trend = heap->incomplete ? HEAP_INCOMPLETE : HEAP_GROWING;
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static int by_rank(const void *left, const void *right)
+{
+	const struct heap_site *a = *(void *const *)left, *b = *(void *const *)right;
+
+	if (a->trend != b->trend)
+		return COMPARE(b->trend, a->trend);
+	if (a->trend != HEAP_STEADY && a->bytes_per_second != b->bytes_per_second)
+		return COMPARE(b->bytes_per_second, a->bytes_per_second);
+	return COMPARE(b->live.bytes, a->live.bytes) ?: COMPARE(b->live.count, a->live.count);
+}
+
+void heap_finish(struct heap *heap, u64 end)
+{
+	struct trace *trace = heap->private->trace;
+
+	if (!heap->private->reached_since)
+		reach_since(heap);
+	advance(heap, end);
+	heap->incomplete = trace->losses->len > 0;
+	for (u32 host = 0; host < trace->catalog->nr_hosts; host++)
+		if (catalog_property(trace->catalog, host, "heap_attached_late"))
+			heap->attached_late = true;
+	for (guint i = 0; i < heap->sites->len; i++)
+		judge(heap, heap->sites->pdata[i]);
+	g_ptr_array_sort(heap->sites, by_rank);
+}
+
+int heap_load(struct heap *heap)
+{
+	struct trace *trace = heap->private->trace;
+	const struct event *ev;
+	int got;
+
+	trace_select(trace, WL_GROUP_BIT(HEAP));
+	while ((got = trace_next(trace, &ev)) > 0)
+		heap_feed(heap, ev);
+	heap_finish(heap, trace->end);
+	return got;
+}
+
+static void on_event(void *heap, const struct event *ev)
+{
+	heap_feed(heap, ev);
+}
+
+static void on_finish(void *heap, u64 end)
+{
+	heap_finish(heap, end);
+}
+
+void heap_listen(struct heap *heap, struct timeline *timeline)
+{
+	const struct timeline_listener listener = {
+		.groups = WL_GROUP_BIT(HEAP) | WL_GROUP_BIT(SCHED),
+		.event = on_event,
+		.finish = on_finish,
+		.context = heap,
+	};
+
+	timeline_listen(timeline, &listener);
+}
+
+static int by_age(const void *left, const void *right)
+{
+	const struct heap_block *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return COMPARE(a->time, b->time) ?: COMPARE(a->address, b->address);
+}
+
+static void collect_block(void *address, void *block, void *blocks)
+{
+	g_ptr_array_add(blocks, block);
+}
+
+GPtrArray *heap_blocks(const struct heap *heap)
+{
+	GPtrArray *blocks = g_ptr_array_new();
+
+	for (guint i = 0; i < heap->private->arenas->len; i++) {
+		const struct arena *arena = heap->private->arenas->pdata[i];
+
+		if (arena)
+			g_hash_table_foreach(arena->blocks, collect_block, blocks);
+	}
+	g_ptr_array_sort(blocks, by_age);
+	return blocks;
+}
+
+const char *heap_trend_name(enum heap_trend trend)
+{
+	static const char *const names[] = { "steady", "growing", "incomplete" };
+
+	return names[trend];
+}
+
+enum heap_trend heap_verdict(const struct heap *heap)
+{
+	if (heap->incomplete)
+		return HEAP_INCOMPLETE;
+	return heap->sites->len ? ((struct heap_site *)heap->sites->pdata[0])->trend : HEAP_STEADY;
+}
