@@ -85,7 +85,7 @@ static __always_inline void set_scope(u64 ids, enum wl_scope scope)
 
 static __always_inline void tell_promptly(u64 ids)
 {
-	if (settings.prompt && is_chosen(ids))
+	if (settings.prompt && scope_of(ids) == WL_SCOPE_CHOSEN)
 		wake_collector();
 }
 

@@ -28,6 +28,7 @@ struct capture {
 	const char *launch_glob; /* of --on-launch, or NULL */
 	struct command command;
 	GHashTable *processes; /* the pids, as INT_KEY()s, of the live chosen processes */
+	/* With config.whole_machine, those are only the ones that were also named. */
 
 	/* plan() may change these. */
 	struct backend_config config;
@@ -43,7 +44,7 @@ struct capture {
 
 /*
  * Writes an event at the current place: before the one in hand, if called from
- * event(). Its time is set. Features do not get to see it.
+ * event(). Its time is set. Of the features, only observers see it.
  */
 void capture_emit(struct capture *capture, struct event *ev);
 

@@ -13,13 +13,17 @@
 
 /* In which order features plan, start and see events. They end in the opposite order. */
 enum feature_order {
-	FEATURE_SCOPE, /* decides which events belong to the recording at all */
 	FEATURE_SERVICE, /* used by others */
 	FEATURE_SOURCE, /* makes events, or completes raw ones */
-	FEATURE_OBSERVER,
+	FEATURE_OBSERVER, /* sees what is written, emitted events included */
 };
 
-enum process_change { PROCESS_FOUND, PROCESS_FORKED, PROCESS_EXECUTED, PROCESS_EXITED };
+enum process_change {
+	PROCESS_FOUND,
+	PROCESS_FORKED,
+	PROCESS_EXECUTED,
+	PROCESS_EXITED
+};
 
 struct feature {
 	enum feature_order order;

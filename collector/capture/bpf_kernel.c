@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/bpf_kernel.h"
+
+#include <linux/capability.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+#define INITIAL_USER_NAMESPACE 0xeffffffdU
+
+bool has_capability(int capability)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = {};
+
+	return !syscall(SYS_capget, &header, data) &&
+	       data[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
+}
+
+/* 0 for the initial one. */
+static u32 own_namespace(const char *path, u32 initial)
+{
+	struct stat namespace;
+
+	return stat(path, &namespace) || namespace.st_ino == initial ? 0 : namespace.st_ino;
+}
+
+int bpf_check_privileges(void)
+{
+	bool bpf = has_capability(CAP_BPF), perfmon = has_capability(CAP_PERFMON);
+
+	if (own_namespace("/proc/self/ns/user", INITIAL_USER_NAMESPACE))
+		return fail(-EPERM, "recording needs privileges that a user namespace cannot give; "
+				    "run it with sudo on the host, or in a privileged container");
+	if (has_capability(CAP_SYS_ADMIN) || (bpf && perfmon))
+		return 0;
+	return fail(-EPERM, "recording needs root privileges: run it with sudo, or grant %s%s%s",
+		    bpf ? "" : "CAP_BPF", bpf || perfmon ? "" : " and ",
+		    perfmon ? "" : "CAP_PERFMON");
+}
+
+int bpf_check_btf(void)
+{
+	if (!access(KERNEL_BTF, R_OK))
+		return 0;
+	return fail(-ENOENT, "this kernel has no BTF (" KERNEL_BTF "), which the BPF back end "
+			     "needs: boot one built with CONFIG_DEBUG_INFO_BTF, or load "
+			     "wakeline.ko and use --backend module");
+}
+
+bool bpf_kernel_has_tracepoint(const struct btf *btf, const char *name)
+{
+	g_autofree char *type = g_strconcat("btf_trace_", name, NULL);
+
+	return btf__find_by_name_kind(btf, type, BTF_KIND_TYPEDEF) > 0;
+}
+
+/* Negative if there is no such variable. */
+static s64 percpu_offset(const struct btf *btf, const char *name)
+{
+	int id = btf__find_by_name_kind(btf, ".data..percpu", BTF_KIND_DATASEC);
+	const struct btf_type *section = id > 0 ? btf__type_by_id(btf, id) : NULL;
+
+	for (int i = 0; section && i < btf_vlen(section); i++) {
+		const struct btf_var_secinfo *variable = &btf_var_secinfos(section)[i];
+		u32 name_offset = btf__type_by_id(btf, variable->type)->name_off;
+
+		if (!strcmp(btf__name_by_offset(btf, name_offset), name))
+			return variable->offset;
+	}
+	return -1;
+}
+
+static s64 preempt_count_offset(const struct btf *btf)
+{
+	s64 hot = percpu_offset(btf, "pcpu_hot");
+
+	/* From Linux 6.2 to 6.14 it follows the current task's pointer in pcpu_hot. */
+	return hot >= 0 ? hot + (s64)sizeof(void *) : percpu_offset(btf, "__preempt_count");
+}
+
+int bpf_kernel_settings(const struct btf *btf, struct bpf_settings *settings)
+{
+	s64 count = preempt_count_offset(btf), runqueue = percpu_offset(btf, "runqueues");
+
+	if (count < 0 || runqueue < 0)
+		return fail(-EOPNOTSUPP, "this kernel's BTF lacks its per-CPU variables; "
+					 "load wakeline.ko and use --backend module");
+	settings->preempt_count_from_rq = count - runqueue;
+	/* Counted interrupt disabling took the bits that hard interrupts had. */
+	settings->hardirq_mask =
+		percpu_offset(btf, "local_interrupt_disable_state") >= 0 ? 0xf000000 : 0xf0000;
+	settings->pid_namespace = own_namespace("/proc/self/ns/pid", INITIAL_PID_NAMESPACE);
+	if (getrandom(&settings->secret, sizeof(settings->secret), GRND_INSECURE) < 0)
+		return fail_errno("cannot get random bytes");
+	return 0;
+}
