@@ -128,14 +128,21 @@ static __always_inline struct in_flight *flight_slot(u32 skb_id)
 	return &in_flight[skb_id >> 8 & (IN_FLIGHT_SLOTS - 1)];
 }
 
+static __always_inline u8 *port_mark(u64 port)
+{
+	/* The compiler knows that the mask changes nothing; the verifier does not. */
+	barrier_var(port);
+	return &chosen_ports[port & 0xffff];
+}
+
 static __always_inline u8 *source_port(const struct packet *packet)
 {
-	return &chosen_ports[packet->fields.ports >> 16 & 0xffff];
+	return port_mark(packet->fields.ports >> 16);
 }
 
 static __always_inline bool goes_to_chosen(const struct packet *packet)
 {
-	return settings.whole_machine || chosen_ports[packet->fields.ports & 0xffff];
+	return settings.whole_machine || *port_mark(packet->fields.ports);
 }
 
 SEC("tp_btf/net_dev_queue")
