@@ -181,6 +181,16 @@ void close_frames(struct calls *calls, struct call_stack *stack, u32 keep, u32 f
 	}
 }
 
+void close_unwatched(struct calls *calls, struct thread_calls *thread, u32 keep)
+{
+	struct call_stack *stack = thread->stack;
+
+	if (lost_since(calls, thread->thread, thread->time))
+		close_frames(calls, stack, keep, CALL_CUT_END);
+	while (stack->depth > keep && stack_top(stack)->node->symbol->truncated)
+		close_frames(calls, stack, stack->depth - 1, CALL_CUT_END);
+}
+
 struct call_stack *split_stack(struct calls *calls, struct call_stack *stack, u32 keep)
 {
 	struct call_stack *inner = stack_create(stack->thread, stack->time);

@@ -280,9 +280,7 @@ void unwind_to(struct calls *calls, struct thread_calls *thread, u32 keep,
 	struct call_stack *stack = thread->stack;
 	u32 contiguous = stack->depth;
 
-	/* Their exits may be among the lost events: all that is known is when they were last seen. */
-	if (lost_since(calls, thread->thread, thread->time))
-		close_frames(calls, stack, keep, CALL_CUT_END | CALL_ACROSS_LOSS);
+	close_unwatched(calls, thread, keep);
 	charge_thread(calls, thread, site->time);
 	if (site->sp && !stack->id && !(site->flags & WL_CALL_SIGNAL_STACK))
 		contiguous = contiguous_depth(stack, keep, site->sp);

@@ -361,29 +361,29 @@ static int outermost_first(const void *a, const void *b)
 u64 call_store_nth(struct call_store *store, const struct call_query *query, u64 nth,
 		   struct stored_call *call)
 {
-	g_autofree struct selection *selection = g_new0(struct selection, 1);
+	struct selection selection = {};
 	g_autoptr(GArray) tied = g_array_new(FALSE, FALSE, sizeof(*call));
 	u64 span = store->timeline->end + 1;
 
 	for (;;) {
 		u32 bucket = 0;
 
-		selection->width = (span - 1) / SELECTION_BUCKETS + 1;
-		selection->tied = span == 1 ? tied : NULL;
-		selection->entries = 0;
-		memset(selection->counts, 0, sizeof(selection->counts));
-		call_store_each_named(store, query, count_entry, selection);
-		if (!nth || nth > selection->entries)
-			return selection->entries;
-		if (selection->tied)
+		selection.width = (span - 1) / SELECTION_BUCKETS + 1;
+		selection.tied = span == 1 ? tied : NULL;
+		selection.entries = 0;
+		memset(selection.counts, 0, sizeof(selection.counts));
+		call_store_each_named(store, query, count_entry, &selection);
+		if (!nth || nth > selection.entries)
+			return selection.entries;
+		if (selection.tied)
 			break;
-		for (; bucket < SELECTION_BUCKETS - 1 && nth > selection->counts[bucket]; bucket++)
-			nth -= selection->counts[bucket];
-		selection->from += bucket * selection->width;
-		span = selection->width;
+		for (; bucket < SELECTION_BUCKETS - 1 && nth > selection.counts[bucket]; bucket++)
+			nth -= selection.counts[bucket];
+		selection.from += bucket * selection.width;
+		span = selection.width;
 	}
 	g_array_sort(tied, outermost_first);
 	if (nth <= tied->len)
 		*call = g_array_index(tied, struct stored_call, nth - 1);
-	return selection->entries;
+	return selection.entries;
 }

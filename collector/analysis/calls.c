@@ -157,9 +157,12 @@ static void on_loss(struct calls *calls, const struct event *ev)
 {
 	struct loss loss = { .start = ev->time, .end = ev->time + ev->lost.duration_ns };
 
-	if (ev->flags & EVENT_CONTEXT && !ev->lost.duration_ns)
+	/* The kernel skips only probes of its own events inside themselves. */
+	if (ev->lost.cause == WL_LOSS_RECURSION ||
+	    (ev->flags & EVENT_CONTEXT && !ev->lost.duration_ns))
 		return;
-	calls->lost_until[ev->host] = MAX(calls->lost_until[ev->host], loss.end + 1);
+	calls->lost_until[ev->host] =
+		MAX(calls->lost_until[ev->host], MAX(loss.end, loss.start + 1));
 	g_hash_table_insert(calls->losses, LOSS_KEY(ev->host, ev->cpu),
 			    g_memdup2(&loss, sizeof(loss)));
 }
@@ -170,8 +173,16 @@ static bool loss_touches(struct calls *calls, const struct thread_calls *thread,
 	const struct loss *loss =
 		g_hash_table_lookup(calls->losses, LOSS_KEY(thread->thread->host, cpu));
 
-	return loss && loss->end >= thread->time &&
-	       (loss->start >= thread->time || loss->end <= now);
+	return loss &&
+	       (loss->start >= thread->time || (loss->end > thread->time && loss->end <= now));
+}
+
+/* A checkpoint in the middle of a stream restates calls that are already open. */
+static inline bool is_restated(const struct calls *calls, const struct thread_calls *thread,
+			       const struct event *ev)
+{
+	return unlikely(ev->flags & EVENT_CONTEXT) && calls->started &&
+	       (thread->seen_live || (thread->stack->depth && thread->time < ev->time));
 }
 
 /* The thread of an entry or exit, on the right stack; NULL if the event says nothing new. */
@@ -180,9 +191,7 @@ static struct thread_calls *arrive(struct calls *calls, const struct event *ev,
 {
 	struct thread_calls *thread = get_thread(calls, ev->thread, ev->time);
 
-	/* A checkpoint in the middle of a stream restates calls that are already open. */
-	if (unlikely(ev->flags & EVENT_CONTEXT) && calls->started &&
-	    (thread->seen_live || (thread->stack->depth && thread->time < ev->time)))
+	if (is_restated(calls, thread, ev))
 		return NULL;
 	thread->seen_live |= !(ev->flags & EVENT_CONTEXT);
 
@@ -265,6 +274,25 @@ static void on_exit_from_function(struct calls *calls, const struct event *ev)
 			     (site.flags & WL_CALL_TAIL ? CALL_JUMPED : 0));
 }
 
+static void on_unwound(struct calls *calls, const struct event *ev)
+{
+	struct call_site site = { .sp = ev->stack_unwound.sp,
+				  .context = ev->stack_unwound.context,
+				  .time = ev->time };
+	struct thread_calls *thread = site.sp ? arrive(calls, ev, &site) : NULL;
+
+	if (thread)
+		settle(calls, thread, surviving_depth(thread->stack, &site), &site);
+}
+
+static void on_stack_switch(struct calls *calls, const struct event *ev)
+{
+	struct thread_calls *thread = get_thread(calls, ev->thread, ev->time);
+
+	if (!is_restated(calls, thread, ev))
+		switch_stack(calls, thread, ev->stack_switch.context, ev->time);
+}
+
 /* A new process starts inside its parent's calls, and returns from them. */
 static void on_fork(struct calls *calls, const struct event *ev)
 {
@@ -295,6 +323,8 @@ static void end_thread(struct calls *calls, struct thread_calls *thread, u64 tim
 		return;
 	if (lost_since(calls, thread->thread, thread->time) && flags == CALL_UNWOUND)
 		flags = CALL_CUT_END;
+	while (thread->stack->depth && stack_top(thread->stack)->node->symbol->truncated)
+		close_frames(calls, thread->stack, thread->stack->depth - 1, CALL_CUT_END);
 	charge_thread(calls, thread, time);
 	close_frames(calls, thread->stack, 0, flags);
 	close_own_stack(calls, thread, time, flags);
@@ -350,8 +380,10 @@ static void feed(void *context, const struct event *ev)
 		on_exit_from_function(calls, ev);
 		break;
 	case WL_EV_STACK_SWITCH:
-		switch_stack(calls, get_thread(calls, ev->thread, ev->time),
-			     ev->stack_switch.context, ev->time);
+		on_stack_switch(calls, ev);
+		break;
+	case WL_EV_STACK_UNWOUND:
+		on_unwound(calls, ev);
 		break;
 	case WL_EV_SPAN_BEGIN:
 		span_begin(calls, get_thread(calls, ev->thread, ev->time), ev);

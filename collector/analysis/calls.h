@@ -12,6 +12,7 @@
 #define ANALYSIS_CALLS_H
 
 #include "analysis/call_tree.h"
+#include "analysis/thread_filter.h"
 #include "analysis/timeline.h"
 
 #define CALL_GROUPS (WL_GROUP_BIT(CALL) | WL_GROUP_BIT(PROBE))

@@ -7,10 +7,6 @@
 
 #include "analysis/calls.h"
 
-#ifndef WL_CALL_SIGNAL_STACK
-#define WL_CALL_SIGNAL_STACK 0x4
-#endif
-
 #define RECENT_SYMBOLS 4096
 
 struct frame {
@@ -72,7 +68,7 @@ struct calls {
 	GPtrArray *threads; /* by index; NULL for those with no calls */
 	GHashTable *processes;
 	bool started; /* the events that set the scene are over */
-	u64 lost_until[MAX_HOSTS]; /* one past the end of the latest loss */
+	u64 lost_until[MAX_HOSTS]; /* the end of the latest loss */
 	GHashTable *losses; /* the latest of each host and CPU */
 	struct {
 		u64 id;
@@ -113,6 +109,8 @@ struct frame *open_frame(struct calls *calls, struct call_stack *stack,
 			 const struct symbol *symbol);
 /* Ends all calls but the outermost keep, at the time up to which they are charged. */
 void close_frames(struct calls *calls, struct call_stack *stack, u32 keep, u32 flags);
+/* Ends, where they were last seen, inner calls whose exits may well have gone unrecorded. */
+void close_unwatched(struct calls *calls, struct thread_calls *thread, u32 keep);
 /* Moves all frames but the outermost keep to a new stack. */
 struct call_stack *split_stack(struct calls *calls, struct call_stack *stack, u32 keep);
 void announce_pushes(struct calls *calls, const struct call_stack *stack);
