@@ -100,7 +100,7 @@ struct ctf_trace {
 	struct ctf_reader *hungry;
 };
 
-int ctf_trace_open(const char *directory, struct ctf_trace **trace);
+int ctf_trace_open(const char *directory, struct ctf_trace **opened);
 void ctf_trace_destroy(struct ctf_trace *trace);
 /* The message after this link of the queue, or the first; NULL at the end. */
 GList *ctf_reader_peek(struct ctf_reader *reader, GList *after);

@@ -43,9 +43,11 @@ struct syscall_kind {
 void syscall_names_destroy(struct syscall_state *syscalls);
 
 /* These define the name on first use, and never give NULL. */
-const struct syscall_kind *syscall_by_name(struct importer *im, const char *name, bool compat);
+const struct syscall_kind *syscall_by_name(struct importer *im, const char *name, bool compat)
+	__attribute__((returns_nonnull));
 /* args may be NULL. With them, it also learns whether the current thread is a 32-bit program. */
-const struct syscall_kind *syscall_by_number(struct importer *im, s64 number, const u64 *args);
+const struct syscall_kind *syscall_by_number(struct importer *im, s64 number, const u64 *args)
+	__attribute__((returns_nonnull));
 
 /* Whether it is an entry that gives its syscall by number. */
 bool syscall_read_numbered(const struct tracepoint *tp, s64 *number, u64 args[NR_SYSCALL_ARGS]);

@@ -138,7 +138,8 @@ static bool leave(struct importer *im, const struct syscall_kind *kind, bool num
 {
 	struct open_syscall call = { .kind = kind, .returned = true, .numbered = numbered };
 	struct task *task = im->task;
-	bool paired = kind == entered(im);
+	bool paired = task && !task->syscall.returned && task->syscall.kind &&
+		      task->syscall.kind->id == kind->id;
 	struct event *ev;
 	u64 object = 0;
 	s64 ret;

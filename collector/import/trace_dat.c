@@ -8,14 +8,14 @@
 #include "import/isolate.h"
 
 /* libtraceevent's functions are found through libtracecmd, which needs it. */
-#define TRACECMD_FUNCTIONS(F)                                                                   \
-	F(tracecmd_open)                                                                        \
-	F(tracecmd_close) F(tracecmd_get_tep) F(tracecmd_read_data) F(tracecmd_free_record)     \
-		F(tracecmd_buffer_instances) F(tracecmd_buffer_instance_handle) F(tep_get_cpus) \
-			F(tep_find_event_by_record) F(tep_find_field) F(tep_read_number)        \
-				F(tep_data_pid) F(tep_data_flags) F(tep_data_comm_from_pid)     \
-					F(tep_print_event) F(trace_seq_init)                    \
-						F(trace_seq_terminate) F(trace_seq_destroy)
+/* clang-format off */
+#define TRACECMD_FUNCTIONS(F)									\
+	F(tracecmd_open) F(tracecmd_close) F(tracecmd_get_tep) F(tracecmd_read_data)		\
+	F(tracecmd_free_record) F(tracecmd_buffer_instances) F(tracecmd_buffer_instance_handle)	\
+	F(tep_get_cpus) F(tep_find_event_by_record) F(tep_find_field) F(tep_read_number)	\
+	F(tep_data_pid) F(tep_data_flags) F(tep_data_comm_from_pid) F(tep_print_event)		\
+	F(trace_seq_init) F(trace_seq_terminate) F(trace_seq_destroy)
+/* clang-format on */
 DYNLIB_DECLARE(tracecmd, TRACECMD_FUNCTIONS);
 DYNLIB_DEFINE(tracecmd, TRACECMD_FUNCTIONS, "libtracecmd.so.1", "libtracecmd1");
 
