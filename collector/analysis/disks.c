@@ -5,6 +5,8 @@
  */
 #include "analysis/disks.h"
 
+#include "base/ranking.h"
+
 #define SECTOR_SIZE 512
 #define MAX_WAITING_BIOS 8192
 #define MAX_BIO_AGE_NS (30 * NSEC_PER_SEC)
@@ -342,7 +344,7 @@ static int by_bytes(const void *left, const void *right)
 {
 	const struct disk_share *a = left, *b = right;
 
-	return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+	return most_first(a->bytes, b->bytes);
 }
 
 static void find_ahead(struct disks *disks, const struct device *device, struct disk_request *told)

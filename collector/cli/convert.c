@@ -16,11 +16,6 @@ static const struct option_spec specs[] = {
 	{},
 };
 
-static bool wants(const void *reading, const struct event *ev)
-{
-	return reading_wants_event(reading, ev);
-}
-
 static void print_json(const char *path, const struct writer_totals *totals)
 {
 	struct json *json = json_create(stdout);
@@ -37,7 +32,7 @@ static void print_json(const char *path, const struct writer_totals *totals)
 static int answer(struct reading *reading, void *context)
 {
 	const struct convert_options *options = context;
-	struct copy_filter filter = { wants, reading };
+	struct thread_filter filter = reading_filter(reading);
 	struct writer_totals totals;
 	struct new_file file;
 	int err;
@@ -47,7 +42,7 @@ static int answer(struct reading *reading, void *context)
 	err = new_file_open(&file, options->output);
 	if (err)
 		return err;
-	err = new_file_close(&file, trace_copy(reading->trace, &filter, file.fd, &totals));
+	err = new_file_close(&file, trace_copy(reading->trace, filter, file.fd, &totals));
 	if (err)
 		return err;
 	terminal_progress(1);

@@ -3,17 +3,15 @@
 #ifndef TRACE_COPY_H
 #define TRACE_COPY_H
 
+#include "trace/thread_filter.h"
 #include "trace/trace.h"
 #include "trace/writer.h"
 
-struct copy_filter {
-	/* Events that it refuses are left out, or kept as context if others depend on them. */
-	bool (*wants)(const void *context, const struct event *ev);
-	const void *context;
-};
-
-/* Reads the trace to its end. filter may be NULL. */
-int trace_copy(struct trace *trace, const struct copy_filter *filter, int fd,
+/*
+ * Reads the trace to its end. Events that the filter refuses are left out, but
+ * for sched events, which stay as context.
+ */
+int trace_copy(struct trace *trace, struct thread_filter filter, int fd,
 	       struct writer_totals *totals);
 
 #endif

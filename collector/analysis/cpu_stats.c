@@ -1,0 +1,302 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "analysis/cpu_stats.h"
+
+#include <stdlib.h>
+
+#include "analysis/states.h"
+#include "base/ranking.h"
+#include "trace/schema.h"
+
+#define MAX_NESTING 4
+#define MAX_ROWS 65536
+
+struct open_interrupt {
+	u8 type;
+	u32 number;
+	u64 start; /* moved on by the time of those nested inside it */
+	u64 entered;
+};
+
+struct tracked_cpu {
+	struct cpu_row row;
+	struct open_interrupt open[MAX_NESTING];
+	u32 depth;
+	u64 khz;
+	u64 khz_since;
+	u64 khz_known_ns;
+	double khz_ns;
+};
+
+struct pass {
+	struct cpu_stats *stats;
+	struct trace *trace;
+	struct thread_filter filter;
+	struct tracked_cpu **cpus[MAX_HOSTS];
+	GHashTable *interrupts;
+};
+
+static void cpu_destroy(void *pointer)
+{
+	struct cpu_row *row = pointer;
+
+	histogram_release(&row->run_queue_delay);
+	g_free(row);
+}
+
+static void interrupt_destroy(void *pointer)
+{
+	struct interrupt_row *row = pointer;
+
+	histogram_release(&row->time);
+	g_free(row);
+}
+
+void cpu_stats_destroy(struct cpu_stats *stats)
+{
+	if (!stats)
+		return;
+	g_ptr_array_unref(stats->cpus);
+	g_ptr_array_unref(stats->interrupts);
+	histogram_release(&stats->run_queue_delay);
+	g_free(stats);
+}
+
+static struct tracked_cpu *cpu_of(struct pass *pass, u16 host, u64 number)
+{
+	struct tracked_cpu **cpu;
+
+	if (number >= MAX_CPUS)
+		return NULL;
+	if (unlikely(!pass->cpus[host]))
+		pass->cpus[host] = g_new0(struct tracked_cpu *, MAX_CPUS);
+	cpu = &pass->cpus[host][number];
+	if (unlikely(!*cpu) && pass->stats->cpus->len < MAX_ROWS) {
+		*cpu = g_new0(struct tracked_cpu, 1);
+		(*cpu)->row.host = host;
+		(*cpu)->row.cpu = number;
+		g_ptr_array_add(pass->stats->cpus, *cpu);
+	}
+	return *cpu;
+}
+
+static void on_occupancy(void *context, u16 host, u16 number, const struct occupancy *occupancy)
+{
+	struct pass *pass = context;
+	struct tracked_cpu *cpu = cpu_of(pass, host, number);
+	u64 from = pass->trace->from, start = MAX(occupancy->start, from);
+	const struct thread *thread;
+	enum cpu_use use = CPU_USE_OTHER;
+
+	if (!cpu || occupancy->thread == NO_INDEX || occupancy->end <= start)
+		return;
+	thread = pass->trace->catalog->threads->pdata[occupancy->thread];
+	if (!thread->tid)
+		use = CPU_USE_IDLE;
+	else if (thread_is_traced(thread) && thread_filter_wants(pass->filter, thread))
+		use = CPU_USE_BUSY;
+	cpu->row.ns[use] += occupancy->end - start;
+	if (use == CPU_USE_BUSY)
+		trend_add_level(&cpu->row.busy, start - from, occupancy->end - from, 1);
+}
+
+static void on_interval(void *context, const struct thread *thread, const struct interval *interval)
+{
+	struct pass *pass = context;
+	struct tracked_cpu *cpu;
+
+	if (interval->state != STATE_RUNNABLE || interval->end <= pass->trace->from ||
+	    !thread_filter_wants(pass->filter, thread))
+		return;
+	cpu = cpu_of(pass, thread->host, interval->cpu);
+	histogram_add(cpu ? &cpu->row.run_queue_delay : &pass->stats->run_queue_delay,
+		      interval->end - interval->start);
+}
+
+static void set_frequency(struct tracked_cpu *cpu, u64 khz, u64 time)
+{
+	if (cpu->khz && time > cpu->khz_since) {
+		cpu->khz_known_ns += time - cpu->khz_since;
+		cpu->khz_ns += (double)cpu->khz * (double)(time - cpu->khz_since);
+		cpu->row.min_khz = MIN(cpu->row.min_khz ?: cpu->khz, cpu->khz);
+		cpu->row.max_khz = MAX(cpu->row.max_khz, cpu->khz);
+		cpu->row.mean_khz = (u64)(cpu->khz_ns / (double)cpu->khz_known_ns);
+	}
+	cpu->khz = (u32)khz;
+	cpu->khz_since = time;
+}
+
+static struct interrupt_row *interrupt_of(struct pass *pass, u16 host,
+					  const struct open_interrupt *open)
+{
+	void *key = INT_KEY((u64)host << 40 | (u64)open->type << 32 | open->number);
+	struct interrupt_row *row = g_hash_table_lookup(pass->interrupts, key);
+
+	if (row)
+		return row;
+	row = g_new0(struct interrupt_row, 1);
+	row->host = host;
+	row->is_soft = open->type == WL_EV_SOFTIRQ_ENTRY;
+	if (row->is_soft)
+		row->name = enumerated_name(FIELD_SOFTIRQ, open->number) ?: "(unknown)";
+	else if (open->type == WL_EV_HRTIMER_EXPIRE_ENTRY)
+		row->name = "hrtimer";
+	else
+		row->name = catalog_name(pass->trace->catalog, host, WL_EV_IRQ_NAME, open->number);
+	g_hash_table_insert(pass->interrupts, key, row);
+	g_ptr_array_add(pass->stats->interrupts, row);
+	return row;
+}
+
+/* An entry whose exit was missed must not swallow what follows. */
+static int find_open(const struct tracked_cpu *cpu, u8 type)
+{
+	int depth = (int)cpu->depth - 1;
+
+	while (depth >= 0 && cpu->open[depth].type != type)
+		depth--;
+	return depth;
+}
+
+static void enter_interrupt(struct tracked_cpu *cpu, const struct event *ev, u32 number)
+{
+	int stale = find_open(cpu, ev->type);
+
+	if (stale >= 0)
+		cpu->depth = stale;
+	cpu->open[cpu->depth++] = (struct open_interrupt){ ev->type, number, ev->time, ev->time };
+}
+
+static void leave_interrupt(struct pass *pass, struct tracked_cpu *cpu, const struct event *ev,
+			    u8 entry_type)
+{
+	int depth = find_open(cpu, entry_type);
+	const struct open_interrupt *open;
+	u64 time;
+
+	if (depth < 0)
+		return;
+	open = &cpu->open[depth];
+	time = ev->time - MIN(open->start, ev->time);
+	cpu->depth = depth;
+	if (depth)
+		cpu->open[depth - 1].start += ev->time - open->entered;
+	if (ev->flags & EVENT_CONTEXT)
+		return;
+	histogram_add(&interrupt_of(pass, ev->host, open)->time, time);
+	*(entry_type == WL_EV_SOFTIRQ_ENTRY ? &cpu->row.softirq_ns : &cpu->row.irq_ns) += time;
+}
+
+static void on_event(struct pass *pass, const struct event *ev)
+{
+	struct tracked_cpu *cpu = cpu_of(
+		pass, ev->host, ev->type == WL_EV_CPU_FREQUENCY ? ev->cpu_frequency.target_cpu : ev->cpu);
+
+	if (!cpu)
+		return;
+	switch (ev->type) {
+	case WL_EV_SCHED_SWITCH:
+		cpu->row.switches += event_counts(ev);
+		cpu->depth = 0;
+		break;
+	case WL_EV_LOST:
+		cpu->depth = 0;
+		break;
+	case WL_EV_CPU_FREQUENCY:
+		set_frequency(cpu, ev->cpu_frequency.khz, ev->time);
+		break;
+	case WL_EV_IRQ_HANDLER_ENTRY:
+	case WL_EV_SOFTIRQ_ENTRY:
+		enter_interrupt(cpu, ev, ev->field[0]);
+		break;
+	case WL_EV_HRTIMER_EXPIRE_ENTRY:
+		enter_interrupt(cpu, ev, 0);
+		break;
+	case WL_EV_IRQ_HANDLER_EXIT:
+		leave_interrupt(pass, cpu, ev, WL_EV_IRQ_HANDLER_ENTRY);
+		break;
+	case WL_EV_SOFTIRQ_EXIT:
+		leave_interrupt(pass, cpu, ev, WL_EV_SOFTIRQ_ENTRY);
+		break;
+	case WL_EV_HRTIMER_EXPIRE_EXIT:
+		leave_interrupt(pass, cpu, ev, WL_EV_HRTIMER_EXPIRE_ENTRY);
+		break;
+	default:
+		break;
+	}
+}
+
+static int by_number(const void *left, const void *right)
+{
+	const struct cpu_row *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return least_first(a->host, b->host) ?: least_first(a->cpu, b->cpu);
+}
+
+static int by_time(const void *left, const void *right)
+{
+	const struct interrupt_row *a = *(void *const *)left, *b = *(void *const *)right;
+
+	return most_first(a->time.sum, b->time.sum);
+}
+
+static void add_silent_cpus(struct pass *pass)
+{
+	struct catalog *catalog = pass->trace->catalog;
+
+	for (u32 host = 0; host < catalog->nr_hosts; host++) {
+		u64 count = strtoull(catalog_property(catalog, host, "cpus") ?: "", NULL, 10);
+
+		for (u64 number = 0; number < MIN(count, MAX_CPUS); number++)
+			cpu_of(pass, host, number);
+	}
+}
+
+static void finish(struct pass *pass, u64 end)
+{
+	struct cpu_stats *stats = pass->stats;
+
+	add_silent_cpus(pass);
+	stats->length = end - pass->trace->from;
+	for (guint i = 0; i < stats->cpus->len; i++) {
+		struct tracked_cpu *cpu = stats->cpus->pdata[i];
+		u64 *ns = cpu->row.ns;
+
+		set_frequency(cpu, 0, end);
+		ns[CPU_USE_UNKNOWN] =
+			stats->length -
+			MIN(stats->length, ns[CPU_USE_BUSY] + ns[CPU_USE_OTHER] + ns[CPU_USE_IDLE]);
+		histogram_merge(&stats->run_queue_delay, &cpu->row.run_queue_delay);
+	}
+	g_ptr_array_sort(stats->cpus, by_number);
+	g_ptr_array_sort(stats->interrupts, by_time);
+}
+
+int cpu_stats_create(struct trace *trace, struct thread_filter filter, struct cpu_stats **stats)
+{
+	struct pass pass = { g_new0(struct cpu_stats, 1), trace, filter };
+	struct states *states =
+		states_create(trace, &(struct states_sink){ on_interval, on_occupancy, &pass });
+	const struct event *ev;
+	int got;
+
+	pass.stats->cpus = g_ptr_array_new_with_free_func(cpu_destroy);
+	pass.stats->interrupts = g_ptr_array_new_with_free_func(interrupt_destroy);
+	pass.interrupts = g_hash_table_new(NULL, NULL);
+	trace_select(trace, WL_GROUP_BIT(IRQ));
+	while ((got = trace_next(trace, &ev)) > 0) {
+		states_feed(states, ev);
+		on_event(&pass, ev);
+	}
+	states_finish(states, MAX(trace->end, trace->from));
+	finish(&pass, MAX(trace->end, trace->from));
+
+	states_destroy(states);
+	g_hash_table_unref(pass.interrupts);
+	for (int host = 0; host < MAX_HOSTS; host++)
+		g_free(pass.cpus[host]);
+	if (got)
+		cpu_stats_destroy(pass.stats);
+	else
+		*stats = pass.stats;
+	return got;
+}
