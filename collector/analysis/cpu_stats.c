@@ -92,7 +92,7 @@ static void on_occupancy(void *context, u16 host, u16 number, const struct occup
 	thread = pass->trace->catalog->threads->pdata[occupancy->thread];
 	if (!thread->tid)
 		use = CPU_USE_IDLE;
-	else if (thread_is_traced(thread) && thread_filter_wants(pass->filter, thread))
+	else if (thread_is_traced(thread) && thread_filter_wants(&pass->filter, thread))
 		use = CPU_USE_BUSY;
 	cpu->row.ns[use] += occupancy->end - start;
 	if (use == CPU_USE_BUSY)
@@ -105,7 +105,7 @@ static void on_interval(void *context, const struct thread *thread, const struct
 	struct tracked_cpu *cpu;
 
 	if (interval->state != STATE_RUNNABLE || interval->end <= pass->trace->from ||
-	    !thread_filter_wants(pass->filter, thread))
+	    !thread_filter_wants(&pass->filter, thread))
 		return;
 	cpu = cpu_of(pass, thread->host, interval->cpu);
 	histogram_add(cpu ? &cpu->row.run_queue_delay : &pass->stats->run_queue_delay,
@@ -188,8 +188,9 @@ static void leave_interrupt(struct pass *pass, struct tracked_cpu *cpu, const st
 
 static void on_event(struct pass *pass, const struct event *ev)
 {
-	struct tracked_cpu *cpu = cpu_of(
-		pass, ev->host, ev->type == WL_EV_CPU_FREQUENCY ? ev->cpu_frequency.target_cpu : ev->cpu);
+	struct tracked_cpu *cpu =
+		cpu_of(pass, ev->host,
+		       ev->type == WL_EV_CPU_FREQUENCY ? ev->cpu_frequency.target_cpu : ev->cpu);
 
 	if (!cpu)
 		return;

@@ -4,8 +4,8 @@
 #define ANALYSIS_CPU_STATS_H
 
 #include "analysis/histogram.h"
+#include "analysis/thread_filter.h"
 #include "analysis/trend.h"
-#include "trace/thread_filter.h"
 #include "trace/trace.h"
 
 enum cpu_use {

@@ -91,7 +91,9 @@ static void on_completed(void *context, const struct disk_request *request)
 	/* All that precedes a window is given the time of its start. */
 	seen.start_known &= !stats->trace->from || request->queued > stats->trace->from;
 	for (u32 i = 0; i < seen.nr_submitters; i++)
-		if (thread_filter_wants(stats->filter, seen.submitters[i].thread))
+		if (seen.submitters[i].thread ?
+			    thread_filter_wants(&stats->filter, seen.submitters[i].thread) :
+			    !stats->filter.wants)
 			add_share(stats, row_of(stats, seen.host, seen.dev), &seen,
 				  &seen.submitters[i]);
 }

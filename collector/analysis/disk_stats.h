@@ -5,9 +5,9 @@
 
 #include "analysis/disks.h"
 #include "analysis/histogram.h"
+#include "analysis/thread_filter.h"
 #include "analysis/timeline.h"
 #include "analysis/trend.h"
-#include "trace/thread_filter.h"
 
 #define NR_BLOCK_OPS (WL_BLOCK_OTHER + 1)
 

@@ -174,7 +174,8 @@ static void on_bio(const struct disks *disks, struct device *device, const struc
 			     MIN(queued->op, WL_BLOCK_OTHER), ev->thread };
 	inherit_from_stacked(disks, device, bio);
 	while ((oldest = g_queue_peek_head(&device->bios)) &&
-	       (device->bios.length >= MAX_WAITING_BIOS || ev->time - oldest->time > MAX_BIO_AGE_NS))
+	       (device->bios.length >= MAX_WAITING_BIOS ||
+		ev->time - oldest->time > MAX_BIO_AGE_NS))
 		g_free(g_queue_pop_head(&device->bios));
 	g_queue_push_tail(&device->bios, bio);
 	if (bio->op == WL_BLOCK_WRITE)

@@ -154,7 +154,7 @@ static void on_syscall(void *context, const struct thread *thread, const struct 
 	struct syscall_stats *stats = context;
 	struct syscall_row *row;
 
-	if (span->flags & SYSCALL_NO_ENTRY || !thread_filter_wants(stats->private->filter, thread))
+	if (span->flags & SYSCALL_NO_ENTRY || !thread_filter_wants(&stats->private->filter, thread))
 		return;
 	row = row_of(stats, thread->host, span->id);
 	row->calls++;

@@ -4,8 +4,8 @@
 #define ANALYSIS_SYSCALL_STATS_H
 
 #include "analysis/histogram.h"
+#include "analysis/thread_filter.h"
 #include "analysis/timeline.h"
-#include "trace/thread_filter.h"
 
 #define LAST_FAILURES 8
 

@@ -8,7 +8,14 @@
 
 #define MAX_TCP_WINDOW (1U << 30)
 
-enum role { ROLE_UNSEEN, ROLE_NONE, ROLE_READS, ROLE_RECEIVES, ROLE_WRITES, ROLE_COPIES };
+enum role {
+	ROLE_UNSEEN,
+	ROLE_NONE,
+	ROLE_READS,
+	ROLE_RECEIVES,
+	ROLE_WRITES,
+	ROLE_COPIES
+};
 
 struct tracked {
 	struct channel channel;
@@ -133,8 +140,8 @@ static struct socket_user *user_of(struct transfer_stats *stats, const struct th
 	return user;
 }
 
-static void add_exchange(struct tracked *tracked, struct socket_user *user, enum direction direction,
-			 const struct syscall_span *span)
+static void add_exchange(struct tracked *tracked, struct socket_user *user,
+			 enum direction direction, const struct syscall_span *span)
 {
 	/* The peer may answer before a send has returned, so a send counts from its start. */
 	u64 time = direction == OUTWARD ? span->start : span->end;
@@ -178,7 +185,7 @@ static void on_syscall(void *context, const struct thread *thread, const struct 
 
 	if (role == ROLE_NONE || span->ret <= 0 ||
 	    (role == ROLE_RECEIVES && span->extra & MSG_PEEK) ||
-	    !thread_filter_wants(stats->private->filter, thread))
+	    !thread_filter_wants(&stats->private->filter, thread))
 		return;
 	add_transfer(stats, thread, timeline_object(timeline, span->object),
 		     role >= ROLE_WRITES ? OUTWARD : INWARD, span);

@@ -4,11 +4,15 @@
 #define ANALYSIS_TRANSFER_STATS_H
 
 #include "analysis/histogram.h"
+#include "analysis/thread_filter.h"
 #include "analysis/timeline.h"
 #include "analysis/trend.h"
-#include "trace/thread_filter.h"
 
-enum direction { INWARD, OUTWARD, NR_DIRECTIONS };
+enum direction {
+	INWARD,
+	OUTWARD,
+	NR_DIRECTIONS
+};
 
 /* One end of a connection, a pipe or a file. */
 struct channel {

@@ -32,7 +32,7 @@ static void print_json(const char *path, const struct writer_totals *totals)
 static int answer(struct reading *reading, void *context)
 {
 	const struct convert_options *options = context;
-	struct thread_filter filter = reading_filter(reading);
+	struct copy_filter filter = reading_copy_filter(reading);
 	struct writer_totals totals;
 	struct new_file file;
 	int err;
@@ -42,7 +42,7 @@ static int answer(struct reading *reading, void *context)
 	err = new_file_open(&file, options->output);
 	if (err)
 		return err;
-	err = new_file_close(&file, trace_copy(reading->trace, filter, file.fd, &totals));
+	err = new_file_close(&file, trace_copy(reading->trace, &filter, file.fd, &totals));
 	if (err)
 		return err;
 	terminal_progress(1);

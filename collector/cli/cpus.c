@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/cpus.h"
 
-#include "cli/reading.h"
+#include "cli/reading_calls.h"
 #include "output/plot.h"
 #include "output/terminal.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/io.h"
 
-#include "cli/reading.h"
+#include "cli/reading_calls.h"
 #include "output/terminal.h"
 
 #define IO_GROUPS (WL_GROUP_BIT(BLOCK) | WL_GROUP_BIT(NET) | WL_GROUP_BIT(SYSCALL))

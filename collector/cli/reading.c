@@ -150,19 +150,19 @@ bool reading_wants(const struct reading *reading, const struct thread *thread)
 	       listed(reading->tids, thread->tid) || listed(reading->tids, thread->first_tid);
 }
 
-static bool filter_wants(const void *reading, const struct thread *thread)
-{
-	return reading_wants(reading, thread);
-}
-
-struct thread_filter reading_filter(const struct reading *reading)
-{
-	return (struct thread_filter){ reading->pids || reading->tids ? filter_wants : NULL, reading };
-}
-
 bool reading_wants_event(const struct reading *reading, const struct event *ev)
 {
-	return thread_filter_wants_event(reading_filter(reading), ev);
+	return reading_wants(reading, ev->thread) || (ev->peer && reading_wants(reading, ev->peer));
+}
+
+static bool copy_wants(const void *reading, const struct event *ev)
+{
+	return reading_wants_event(reading, ev);
+}
+
+struct copy_filter reading_copy_filter(const struct reading *reading)
+{
+	return (struct copy_filter){ copy_wants, reading };
 }
 
 int reading_require(const struct reading *reading, u32 groups)

@@ -4,7 +4,7 @@
 #define CLI_READING_H
 
 #include "cli/verb.h"
-#include "trace/thread_filter.h"
+#include "trace/copy.h"
 #include "trace/trace.h"
 
 #define DEFAULT_TRACE "wakeline.data"
@@ -49,11 +49,9 @@ int reading_open(const struct reading *reading, struct trace **trace);
 /* Whether -p and -t let this thread through. */
 bool reading_wants(const struct reading *reading, const struct thread *thread);
 
-/* The same, for an analysis. */
-struct thread_filter reading_filter(const struct reading *reading);
-
 /* Whether they let through the event's thread or its peer. */
 bool reading_wants_event(const struct reading *reading, const struct event *ev);
+struct copy_filter reading_copy_filter(const struct reading *reading);
 
 /* After reading: fails, saying what to record, if no event of these groups was seen. */
 int reading_require(const struct reading *reading, u32 groups);

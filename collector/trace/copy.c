@@ -19,13 +19,13 @@ static char *name_symbol(struct catalog *catalog, struct event *ev)
 	return g_string_free(text, FALSE);
 }
 
-static int copy_event(struct trace *trace, struct thread_filter filter, struct writer *writer,
+static int copy_event(struct trace *trace, const struct copy_filter *filter, struct writer *writer,
 		      struct event ev)
 {
 	g_autofree char *text = ev.type == WL_EV_SYMBOL ? name_symbol(trace->catalog, &ev) : NULL;
 	enum wl_group group = event_schemas[ev.type].group;
 
-	if (group != WL_GROUP_META && !thread_filter_wants_event(filter, &ev)) {
+	if (filter && group != WL_GROUP_META && !filter->wants(filter->context, &ev)) {
 		if (group != WL_GROUP_SCHED)
 			return 0;
 		ev.flags |= EVENT_CONTEXT;
@@ -41,14 +41,14 @@ static int copy_event(struct trace *trace, struct thread_filter filter, struct w
 
 static int mark_incomplete(const struct trace *trace, struct writer *writer)
 {
-	static const char note[] = "this is a copy of a trace that was cut short or damaged";
-	struct event ev =
-		event_definition(WL_EV_NOTE, trace->origin + trace->end, note, strlen(note));
+	static const char pair[] = "complete\0no";
+	struct event ev = event_definition(WL_EV_PROPERTY, trace->origin + trace->end, pair,
+					   sizeof(pair) - 1);
 
 	return writer_add(writer, &ev);
 }
 
-int trace_copy(struct trace *trace, struct thread_filter filter, int fd,
+int trace_copy(struct trace *trace, const struct copy_filter *filter, int fd,
 	       struct writer_totals *totals)
 {
 	const struct event *ev;

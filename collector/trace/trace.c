@@ -162,7 +162,8 @@ int trace_next(struct trace *trace, const struct event **out)
 
 bool trace_is_complete(const struct trace *trace)
 {
-	return !trace->stream->incomplete;
+	/* A copy of an incomplete trace is a whole file, and says so with a property. */
+	return !trace->stream->incomplete && !catalog_property(trace->catalog, 0, "complete");
 }
 
 u64 trace_group_events(const struct trace *trace, u32 groups)

@@ -30,6 +30,9 @@ int writer_flush(struct writer *writer);
 /* Writes the rest, the index and the end marker, and waits for that. */
 int writer_finish(struct writer *writer);
 
+/* Without a file: also keeps all from this time on, within keep_bytes. 0 lets go. */
+void writer_hold(struct writer *writer, u64 since);
+
 /* Finishes the current file, and goes on in this one from a checkpoint. */
 int writer_rotate(struct writer *writer, int fd);
 /* Writes what is in memory, or in the current file, to fd as a complete trace. */

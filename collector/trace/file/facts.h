@@ -25,9 +25,9 @@ struct facts {
 	GQueue by_use; /* oldest first */
 };
 
-#define for_each_fact(facts, fact)                                                       \
-	for (struct fact *fact = (facts)->by_use.head ? (facts)->by_use.head->data : NULL; \
-	     fact; fact = fact->link.next ? fact->link.next->data : NULL)
+#define for_each_fact(facts, fact)                                                               \
+	for (struct fact *fact = (facts)->by_use.head ? (facts)->by_use.head->data : NULL; fact; \
+	     fact = fact->link.next ? fact->link.next->data : NULL)
 
 /* Replaces the one with the same key. */
 struct fact *facts_put(struct facts *facts, u64 id, const struct event *ev);

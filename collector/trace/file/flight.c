@@ -46,7 +46,9 @@ static void trim(struct flight *flight, u64 now)
 {
 	while (flight->stretches.length > 1) {
 		const struct stretch *second = flight->stretches.head->next->data;
-		bool expired = now - MIN(now, second->time) >= flight->keep_ns;
+		u64 held = flight->hold_since;
+		bool expired = now - MIN(now, second->time) >= flight->keep_ns &&
+			       (!held || second->time < held);
 
 		if (!expired && flight->bytes <= flight->keep_bytes)
 			break;

@@ -14,6 +14,7 @@ struct held_chunk {
 struct flight {
 	u64 keep_ns;
 	u64 keep_bytes;
+	_Atomic u64 hold_since; /* unless 0, nothing after it expires; any thread may set it */
 	u64 bytes;
 	GQueue stretches; /* oldest first */
 	bool cut_short; /* the last stretch to go was still wanted, but did not fit */

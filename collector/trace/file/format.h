@@ -75,7 +75,14 @@ enum common_column {
 
 #define DATA_REPEATS 1 /* among the sizes; others but 0 are one more than the size */
 
-enum coding { CODING_BYTES, CODING_PLAIN, CODING_SIGNED, CODING_DELTA, CODING_KEYED, NR_CODINGS };
+enum coding {
+	CODING_BYTES,
+	CODING_PLAIN,
+	CODING_SIGNED,
+	CODING_DELTA,
+	CODING_KEYED,
+	NR_CODINGS
+};
 
 /* Followed by the stored size and the raw size as varints, and the stored bytes. */
 struct column_header {

@@ -103,7 +103,8 @@ static void take_chunk(struct reader *reader, struct batch *batch)
 	reader->counted = header->counted_before;
 	if (header->kind == CHUNK_END) {
 		reader->ended = true;
-		reader->incomplete |= !reader->follows && reader->scanner.offset < reader->scanner.size;
+		reader->incomplete |= !reader->follows &&
+				      reader->scanner.offset < reader->scanner.size;
 	}
 	if (!needs_chunk(reader, header->kind))
 		return;

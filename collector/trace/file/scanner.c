@@ -9,7 +9,8 @@
 static int read_at(const struct scanner *scanner, void *to, size_t size, u64 offset)
 {
 	for (size_t done = 0; done < size;) {
-		ssize_t got = pread(scanner->fd, (u8 *)to + done, size - done, (off_t)(offset + done));
+		ssize_t got =
+			pread(scanner->fd, (u8 *)to + done, size - done, (off_t)(offset + done));
 
 		if (!got)
 			return 0;
@@ -78,15 +79,18 @@ int scanner_next(struct scanner *scanner, struct chunk_header *header)
 	if (got != SCAN_CHUNK)
 		return got;
 	g_byte_array_set_size(scanner->payload, header->size);
-	got = read_at(scanner, scanner->payload->data, header->size, scanner->offset - header->size);
+	got = read_at(scanner, scanner->payload->data, header->size,
+		      scanner->offset - header->size);
 	if (got < 0)
 		return got;
-	if (!got || payload_checksum(scanner->payload->data, header->size) != header->payload_checksum)
+	if (!got ||
+	    payload_checksum(scanner->payload->data, header->size) != header->payload_checksum)
 		return SCAN_BAD_PAYLOAD;
 	return SCAN_CHUNK;
 }
 
-static bool read_chunk_at(struct scanner *scanner, u64 offset, enum chunk_kind kind, size_t min_size)
+static bool read_chunk_at(struct scanner *scanner, u64 offset, enum chunk_kind kind,
+			  size_t min_size)
 {
 	struct chunk_header header;
 
@@ -149,7 +153,8 @@ static int check_file_header(const struct scanner *scanner)
 	if (header.version > FILE_VERSION)
 		return fail(-EPROTONOSUPPORT,
 			    "%s has format version %u and this release reads up to %u; %s",
-			    scanner->path, header.version, FILE_VERSION, "upgrade Wakeline to read it");
+			    scanner->path, header.version, FILE_VERSION,
+			    "upgrade Wakeline to read it");
 	return 0;
 }
 

@@ -160,8 +160,8 @@ static void define(struct scene *scene, const struct event *ev)
 		return;
 	case WL_EV_PROPERTY:
 	case WL_EV_NOTE:
-		id = XXH3_64bits(ev->data, ev->type == WL_EV_NOTE ? ev->size :
-								    strnlen(ev->data, ev->size));
+		id = XXH3_64bits(ev->data,
+				 ev->type == WL_EV_NOTE ? ev->size : strnlen(ev->data, ev->size));
 		break;
 	case WL_EV_LOST:
 		id = ev->cpu | ev->lost.cause << 16;
@@ -206,11 +206,9 @@ void scene_checkpoint(struct scene *scene)
 	scene->checkpoints++;
 	memset(scene->stated, 0, sizeof(scene->stated));
 	/* Binaries come first: the symbols that anything else brings along refer to them. */
-	for_each_fact(&scene->general, fact)
-		if (fact->ev.type == WL_EV_BINARY)
-			emit(scene, &fact->ev);
-	for_each_fact(&scene->general, fact)
-		if (fact->ev.type != WL_EV_BINARY)
-			scene_restate(scene, &fact->ev);
+	for_each_fact(&scene->general, fact) if (fact->ev.type == WL_EV_BINARY)
+		emit(scene, &fact->ev);
+	for_each_fact(&scene->general, fact) if (fact->ev.type != WL_EV_BINARY)
+		scene_restate(scene, &fact->ev);
 	scene_threads_checkpoint(scene);
 }

@@ -65,7 +65,8 @@ static u64 lost_in(const struct batch *batch)
 
 	for (u32 i = 0; i < batch->nr_events; i++)
 		if (batch->heads[i].type == WL_EV_LOST)
-			lost += ((const struct wl_lost *)&batch->words[batch->heads[i].row + 1])->count;
+			lost += ((const struct wl_lost *)&batch->words[batch->heads[i].row + 1])
+					->count;
 	return lost;
 }
 
@@ -249,6 +250,11 @@ int writer_rotate(struct writer *writer, int fd)
 	writer->bytes = writer->sink.size;
 	put_checkpoint(writer);
 	return kept_error(writer);
+}
+
+void writer_hold(struct writer *writer, u64 since)
+{
+	writer->flight.hold_since = since;
 }
 
 struct snapshot {
