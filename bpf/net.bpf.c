@@ -3,12 +3,8 @@
 #include "cause.h"
 #include "ports.h"
 
-#include <bpf/bpf_endian.h>
+#include <wakeline/packet.h>
 
-#define ETH_P_IP 0x0800
-#define ETH_P_IPV6 0x86dd
-#define IPV6_HEADER_SIZE 40
-#define UDP_HEADER_SIZE 8
 #define IN_FLIGHT_SLOTS 4096
 
 u8 chosen_ports[65536];
@@ -20,90 +16,23 @@ static struct in_flight {
 	u32 tid;
 } in_flight[IN_FLIGHT_SLOTS];
 
-struct packet {
-	struct wl_net_dev_queue fields;
-	struct wl_addresses addresses;
-};
-
-union ip_header {
-	struct {
-		u8 version_length, tos;
-		u16 total_length, id, fragment;
-		u8 ttl, protocol;
-		u16 checksum;
-		u32 source, destination;
-	} v4;
-	struct {
-		u32 version_flow;
-		u16 payload_length;
-		u8 protocol, hops;
-		struct wl_addresses addresses;
-	} v6;
-};
-
-struct transport_header {
-	u16 source, destination;
-	u32 seq, ack;
-	u8 length, flags;
-};
-
-static __always_inline u32 minus(u32 total, u32 part)
-{
-	return total > part ? total - part : 0;
-}
-
-static __always_inline void parse_transport(struct packet *packet, const void *start)
-{
-	struct wl_net_dev_queue *fields = &packet->fields;
-	struct transport_header header;
-
-	if (fields->protocol != IPPROTO_TCP && fields->protocol != IPPROTO_UDP)
-		return;
-	bpf_probe_read_kernel(&header, sizeof(header), start);
-	fields->ports = WL_PORTS(bpf_ntohs(header.source), bpf_ntohs(header.destination));
-	if (fields->protocol == IPPROTO_UDP) {
-		fields->bytes = minus(fields->bytes, UDP_HEADER_SIZE);
-		return;
-	}
-	fields->bytes = minus(fields->bytes, (header.length >> 4) * 4);
-	fields->seq = bpf_ntohl(header.seq);
-	fields->ack = bpf_ntohl(header.ack);
-	fields->tcp_flags = header.flags;
-}
-
-/* length runs from the IP header on, and stands in where an offloaded packet states none. */
-static __always_inline void parse(struct packet *packet, struct sk_buff *skb, const void *start,
+static __always_inline void parse(struct wl_packet *packet, struct sk_buff *skb, const void *start,
 				  u32 length)
 {
-	struct wl_net_dev_queue *fields = &packet->fields;
-	union ip_header ip;
-	u32 header_size;
+	struct wl_transport_header transport;
+	union wl_ip_header ip;
+	u32 ip_size;
 
-	fields->ifindex = skb->dev->ifindex;
-	fields->bytes = length;
+	packet->fields.ifindex = skb->dev->ifindex;
 	bpf_probe_read_kernel(&ip, sizeof(ip), start);
-	if (skb->protocol == bpf_htons(ETH_P_IP)) {
-		header_size = (ip.v4.version_length & 0xf) * 4;
-		fields->protocol = ip.v4.protocol;
-		fields->bytes = minus(bpf_ntohs(ip.v4.total_length) ?: length, header_size);
-		map_ipv4(packet->addresses.source, ip.v4.source);
-		map_ipv4(packet->addresses.destination, ip.v4.destination);
-		/* Only the first fragment has ports; the rest would be the user's data. */
-		if (ip.v4.fragment & bpf_htons(0x1fff))
-			return;
-	} else if (skb->protocol == bpf_htons(ETH_P_IPV6)) {
-		header_size = IPV6_HEADER_SIZE;
-		fields->protocol = ip.v6.protocol;
-		fields->bytes = bpf_ntohs(ip.v6.payload_length) ?: minus(length, header_size);
-		__builtin_memcpy(&packet->addresses, __builtin_assume_aligned(&ip.v6.addresses, 4),
-				 sizeof(packet->addresses));
-	} else {
+	ip_size = wl_parse_ip(packet, wl_from_be16(skb->protocol), &ip, length);
+	if (!ip_size)
 		return;
-	}
-	parse_transport(packet, start + header_size);
+	bpf_probe_read_kernel(&transport, sizeof(transport), start + ip_size);
+	wl_parse_transport(packet, &transport);
 }
 
-static __always_inline void write_packet(const struct packet *packet, enum wl_event_type type,
+static __always_inline void write_packet(const struct wl_packet *packet, enum wl_event_type type,
 					 u32 tid)
 {
 	struct wl_record *record =
@@ -111,16 +40,8 @@ static __always_inline void write_packet(const struct packet *packet, enum wl_ev
 
 	if (!record)
 		return;
-	*(struct packet *)record->field = *packet;
+	*(struct wl_packet *)record->field = *packet;
 	ring_commit(record, type, WL_NR_FIELDS(net_dev_queue), sizeof(packet->addresses), tid);
-}
-
-/* Buffers are reused at once, so the address alone would match a stranger's packet. */
-static __always_inline u64 fingerprint(const struct packet *packet, u32 skb_id)
-{
-	return (packet->fields.seq + packet->fields.bytes * 0x10001 + packet->fields.tcp_flags)
-		       << 32 |
-	       skb_id;
 }
 
 static __always_inline struct in_flight *flight_slot(u32 skb_id)
@@ -135,12 +56,12 @@ static __always_inline u8 *port_mark(u64 port)
 	return &chosen_ports[port & 0xffff];
 }
 
-static __always_inline u8 *source_port(const struct packet *packet)
+static __always_inline u8 *source_port(const struct wl_packet *packet)
 {
 	return port_mark(packet->fields.ports >> 16);
 }
 
-static __always_inline bool goes_to_chosen(const struct packet *packet)
+static __always_inline bool goes_to_chosen(const struct wl_packet *packet)
 {
 	return settings.whole_machine || *port_mark(packet->fields.ports);
 }
@@ -154,7 +75,7 @@ int BPF_PROG(net_cause_transmit, struct sk_buff *skb)
 	enum context context = current_context();
 	struct cause *cause = cause_in(context);
 	struct in_flight sent = {};
-	struct packet packet = {};
+	struct wl_packet packet = {};
 	u64 ids = task_ids(task);
 	bool chosen;
 
@@ -172,10 +93,11 @@ int BPF_PROG(net_cause_transmit, struct sk_buff *skb)
 		chosen = settings.whole_machine || *source_port(&packet);
 		/* Forwarded or answered in passing: still the doing of the first sender. */
 		if (cause->kind == WL_CAUSE_NET)
-			sent = (struct in_flight){ .tid = cause->detail, .sent_at = cause->sent_at };
+			sent = (struct in_flight){ .tid = cause->detail,
+						   .sent_at = cause->sent_at };
 	}
 	/* A queue or a bridge passes the same packet on; its first sender stays. */
-	sent.fingerprint = fingerprint(&packet, skb_id);
+	sent.fingerprint = wl_packet_fingerprint(&packet, skb_id);
 	if (sent.tid || flight_slot(skb_id)->fingerprint != sent.fingerprint)
 		*flight_slot(skb_id) = sent;
 
@@ -189,10 +111,10 @@ int BPF_PROG(net_cause_receive, struct sk_buff *skb)
 {
 	u32 skb_id = opaque_id(address_of(skb));
 	struct in_flight *slot = flight_slot(skb_id);
-	struct packet packet = {};
+	struct wl_packet packet = {};
 
 	parse(&packet, skb, BPF_CORE_READ(skb, data), skb->len);
-	if (slot->fingerprint == fingerprint(&packet, skb_id)) {
+	if (slot->fingerprint == wl_packet_fingerprint(&packet, skb_id)) {
 		note_device_cause(WL_CAUSE_NET, slot->tid, slot->sent_at);
 		slot->fingerprint = 0;
 	} else {

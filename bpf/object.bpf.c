@@ -77,8 +77,8 @@ static __always_inline bool describe_inet(struct wl_object *object, struct sock 
 	object->kind = protocol == IPPROTO_TCP ? WL_OBJECT_TCP : WL_OBJECT_UDP;
 	object->ports = WL_PORTS(port, bpf_ntohs(BPF_CORE_READ(sk, __sk_common.skc_dport)));
 	if (family == AF_INET) {
-		map_ipv4(addresses->source, BPF_CORE_READ(sk, __sk_common.skc_rcv_saddr));
-		map_ipv4(addresses->destination, BPF_CORE_READ(sk, __sk_common.skc_daddr));
+		wl_map_ipv4(addresses->source, BPF_CORE_READ(sk, __sk_common.skc_rcv_saddr));
+		wl_map_ipv4(addresses->destination, BPF_CORE_READ(sk, __sk_common.skc_daddr));
 	} else if (bpf_core_field_exists(sk->__sk_common.skc_v6_daddr)) {
 		bpf_core_read(addresses->source, 16, &sk->__sk_common.skc_v6_rcv_saddr);
 		bpf_core_read(addresses->destination, 16, &sk->__sk_common.skc_v6_daddr);

@@ -46,6 +46,9 @@ int option_ids(void *member, const char *value); /* GArray * of u32, split at co
  */
 int options_parse(const struct option_group *groups, int argc, char **argv, bool takes_command);
 void options_print(FILE *out, const struct option_group *groups);
+/* For an option that implies another. Flags and lists only; name is used if letter is 0. */
+bool options_given(const struct option_group *groups, char letter, const char *name);
+int options_set(const struct option_group *groups, char letter, const char *value);
 /* Frees the lists that parsing made. */
 void options_release(const struct option_group *groups);
 

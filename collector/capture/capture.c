@@ -6,7 +6,8 @@
 #include "capture/syscall_table.h"
 #include "trace/schema.h"
 
-void feature_set_init(struct feature_set *set, const struct option_group *leading)
+void feature_set_init(struct feature_set *set, const struct option_group *leading,
+		      bool only_changeable)
 {
 	struct option_group *group = set->groups;
 
@@ -18,7 +19,7 @@ void feature_set_init(struct feature_set *set, const struct option_group *leadin
 			const struct feature *feature = *it;
 			void *state;
 
-			if (feature->order != order)
+			if (feature->order != order || (only_changeable && !feature->change))
 				continue;
 			g_assert(set->count < MAX_FEATURES);
 			state = g_malloc0(MAX(feature->state_size, 1));

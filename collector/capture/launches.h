@@ -8,7 +8,7 @@
 #define CAPTURE_LAUNCHES_H
 
 #include "capture/capture.h"
-#include "capture/trace_file.h"
+#include "capture/output.h"
 #include "trace/writer.h"
 
 struct launch {
@@ -39,7 +39,7 @@ bool launches_has_mistakes(const struct launches *launches);
 void launches_forget_mistakes(struct launches *launches, u64 now);
 
 /* Rewrites the finished trace without the runs that passed. */
-int launches_keep_failed(const struct launches *launches, struct trace_file *file, const char *path,
+int launches_keep_failed(const struct launches *launches, struct output *file, const char *path,
 			 struct writer_totals *totals);
 
 #endif

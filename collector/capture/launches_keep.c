@@ -120,7 +120,7 @@ static int copy_event(void *context, const struct trace *trace, struct event *ev
 	return writer_add(sieve->writer, ev);
 }
 
-int launches_keep_failed(const struct launches *launches, struct trace_file *file, const char *path,
+int launches_keep_failed(const struct launches *launches, struct output *file, const char *path,
 			 struct writer_totals *totals)
 {
 	g_autoptr(GHashTable) dropped = g_hash_table_new(NULL, NULL);
@@ -132,7 +132,7 @@ int launches_keep_failed(const struct launches *launches, struct trace_file *fil
 
 	if (err || !g_hash_table_size(dropped))
 		return err;
-	config.fd = trace_file_draft(file);
+	config.fd = output_draft(file);
 	if (config.fd < 0)
 		return config.fd;
 	err = writer_create(&config, &sieve.writer);
@@ -142,5 +142,5 @@ int launches_keep_failed(const struct launches *launches, struct trace_file *fil
 	if (!err)
 		*totals = writer_totals(sieve.writer);
 	writer_destroy(sieve.writer);
-	return err ?: trace_file_publish(file, PREDECESSOR_REPLACED);
+	return err ?: output_publish(file, PREDECESSOR_REPLACED);
 }

@@ -10,6 +10,7 @@
 #include "capture/recording_private.h"
 #include "capture/ring_source.h"
 #include "capture/syscall_table.h"
+#include "capture/trigger.h"
 #include "trace/schema.h"
 
 #define IDLE_SLEEP (250 * NSEC_PER_MSEC)
@@ -26,7 +27,8 @@ struct recording *recording_create(void)
 		{},
 	};
 
-	feature_set_init(&recording->features, own);
+	feature_set_init(&recording->features, own, false);
+	recording->changes = g_string_new(NULL);
 	scope_init(&recording->scope);
 	recording->capture.processes = g_hash_table_new(NULL, NULL);
 	recording->capture.longest_sleep = IDLE_SLEEP;
@@ -54,7 +56,7 @@ void recording_destroy(struct recording *recording)
 	if (capture->backend)
 		capture->backend->ops->destroy(capture->backend);
 	g_clear_pointer(&recording->writer, writer_destroy);
-	trace_file_destroy(recording->file);
+	output_destroy(recording->file);
 	feature_set_release(&recording->features);
 	scope_release(&recording->scope);
 	command_release(&capture->command);
@@ -62,6 +64,8 @@ void recording_destroy(struct recording *recording)
 	g_hash_table_unref(capture->processes);
 	g_array_unref(recording->watches);
 	g_ptr_array_unref(recording->early_notes);
+	g_string_free(recording->changes, TRUE);
+	g_free(recording->absolute_output);
 	g_free(recording->write_failure);
 	g_free(recording);
 }
@@ -84,8 +88,10 @@ static int plan(struct recording *recording, char **command)
 {
 	struct recording_options *options = &recording->options;
 	struct capture *capture = &recording->capture;
-	int err = recording_options_check(options);
+	int err;
 
+	trigger_imply_options(recording);
+	err = recording_options_check(options);
 	if (!err && *command)
 		err = command_prepare(&capture->command, command, options->user);
 	else if (!err && options->user)
@@ -148,7 +154,7 @@ static void acknowledge(void *backend, int fd)
 static int open_backend(struct recording *recording, const struct backend_ops *ops)
 {
 	struct capture *capture = &recording->capture;
-	u64 size = capture->config.ring_size;
+	const struct stamp_clock *clock;
 	struct backend *backend;
 	int err = ops->create(&capture->config, &backend);
 
@@ -156,13 +162,11 @@ static int open_backend(struct recording *recording, const struct backend_ops *o
 		return err;
 	capture->backend = backend;
 	stamp_clock_init_kernel(&recording->kernel_clock);
+	clock = backend->stamps_cycles ? &capture->cycles : &recording->kernel_clock;
 	for (u32 cpu = 0; cpu < backend->nr_cpus; cpu++)
 		drain_add(capture->drain,
-			  ring_source_create(
-				  (void *)((u8 *)backend->rings + cpu * WL_RING_BYTES(size)), size,
-				  cpu,
-				  backend->stamps_cycles ? &capture->cycles :
-							   &recording->kernel_clock));
+			  ring_source_create(capture_ring(capture, cpu), capture->config.ring_size,
+					     cpu, clock));
 	capture_watch(capture, backend->wake_fd, acknowledge, backend);
 	return ops->set_scope(backend, getpid(), WL_SCOPE_COLLECTOR);
 }
@@ -202,6 +206,7 @@ static int go_live(struct recording *recording)
 	for_each_feature(&recording->features, it) if (!err && it->feature->start)
 		err = it->feature->start(it->state, capture);
 	err = err ?: scope_start(recording);
+	recording->groups_ever = capture->groups;
 	recording->live_at = monotonic_ns();
 	if (!err && capture->backend)
 		err = capture->backend->ops->set_groups(capture->backend, capture->groups);

@@ -6,6 +6,7 @@
 #include "base/options.h"
 
 struct recording;
+struct writer_totals;
 
 struct recording *recording_create(void);
 void recording_destroy(struct recording *recording);
@@ -21,5 +22,8 @@ int recording_start(struct recording *recording, char **command, const char *ses
 
 /* Records to the end and says what was written. Returns the exit status. */
 int recording_run(struct recording *recording);
+
+/* The line that ends a recording: what was written, and what to type next. */
+void recording_announce(const char *path, const struct writer_totals *totals);
 
 #endif

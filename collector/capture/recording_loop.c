@@ -130,6 +130,20 @@ static bool is_over(struct recording *recording, u64 deadline)
 	       scope_has_ended(recording);
 }
 
+static void keep_house(struct recording *recording, u64 now)
+{
+	u64 events = writer_totals(recording->writer).events;
+
+	recording->events_per_second = (events - recording->events_at_housekeeping) * NSEC_PER_SEC /
+				       (now - MAX(recording->housekept_at, recording->live_at));
+	recording->events_at_housekeeping = events;
+	recording->housekept_at = now;
+	count_missed(recording);
+	recording_sync_clock(recording);
+	scope_refresh(recording);
+	capture_check_write(recording, writer_flush(recording->writer));
+}
+
 static void record(struct recording *recording)
 {
 	u64 duration = recording->options.duration;
@@ -142,10 +156,7 @@ static void record(struct recording *recording)
 
 		if (now >= housekeeping) {
 			housekeeping = now + HOUSEKEEPING_EVERY;
-			count_missed(recording);
-			recording_sync_clock(recording);
-			scope_refresh(recording);
-			capture_check_write(recording, writer_flush(recording->writer));
+			keep_house(recording, now);
 		}
 		retention_tick(recording, now);
 		if (is_over(recording, deadline))
@@ -188,16 +199,6 @@ static int finish(struct recording *recording)
 	if (capture->backend)
 		capture->backend->ops->set_groups(capture->backend, 0);
 	return retention_finish(recording);
-}
-
-void recording_end_pause(struct recording *recording)
-{
-	struct event gap = event_definition(WL_EV_LOST, 0, NULL, 0);
-
-	gap.lost.cause = WL_LOSS_PAUSED;
-	gap.lost.duration_ns = recording->time - recording->paused_at;
-	capture_emit(&recording->capture, &gap);
-	recording->paused_at = 0;
 }
 
 /*

@@ -8,7 +8,7 @@
 #include "capture/feature.h"
 #include "capture/recording.h"
 #include "capture/scope.h"
-#include "capture/trace_file.h"
+#include "capture/output.h"
 #include "trace/writer.h"
 
 #define MAX_FEATURES 32
@@ -44,7 +44,8 @@ struct feature_set {
 	for (struct active_feature *it = (set)->list; (it) < (set)->list + (set)->count; (it)++)
 
 /* Their options follow the leading groups, which end with an empty one. */
-void feature_set_init(struct feature_set *set, const struct option_group *leading);
+void feature_set_init(struct feature_set *set, const struct option_group *leading,
+		      bool only_changeable);
 void feature_set_release(struct feature_set *set);
 
 struct watch {
@@ -59,6 +60,8 @@ struct recording {
 	struct scope scope;
 	struct feature_set features;
 	const char *session;
+	GString *changes; /* made to the session so far */
+	u32 groups_ever;
 
 	/* By event type, a bit for each feature that wants it; observers come last. */
 	u32 subscribers[WL_MAX_TYPES];
@@ -68,7 +71,8 @@ struct recording {
 	GPtrArray *early_notes; /* made before there was a writer */
 	struct stamp_clock kernel_clock;
 
-	struct trace_file *file;
+	struct output *file;
+	char *absolute_output;
 	struct writer *writer;
 	int write_error;
 	char *write_failure;
@@ -87,11 +91,20 @@ struct recording {
 	u64 started_at; /* when the rundown was over, too */
 	u64 paused_at; /* 0 unless paused */
 	u64 missed;
+	u64 events_per_second;
+	u64 events_at_housekeeping;
+	u64 housekept_at;
 };
 
 static inline struct recording *to_recording(struct capture *capture)
 {
 	return container_of(capture, struct recording, capture);
+}
+
+static inline struct wl_ring *capture_ring(const struct capture *capture, u32 cpu)
+{
+	return (void *)((u8 *)capture->backend->rings +
+			cpu * WL_RING_BYTES(capture->config.ring_size));
 }
 
 /* capture.c: the way of an event from the drain to the writer. */
@@ -110,8 +123,13 @@ int recording_options_check(struct recording_options *options);
 void recording_sync_clock(struct recording *recording);
 /* Writes everything that has happened up to now. */
 void recording_catch_up(struct recording *recording);
-void recording_end_pause(struct recording *recording);
 void recording_read_signals(void *recording, int fd);
+
+/* recording_control.c */
+int recording_set_groups(struct recording *recording, u32 groups);
+int recording_pause(struct recording *recording);
+int recording_resume(struct recording *recording);
+void recording_end_pause(struct recording *recording);
 
 /* retention.c: the file, its rotation, and snapshots of a flight recorder. */
 int retention_check(struct recording *recording);
@@ -119,6 +137,5 @@ int retention_start(struct recording *recording);
 int retention_publish(struct recording *recording);
 void retention_tick(struct recording *recording, u64 now);
 int retention_finish(struct recording *recording);
-void retention_announce(const char *path, const struct writer_totals *totals);
 
 #endif

@@ -10,13 +10,14 @@ int retention_check(struct recording *recording)
 	/* Leave room for the file that is being written. */
 	u64 cap = options->max_size ? options->max_size - options->rotate_size : UINT64_MAX;
 	bool rotates = options->rotate_size || options->rotate_age;
-	int err = trace_file_create(options->output, cap, &recording->file);
+	int err = output_create(options->output, cap, &recording->file);
 
+	recording->absolute_output = g_canonicalize_filename(options->output, NULL);
 	if (err)
 		return err;
 	if (recording->scope.options.keep_failed && (rotates || options->flight))
 		return fail(-EUSAGE, "--keep failed needs one file, not rotation or --flight");
-	if (!trace_file_is_regular(recording->file) &&
+	if (!output_is_regular(recording->file) &&
 	    (rotates || recording->scope.options.keep_failed))
 		return fail(-EUSAGE, "%s is not a regular file, so it can only be written once",
 			    options->output);
@@ -26,13 +27,13 @@ int retention_check(struct recording *recording)
 int retention_start(struct recording *recording)
 {
 	const struct recording_options *options = &recording->options;
-	struct writer_config config = { .fd = trace_file_draft(recording->file) };
+	struct writer_config config = { .fd = output_draft(recording->file) };
 
 	if (config.fd < 0)
 		return config.fd;
 	/* A flight recorder has now seen that it can write when the time comes. */
 	if (options->flight) {
-		trace_file_discard(recording->file);
+		output_discard(recording->file);
 		config = (struct writer_config){ -1, options->flight, options->flight_memory };
 	}
 	recording->file_started_at = recording->time;
@@ -41,10 +42,10 @@ int retention_start(struct recording *recording)
 
 int retention_publish(struct recording *recording)
 {
-	return recording->options.flight ? 0 : trace_file_publish(recording->file, PREDECESSOR_OLD);
+	return recording->options.flight ? 0 : output_publish(recording->file, PREDECESSOR_OLD);
 }
 
-void retention_announce(const char *path, const struct writer_totals *totals)
+void recording_announce(const char *path, const struct writer_totals *totals)
 {
 	g_autofree char *quoted = g_shell_quote(path);
 	bool is_default = !strcmp(path, "wakeline.data");
@@ -58,34 +59,34 @@ void retention_announce(const char *path, const struct writer_totals *totals)
 
 static int write_snapshot(struct recording *recording)
 {
-	int fd = trace_file_draft(recording->file), err;
+	int fd = output_draft(recording->file), err;
 	struct writer_totals totals;
 
 	if (fd < 0)
 		return fd;
 	err = writer_snapshot(recording->writer, fd, &totals);
 	if (err) {
-		trace_file_discard(recording->file);
+		output_discard(recording->file);
 		return fail(err, "cannot write %s: %s", recording->options.output, failure());
 	}
-	err = trace_file_publish(recording->file,
-				 recording->snapshots ? PREDECESSOR_NUMBERED : PREDECESSOR_OLD);
+	err = output_publish(recording->file,
+			     recording->snapshots ? PREDECESSOR_NUMBERED : PREDECESSOR_OLD);
 	if (err)
 		return err;
 	recording->snapshots++;
-	retention_announce(recording->options.output, &totals);
+	recording_announce(recording->options.output, &totals);
 	return 0;
 }
 
 static int rotate(struct recording *recording)
 {
-	int fd = trace_file_draft(recording->file);
+	int fd = output_draft(recording->file);
 
 	recording->file_started_at = recording->time;
 	if (fd < 0)
 		return fd;
 	return writer_rotate(recording->writer, fd) ?:
-		       trace_file_publish(recording->file, PREDECESSOR_NUMBERED);
+		       output_publish(recording->file, PREDECESSOR_NUMBERED);
 }
 
 void retention_tick(struct recording *recording, u64 now)
@@ -130,7 +131,7 @@ int retention_finish(struct recording *recording)
 	if (recording->scope.options.keep_failed &&
 	    launches_keep_failed(recording->scope.launches, recording->file, path, &totals))
 		remark("warning: the runs that passed are still in %s: %s", path, failure());
-	retention_announce(path, &totals);
+	recording_announce(path, &totals);
 	if (totals.lost)
 		remark("events were lost: 'wakeline info' says why; a larger --buffer may help");
 	return 0;

@@ -4,12 +4,12 @@
  * takes its real one only when there is something to keep, so that a failure
  * leaves the previous trace as it was.
  */
-#ifndef CAPTURE_TRACE_FILE_H
-#define CAPTURE_TRACE_FILE_H
+#ifndef CAPTURE_OUTPUT_H
+#define CAPTURE_OUTPUT_H
 
 #include "base/base.h"
 
-struct trace_file;
+struct output;
 
 /* What becomes of the file that had the name. */
 enum predecessor {
@@ -19,16 +19,16 @@ enum predecessor {
 };
 
 /* Numbered files are removed, oldest first, while they take more than numbered_cap. */
-int trace_file_create(const char *path, u64 numbered_cap, struct trace_file **file);
-void trace_file_destroy(struct trace_file *file);
+int output_create(const char *path, u64 numbered_cap, struct output **file);
+void output_destroy(struct output *file);
 
 /* Returns the descriptor of a new, empty draft, mode 0600 and the invoking user's. */
-int trace_file_draft(struct trace_file *file);
+int output_draft(struct output *file);
 /* Gives the draft the name. The descriptor stays open until the next one gets it. */
-int trace_file_publish(struct trace_file *file, enum predecessor predecessor);
-void trace_file_discard(struct trace_file *file);
+int output_publish(struct output *file, enum predecessor predecessor);
+void output_discard(struct output *file);
 
 /* False for a device or a pipe, which is written to as it is. */
-bool trace_file_is_regular(const struct trace_file *file);
+bool output_is_regular(const struct output *file);
 
 #endif

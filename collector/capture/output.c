@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/trace_file.h"
+#include "capture/output.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@ struct numbered {
 	u64 bytes;
 };
 
-struct trace_file {
+struct output {
 	char *path;
 	char *name;
 	int directory;
@@ -38,7 +38,7 @@ static bool is_strangers_link(int directory, const char *name)
 }
 
 /* Step by step, so that another user's link cannot steer where root writes. */
-static int open_directory(struct trace_file *file)
+static int open_directory(struct output *file)
 {
 	g_autofree char *path = g_path_get_dirname(file->path);
 	g_auto(GStrv) steps = g_strsplit(path, "/", -1);
@@ -58,7 +58,7 @@ static int open_directory(struct trace_file *file)
 	return 0;
 }
 
-static int cannot_write(const struct trace_file *file)
+static int cannot_write(const struct output *file)
 {
 	int error = errno;
 
@@ -66,7 +66,7 @@ static int cannot_write(const struct trace_file *file)
 		    strerror(error));
 }
 
-static int examine(struct trace_file *file)
+static int examine(struct output *file)
 {
 	struct stat entry;
 
@@ -84,9 +84,9 @@ static int examine(struct trace_file *file)
 	return 0;
 }
 
-int trace_file_create(const char *path, u64 numbered_cap, struct trace_file **created)
+int output_create(const char *path, u64 numbered_cap, struct output **created)
 {
-	struct trace_file *file = g_new0(struct trace_file, 1);
+	struct output *file = g_new0(struct output, 1);
 	int err;
 
 	file->path = g_strdup(path);
@@ -97,17 +97,17 @@ int trace_file_create(const char *path, u64 numbered_cap, struct trace_file **cr
 	file->numbered_cap = numbered_cap;
 	err = open_directory(file) ?: examine(file);
 	if (err)
-		trace_file_destroy(file);
+		output_destroy(file);
 	else
 		*created = file;
 	return err;
 }
 
-void trace_file_destroy(struct trace_file *file)
+void output_destroy(struct output *file)
 {
 	if (!file)
 		return;
-	trace_file_discard(file);
+	output_discard(file);
 	close_if_open(&file->published);
 	close_if_open(&file->directory);
 	g_array_unref(file->numbered);
@@ -116,12 +116,12 @@ void trace_file_destroy(struct trace_file *file)
 	g_free(file);
 }
 
-bool trace_file_is_regular(const struct trace_file *file)
+bool output_is_regular(const struct output *file)
 {
 	return !file->special;
 }
 
-int trace_file_draft(struct trace_file *file)
+int output_draft(struct output *file)
 {
 	struct account owner = invoking_account();
 
@@ -143,7 +143,7 @@ int trace_file_draft(struct trace_file *file)
 	return file->draft;
 }
 
-void trace_file_discard(struct trace_file *file)
+void output_discard(struct output *file)
 {
 	if (file->draft_name)
 		unlinkat(file->directory, file->draft_name, 0);
@@ -152,13 +152,13 @@ void trace_file_discard(struct trace_file *file)
 	file->draft = -1;
 }
 
-static char *numbered_name(const struct trace_file *file, u64 number)
+static char *numbered_name(const struct output *file, u64 number)
 {
 	return g_strdup_printf("%s.%" PRIu64, file->name, number);
 }
 
 /* Only what this recording wrote is ever removed. */
-static void enforce_cap(struct trace_file *file)
+static void enforce_cap(struct output *file)
 {
 	while (file->numbered_bytes > file->numbered_cap) {
 		const struct numbered *oldest = &g_array_index(file->numbered, struct numbered, 0);
@@ -170,7 +170,7 @@ static void enforce_cap(struct trace_file *file)
 	}
 }
 
-static char *predecessor_name(struct trace_file *file, enum predecessor predecessor)
+static char *predecessor_name(struct output *file, enum predecessor predecessor)
 {
 	struct stat entry;
 	char *name = NULL;
@@ -189,7 +189,7 @@ static char *predecessor_name(struct trace_file *file, enum predecessor predeces
 	return name;
 }
 
-static int rename_draft(struct trace_file *file, enum predecessor predecessor)
+static int rename_draft(struct output *file, enum predecessor predecessor)
 {
 	if (predecessor != PREDECESSOR_REPLACED) {
 		g_autofree char *kept = predecessor_name(file, predecessor);
@@ -204,7 +204,7 @@ static int rename_draft(struct trace_file *file, enum predecessor predecessor)
 	return 0;
 }
 
-int trace_file_publish(struct trace_file *file, enum predecessor predecessor)
+int output_publish(struct output *file, enum predecessor predecessor)
 {
 	int err = file->special ? 0 : rename_draft(file, predecessor);
 

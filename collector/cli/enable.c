@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* enable, and its opposite. */
+#include "capture/session.h"
+#include "cli/verb.h"
+
+static int run_change(const struct verb *verb, int argc, char **argv)
+{
+	enum session_action action = strcmp(verb->name, "enable") ? SESSION_DISABLE :
+								    SESSION_ENABLE;
+	const char *name = NULL;
+	struct session_change *change = session_change_create(&name);
+	int result = verb_parse(verb, session_change_options(change), argc, argv);
+	struct session_reply reply;
+
+	/* The session parses the same words again; this was for help and early errors. */
+	session_change_destroy(change);
+	if (result < 0)
+		return result;
+	if (argc == 1 + (name ? 1 + !strchr(argv[1], '=') : 0))
+		return fail(-EUSAGE, "say what to %s: -e GROUP, -F GLOB or --probe NAME",
+			    verb->name);
+	return session_call(name ? name : DEFAULT_SESSION, action, argv, -1, &reply);
+}
+
+static const struct verb enable_verb = {
+	.name = "enable",
+	.section = VERB_SESSIONS,
+	.summary = "add event groups, functions or probes to a running session",
+	.examples = "  sudo wakeline enable -e syscall -F 'handle_*'\n",
+	.run = run_change,
+};
+REGISTER_VERB(enable_verb);
+
+static const struct verb disable_verb = {
+	.name = "disable",
+	.section = VERB_SESSIONS,
+	.summary = "take them out again",
+	.examples = "  sudo wakeline disable -e irq,net\n",
+	.run = run_change,
+};
+REGISTER_VERB(disable_verb);

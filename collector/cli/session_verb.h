@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What the verbs that control a session share. */
+#ifndef CLI_SESSION_VERB_H
+#define CLI_SESSION_VERB_H
+
+#include "cli/verb.h"
+
+struct session_options {
+	const char *name;
+};
+
+extern const struct option_spec session_specs[];
+
+/* Parses --session and the verb's own options (specs may be NULL). name keeps its default. */
+int session_verb_parse(const struct verb *verb, int argc, char **argv, const char **name,
+		       const struct option_spec *specs, void *options);
+
+#endif

@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <fcntl.h>
+
+#include "capture/session.h"
+#include "cli/session_verb.h"
+
+/* The lines were made safe when they were written. Returns whether one tells of a failure. */
+static bool show_log(const struct session *session)
+{
+	g_autofree char *log = NULL;
+
+	if (!g_file_get_contents(session->log_path, &log, NULL, NULL))
+		return false;
+	fputs(log, stderr);
+	return g_str_has_prefix(log, "wakeline: ") || strstr(log, "\nwakeline: ");
+}
+
+static int stop(struct session *session)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+	struct session_reply reply;
+	bool failed;
+
+	if (session_is_running(session)) {
+		int err = session_call(session->name, SESSION_STOP, NULL, -1, &reply);
+
+		/* It may be ending by itself just now. */
+		if (err && err != -ESRCH)
+			return err;
+		fcntl(session->log, F_OFD_SETLKW, &lock);
+	} else if (!session_has_died(session)) {
+		remark("session '%s' had already ended:", session->name);
+	}
+	failed = show_log(session);
+	if (session_has_died(session))
+		return fail(-EOWNERDEAD, "session '%s' has died; its trace reads up to that moment",
+			    session->name);
+	return failed;
+}
+
+static int run_stop(const struct verb *verb, int argc, char **argv)
+{
+	const char *name = DEFAULT_SESSION;
+	struct session session;
+	int result = session_verb_parse(verb, argc, argv, &name, NULL, NULL) ?:
+			     session_find(name, &session);
+
+	if (result)
+		return result;
+	result = stop(&session);
+	session_release(&session, session_is_running(&session));
+	return result;
+}
+
+static const struct verb stop_verb = {
+	.name = "stop",
+	.section = VERB_SESSIONS,
+	.summary = "end a session, wait for its file and show its log",
+	.examples = "  sudo wakeline stop --session web\n",
+	.run = run_stop,
+};
+REGISTER_VERB(stop_verb);
