@@ -11,6 +11,7 @@
 #define ANALYSIS_PATH_H
 
 #include "analysis/call_store.h"
+#include "analysis/thread_filter.h"
 #include "analysis/timeline.h"
 
 #define PATH_KEEP (KEEP_STATES | KEEP_CPUS | KEEP_SLEEPING_SYSCALLS)
@@ -44,6 +45,7 @@ struct path_query {
 	u64 from;
 	u64 to;
 	bool wakeups_only;
+	bool of_reply; /* it ends with a write: leave out what the thread did for other requests */
 };
 
 struct paths;
@@ -54,12 +56,18 @@ struct paths;
  */
 struct paths *paths_create(struct timeline *timeline, struct call_store *calls);
 void paths_destroy(struct paths *paths);
+struct timeline *paths_timeline(const struct paths *paths);
 
 /* From the thread's first wake-up or event to its last switch-out. False if it is not traced. */
 bool path_query_for_thread(const struct paths *paths, const struct thread *thread,
 			   struct path_query *query);
 
-/* The recorded command's first thread, else the longest-active user thread; NULL if none. */
+/* Each gives NULL if there is none. The recorded command's first thread: */
+const struct thread *paths_command_thread(const struct paths *paths);
+/* The one whose path is longest; a kernel thread only if there is no other: */
+const struct thread *paths_longest_thread(const struct paths *paths,
+					  const struct thread_filter *filter);
+/* The first of those two: */
 const struct thread *paths_default_thread(const struct paths *paths);
 
 /*

@@ -12,6 +12,8 @@ const char *const state_names[NR_STATES] = {
 	"running", "runnable", "timer", "disk", "network", "interrupt", "blocked", "unknown",
 };
 
+#define PLACEMENT_NS (100 * NSEC_PER_USEC)
+
 enum phase {
 	PHASE_UNSEEN,
 	PHASE_UNKNOWN,
@@ -27,6 +29,7 @@ struct wakeup {
 	enum state state;
 	u32 flags; /* 0 if there is none */
 	u32 waker;
+	bool by_kernel;
 };
 
 struct tracked {
@@ -47,6 +50,8 @@ struct cpu {
 	struct tracked *tracked; /* NULL unless that is traced */
 	u64 since;
 	u64 gap_end;
+	u64 last_wanted; /* when a thread last joined its queue */
+	const struct thread *receiver; /* of the last packet */
 };
 
 struct gap {
@@ -261,6 +266,7 @@ static void lose_track(struct states *states, struct tracked *t, u64 last_known)
 static struct tracked *found_running(struct states *states, const struct event *ev, struct cpu *cpu)
 {
 	struct tracked *t = track(states, ev->thread, ev->time);
+	u64 since = ev->time;
 
 	if (cpu->tracked && cpu->tracked->phase == PHASE_ON_CPU && cpu->tracked->cpu == ev->cpu)
 		lose_track(states, cpu->tracked, cpu->tracked->last_seen);
@@ -274,7 +280,10 @@ static struct tracked *found_running(struct states *states, const struct event *
 		t->early.flags = 0;
 		enter(t, PHASE_ON_CPU, 0);
 	}
-	occupy(states, ev->host, ev->cpu, ev->thread, ev->time);
+	/* Switches between unrecorded tasks are not seen, but a CPU with a queue is not idle. */
+	if (!t && ev->tid && cpu->thread && !cpu->thread->tid && cpu->last_wanted > cpu->since)
+		since = cpu->last_wanted;
+	occupy(states, ev->host, ev->cpu, ev->thread, since);
 	return t;
 }
 
@@ -331,12 +340,15 @@ static void switch_out(struct states *states, struct tracked *t, const struct ev
 static void end_sleep(struct states *states, struct tracked *t, u64 now,
 		      const struct wakeup *wakeup)
 {
-	enum state state = wakeup->state;
+	struct wakeup ended = *wakeup;
 
-	/* Whichever interrupt or timer delivered it, the sleeper said what it waited for. */
-	if (t->flags & INTERVAL_IO_WAIT && state == STATE_INTERRUPT)
-		state = STATE_DISK;
-	emit(states, t, state, now, wakeup);
+	/* Whichever part of the kernel finishes its I/O, the sleeper said what it waited for. */
+	if (t->flags & INTERVAL_IO_WAIT && (ended.state != STATE_BLOCKED || ended.by_kernel) &&
+	    ended.state != STATE_NETWORK) {
+		ended.state = STATE_DISK;
+		ended.waker = NO_INDEX;
+	}
+	emit(states, t, ended.state, now, &ended);
 	t->early.flags = 0;
 	enter(t, PHASE_QUEUED, 0);
 }
@@ -375,17 +387,30 @@ static void on_switch(struct states *states, const struct event *ev)
 		cpu_of(states, ev->host, ev->cpu)->tracked = NULL;
 }
 
+/* The idle task and threaded handlers wake nobody of their own accord. */
+static bool serves_interrupts(const struct thread *thread)
+{
+	return !thread->tid || !strncmp(thread->comm, "irq/", 4) ||
+	       !strncmp(thread->comm, "napi/", 5);
+}
+
 static struct wakeup wakeup_of(struct states *states, const struct event *ev)
 {
 	struct wakeup wakeup = { .time = ev->time, .flags = INTERVAL_WOKEN, .waker = NO_INDEX };
 	const struct thread *sender = NULL;
+	const struct cpu *cpu;
 
 	switch (ev->sched_waking.cause) {
 	case WL_CAUSE_TASK:
-		/* The idle task wakes nobody by itself. */
-		wakeup.state = ev->tid ? STATE_BLOCKED : STATE_INTERRUPT;
-		if (ev->tid)
-			wakeup.waker = ev->thread->index;
+		if (serves_interrupts(ev->thread)) {
+			cpu = cpu_of(states, ev->host, ev->cpu);
+			wakeup.state = cpu && cpu->receiver == ev->thread ? STATE_NETWORK :
+									    STATE_INTERRUPT;
+			break;
+		}
+		wakeup.state = STATE_BLOCKED;
+		wakeup.waker = ev->thread->index;
+		wakeup.by_kernel = ev->thread->flags & WL_TASK_KERNEL;
 		break;
 	case WL_CAUSE_TIMER:
 		wakeup.state = STATE_TIMER;
@@ -435,11 +460,27 @@ static void wake(struct states *states, const struct event *ev, const struct wak
 	end_sleep(states, t, ev->time, wakeup);
 }
 
+static void join_queue(struct states *states, const struct event *ev, u64 index)
+{
+	struct tracked *t = find(states, ev->peer);
+	struct cpu *cpu = cpu_of(states, ev->host, MIN(index, CPU_UNKNOWN));
+
+	if (!t || !cpu || t->phase != PHASE_QUEUED)
+		return;
+	/* A move that is part of the wake-up is no wait on the first CPU. */
+	if (t->cpu != index && ev->time > t->since + PLACEMENT_NS &&
+	    states->hosts[ev->host].gaps_end <= t->since)
+		emit(states, t, STATE_RUNNABLE, ev->time, NULL);
+	t->cpu = index;
+	cpu->last_wanted = ev->time;
+}
+
 static void on_waking(struct states *states, const struct event *ev)
 {
 	struct wakeup wakeup = wakeup_of(states, ev);
 
 	wake(states, ev, &wakeup);
+	join_queue(states, ev, ev->sched_waking.target_cpu);
 }
 
 static void on_fork(struct states *states, const struct event *ev)
@@ -578,6 +619,10 @@ void states_feed(struct states *states, const struct event *ev)
 		on_waking(states, ev);
 	else if (ev->type == WL_EV_SCHED_PROCESS_FORK && host->scheduled)
 		on_fork(states, ev);
+	else if (ev->type == WL_EV_SCHED_MIGRATE_TASK)
+		join_queue(states, ev, ev->sched_migrate_task.dest_cpu);
+	else if (ev->type == WL_EV_NETIF_RECEIVE_SKB && cpu_of(states, ev->host, ev->cpu))
+		host->cpus[ev->cpu].receiver = ev->thread;
 }
 
 void states_finish(struct states *states, u64 end)

@@ -53,7 +53,7 @@ struct interval {
 	u64 end;
 	u32 state; /* enum state */
 	u32 flags; /* INTERVAL_* */
-	u32 cpu; /* the one that it ran on, or was given after being runnable */
+	u32 cpu; /* the one that it ran on, or waited for */
 	u32 waker; /* a thread's index, or NO_INDEX */
 	u32 woken_ago; /* the waker did its part this many nanoseconds before the end */
 	u32 stack; /* at the start of a sleep: a stack's index, or NO_INDEX */

@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_WAITS_H
 #define ANALYSIS_WAITS_H
 
+#include "analysis/disks.h"
 #include "analysis/path.h"
 
 enum wait_kind {
@@ -25,23 +26,20 @@ struct wait {
 /* The wait of a thread that is asleep at this time. */
 void wait_describe(struct paths *paths, const struct thread *thread, u64 time, struct wait *wait);
 
+/* " in function > syscall(object)", or as much of it as is known. */
+void wait_append(GString *text, const struct wait *wait);
+
 /* A segment's own thread: only a function, unless it is asleep. */
 void segment_wait(struct paths *paths, const struct segment *segment, struct wait *wait);
 /* Its waiter's wait; false if it has no waiter. */
 bool segment_waiter_wait(struct paths *paths, const struct segment *segment, struct wait *wait);
 
-#define DISK_AHEAD_MAX 8
-
-/* Nanoseconds of a disk segment. What is left of it passed with no request of its own. */
+/* Parts of a disk segment. What is left of it passed before the request was made. */
 struct disk_wait {
 	const char *device;
-	u64 queued_ns; /* before the request was given to the device */
+	u64 queued_ns;
 	u64 service_ns;
-	u32 nr_ahead;
-	struct {
-		const struct thread *thread;
-		u64 requests;
-	} ahead[DISK_AHEAD_MAX]; /* others' requests that the device finished meanwhile */
+	struct disk_share ahead[DISK_AHEAD_THREADS]; /* without their bytes */
 };
 
 /* False if no request is known to have ended the segment's sleep. */

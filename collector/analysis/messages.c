@@ -1,0 +1,543 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A request is named by the channel that it came in on. A thread works for the
+ * request that it last read for; a connection that it then writes to as a
+ * client works for the same one, so reading the answer turns the thread back to
+ * it. A reply is caused by the latest turn to its own request, whatever else the
+ * thread has read since.
+ */
+#include "analysis/messages.h"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#define FIRST_EPHEMERAL_PORT 32768
+#define TIMER_SLACK_NS NSEC_PER_MSEC
+
+enum role {
+	ROLE_UNKNOWN,
+	ROLE_SERVER,
+	ROLE_CLIENT
+};
+
+struct channel {
+	const struct object *object;
+	struct lane *out;
+	struct lane *in;
+	struct channel *works_for; /* a client's connection: the request */
+	struct channel *answers; /* a pipe: the one that its reader sends requests on */
+	const struct process *reader;
+	struct receipt_ref last_turn; /* to the request that this channel names */
+	u64 last_turn_time;
+	u64 asked; /* when the unanswered request was read, or 0 */
+	enum role role;
+	u16 port; /* as its packets show it */
+	bool unread_request; /* the next read starts one */
+	bool just_connected;
+};
+
+struct party {
+	struct series *receipts;
+	struct series *dispatches;
+	struct series *packet_wakeups;
+	struct channel *request;
+	struct channel *handed_back; /* a helper's channel, if just read */
+	struct channel *last_pipe_written;
+	struct channel *writing;
+	struct message write;
+	u64 sleeps; /* as of the start of the open syscall */
+	u64 idle_since; /* the start of a poll that slept, if nothing was read since; else 0 */
+	u64 timer_due;
+};
+
+struct messages {
+	struct timeline *timeline;
+	struct syscall_kinds *kinds;
+	struct lanes *lanes;
+	GPtrArray *parties; /* by thread index */
+	GPtrArray *channels; /* by object index */
+	GArray *last_packets[MAX_HOSTS]; /* struct message, by CPU */
+	bool has_objects[MAX_HOSTS];
+	struct reply slowest;
+};
+
+static inline void *slot_get(const GPtrArray *array, u32 index)
+{
+	return index < array->len ? array->pdata[index] : NULL;
+}
+
+static void *slot_fill(GPtrArray *array, u32 index, size_t size)
+{
+	if (index >= array->len)
+		g_ptr_array_set_size(array, (gint)index + 1);
+	array->pdata[index] = g_malloc0(size);
+	return array->pdata[index];
+}
+
+static inline struct party *party_of(struct messages *messages, const struct thread *thread)
+{
+	struct party *party = slot_get(messages->parties, thread->index);
+
+	if (unlikely(!party)) {
+		party = slot_fill(messages->parties, thread->index, sizeof(*party));
+		party->timer_due = UINT64_MAX;
+	}
+	return party;
+}
+
+static bool is_one_way(const struct object *object)
+{
+	return object->kind == WL_OBJECT_PIPE || object->kind == WL_OBJECT_OTHER;
+}
+
+static bool is_datagram(const struct object *object)
+{
+	return object->kind == WL_OBJECT_UDP || object->kind == WL_OBJECT_UNIX_DGRAM ||
+	       object->kind == WL_OBJECT_OTHER;
+}
+
+/* NULL for what carries no messages. */
+static inline struct channel *channel_of(struct messages *messages, const struct object *object)
+{
+	struct channel *channel;
+
+	if (!object || object->kind == WL_OBJECT_FILE)
+		return NULL;
+	channel = slot_get(messages->channels, object->index);
+	if (likely(channel) ||
+	    (object->kind == WL_OBJECT_OTHER && !strstr(object->name, "eventfd")))
+		return channel;
+	channel = slot_fill(messages->channels, object->index, sizeof(*channel));
+	channel->object = object;
+	channel->last_turn = NO_RECEIPT;
+	channel->unread_request = true;
+	messages->has_objects[object->host] = true;
+	return channel;
+}
+
+static struct lane *lane_out(struct messages *messages, struct channel *channel)
+{
+	const struct object *object = channel->object;
+
+	if (!channel->out && object->kind != WL_OBJECT_UDP)
+		channel->out = object->kind == WL_OBJECT_TCP ?
+				       lane_from_socket(messages->lanes, object) :
+				       lane_create(messages->lanes);
+	return channel->out;
+}
+
+static struct lane *lane_in(struct messages *messages, struct channel *channel)
+{
+	const struct object *object = channel->object;
+	struct channel *peer;
+
+	if (likely(channel->in))
+		return channel->in;
+	if (is_one_way(object)) {
+		channel->in = lane_out(messages, channel);
+	} else if (object->kind == WL_OBJECT_TCP || object->kind == WL_OBJECT_UDP) {
+		channel->in = lane_to_socket(messages->lanes, object,
+					     object->local_port ?: channel->port);
+	} else if (object->peer) {
+		peer = slot_get(messages->channels, object->peer->index);
+		channel->in = peer ? peer->out : NULL;
+	}
+	return channel->in;
+}
+
+/* For a connection that was open before the trace: by its ports, else by who speaks first. */
+static void guess_role(struct channel *channel, enum role by_first_move)
+{
+	const struct object *object = channel->object;
+	bool local_fixed = object->local_port < FIRST_EPHEMERAL_PORT;
+	bool remote_fixed = object->remote_port < FIRST_EPHEMERAL_PORT;
+
+	if (likely(channel->role != ROLE_UNKNOWN))
+		return;
+	channel->role = by_first_move;
+	if (object->local_port && object->remote_port && local_fixed != remote_fixed)
+		channel->role = local_fixed ? ROLE_SERVER : ROLE_CLIENT;
+}
+
+static void append(struct messages *messages, struct series **series, const void *record,
+		   size_t size)
+{
+	if (unlikely(!*series))
+		*series = series_create(messages->timeline->spool, size);
+	series_append(*series, record);
+}
+
+static bool is_helper(const struct messages *messages, u32 sender, const struct process *process)
+{
+	const struct thread *thread = timeline_thread(messages->timeline, sender);
+
+	return thread && (thread->process == process || thread->process->parent == process);
+}
+
+static u64 sleeps_of(const struct messages *messages, const struct thread *thread)
+{
+	const struct life *life = states_life(messages->timeline->states, thread);
+
+	return life ? life->sleeps : 0;
+}
+
+static void keep_receipt(struct messages *messages, const struct thread *thread,
+			 struct channel *request, const struct receipt *receipt)
+{
+	struct party *party = party_of(messages, thread);
+
+	if (receipt->flags & RECEIPT_TURN) {
+		request->last_turn =
+			(struct receipt_ref){ thread->index, series_count(party->receipts) };
+		request->last_turn_time = receipt->time;
+	}
+	append(messages, &party->receipts, receipt, sizeof(*receipt));
+}
+
+static void on_read(struct messages *messages, const struct thread *thread,
+		    const struct syscall_span *span, struct channel *channel, bool peek)
+{
+	struct party *party = party_of(messages, thread);
+	const struct object *object = channel->object;
+	struct receipt receipt = { span->end, NO_MESSAGE, object->index };
+	struct lane *lane = lane_in(messages, channel);
+	bool slept = sleeps_of(messages, thread) != party->sleeps;
+	struct lane_read read = {
+		.start = span->start,
+		.bytes = span->ret,
+		.empty_at = object->kind == WL_OBJECT_UDP ? party->idle_since : 0,
+		.waited = slept || party->idle_since,
+		.datagram = is_datagram(object),
+		.peek = peek,
+	};
+	struct channel *request = channel;
+	bool is_new = false;
+
+	/* What was written to a TCP socket may still be on its way. */
+	if (slept && object->kind != WL_OBJECT_TCP)
+		read.empty_at = span->start;
+	/* One read of an eventfd takes every write. */
+	if (object->kind == WL_OBJECT_OTHER)
+		read.empty_at = span->end;
+	if (lane)
+		receipt.message = lane_read(lane, &read);
+	if (!is_one_way(object)) {
+		guess_role(channel, ROLE_SERVER);
+		is_new = channel->role == ROLE_SERVER && (channel->unread_request || read.datagram);
+		request = channel->works_for ?: channel;
+	} else if (party->last_pipe_written && party->last_pipe_written != channel) {
+		channel->answers = party->last_pipe_written;
+	}
+	if (request != party->request || party->idle_since || is_new)
+		receipt.flags |= RECEIPT_TURN;
+	if (slept)
+		receipt.flags |= RECEIPT_BLOCKED;
+	if (receipt.flags)
+		keep_receipt(messages, thread, request, &receipt);
+
+	if (is_new && !read.datagram)
+		channel->asked = span->end;
+	party->handed_back = NULL;
+	if (is_one_way(object) && is_helper(messages, receipt.message.sender, thread->process))
+		party->handed_back = channel;
+	party->request = request;
+	party->idle_since = 0;
+	party->last_pipe_written = NULL;
+	channel->reader = thread->process;
+	channel->unread_request = false;
+}
+
+static void on_accept(struct messages *messages, const struct thread *thread,
+		      const struct syscall_span *span, struct channel *channel)
+{
+	struct receipt receipt = { span->end, NO_MESSAGE, channel->object->index, RECEIPT_TURN };
+
+	channel->role = ROLE_SERVER;
+	keep_receipt(messages, thread, channel, &receipt);
+	party_of(messages, thread)->request = channel;
+}
+
+/* The request that a write to this channel is made for; may be NULL. */
+static struct channel *request_served(const struct party *party, const struct thread *thread,
+				      struct channel *channel)
+{
+	struct channel *request = party->request;
+
+	if (channel->just_connected)
+		return channel->works_for;
+	if (channel->role == ROLE_SERVER && !is_datagram(channel->object))
+		request = channel;
+	else if (channel->answers && channel->answers->reader == thread->process)
+		request = channel->answers;
+	/* A thread pool or a child that has just reported back did the work. */
+	if (request && party->handed_back && channel->role == ROLE_SERVER &&
+	    party->handed_back->last_turn_time > request->last_turn_time)
+		return party->handed_back;
+	return request;
+}
+
+static void note_reply(struct messages *messages, const struct event *ev, struct channel *channel)
+{
+	struct reply *slowest = &messages->slowest;
+
+	slowest->nr_replies++;
+	if (ev->time - channel->asked > slowest->answered - slowest->asked)
+		*slowest = (struct reply){ ev->thread, channel->object, channel->asked, ev->time,
+					   slowest->nr_replies };
+	channel->asked = 0;
+}
+
+static void begin_write(struct messages *messages, const struct event *ev, struct channel *channel,
+			bool closing)
+{
+	struct party *party = party_of(messages, ev->thread);
+	struct lane *lane = lane_out(messages, channel);
+	struct channel *request;
+
+	if (!is_one_way(channel->object) && !closing)
+		guess_role(channel, ROLE_CLIENT);
+	request = request_served(party, ev->thread, channel);
+	party->writing = channel;
+	party->write = (struct message){
+		.sent = ev->time,
+		.sender = ev->thread->index,
+		.flags = party->timer_due <= ev->time + TIMER_SLACK_NS ? MESSAGE_AFTER_TIMER : 0,
+		.cause = request ? request->last_turn : NO_RECEIPT,
+	};
+	if (lane)
+		(closing ? lane_close : lane_write_begins)(lane, &party->write);
+	if (closing)
+		return;
+	if (channel->role == ROLE_CLIENT)
+		channel->works_for = request;
+	if (channel->asked)
+		note_reply(messages, ev, channel);
+	party->last_pipe_written = channel->object->kind == WL_OBJECT_PIPE ? channel : NULL;
+	channel->unread_request = true;
+	channel->just_connected = false;
+}
+
+static void end_write(struct messages *messages, struct party *party,
+		      const struct syscall_span *span)
+{
+	struct dispatch dispatch = { span->start, span->end, party->write.cause,
+				     party->write.flags };
+
+	if (party->writing->out)
+		lane_write_ends(party->writing->out, &party->write, span->end, MAX(span->ret, 0));
+	if (dispatch.cause.thread != NO_INDEX)
+		append(messages, &party->dispatches, &dispatch, sizeof(dispatch));
+	party->writing = NULL;
+}
+
+static void on_sys_enter(struct messages *messages, const struct event *ev)
+{
+	enum syscall_kind kind = syscall_kind(messages->kinds, ev->host, ev->sys_enter.id);
+	const struct syscall_span *span;
+	struct channel *channel;
+
+	if (kind == SYSCALL_OTHER || kind > SYSCALL_POLL_MS)
+		return;
+	party_of(messages, ev->thread)->sleeps = sleeps_of(messages, ev->thread);
+	if (kind != SYSCALL_WRITE && kind != SYSCALL_SPLICE && kind != SYSCALL_CLOSE)
+		return;
+	span = timeline_open_syscall(messages->timeline, ev->thread);
+	channel = channel_of(messages, timeline_object(messages->timeline, span->object));
+	if (channel)
+		begin_write(messages, ev, channel, kind == SYSCALL_CLOSE);
+}
+
+static void on_poll(struct messages *messages, const struct thread *thread,
+		    const struct syscall_span *span, enum syscall_kind kind)
+{
+	struct party *party = party_of(messages, thread);
+	s32 timeout_ms = (s32)span->extra;
+
+	if (sleeps_of(messages, thread) != party->sleeps || span->flags & SYSCALL_NO_ENTRY)
+		party->idle_since = MAX(span->start, 1);
+	party->handed_back = NULL;
+	party->timer_due = UINT64_MAX;
+	if (!span->ret)
+		party->timer_due = 0;
+	else if (kind == SYSCALL_POLL_MS && timeout_ms >= 0)
+		party->timer_due = span->start + timeout_ms * NSEC_PER_MSEC;
+}
+
+static void on_syscall(void *context, const struct thread *thread, const struct syscall_span *span)
+{
+	struct messages *messages = context;
+	enum syscall_kind kind = syscall_kind(messages->kinds, thread->host, span->id);
+	struct party *party = slot_get(messages->parties, thread->index);
+	const struct object *object;
+	struct channel *channel;
+
+	if (party && party->writing)
+		end_write(messages, party, span);
+	if (kind == SYSCALL_OTHER || kind == SYSCALL_WRITE || kind == SYSCALL_CLOSE ||
+	    kind > SYSCALL_POLL_MS || span->flags & SYSCALL_NO_EXIT)
+		return;
+	if (syscall_polls(kind)) {
+		on_poll(messages, thread, span, kind);
+		return;
+	}
+	party = party_of(messages, thread);
+	object = kind == SYSCALL_SPLICE ?
+			 catalog_object(messages->timeline->catalog, thread->host, span->extra) :
+			 timeline_object(messages->timeline, span->object);
+	channel = channel_of(messages, object);
+	if (!channel) {
+		if (object && object->kind == WL_OBJECT_OTHER && strstr(object->name, "timerfd"))
+			party->timer_due = 0;
+	} else if (kind == SYSCALL_CONNECT) {
+		channel->role = ROLE_CLIENT;
+		channel->works_for = party->request;
+		channel->just_connected = true;
+	} else if (span->ret >= 0 && kind == SYSCALL_ACCEPT) {
+		on_accept(messages, thread, span, channel);
+	} else if (span->ret >= 0) {
+		on_read(messages, thread, span, channel,
+			kind == SYSCALL_RECEIVE && span->extra & MSG_PEEK);
+	}
+}
+
+static struct message *last_packet(struct messages *messages, const struct event *ev)
+{
+	GArray **packets = &messages->last_packets[ev->host];
+	struct message none = NO_MESSAGE;
+
+	if (ev->cpu >= MAX_CPUS)
+		return NULL;
+	if (!*packets)
+		*packets = g_array_new(FALSE, FALSE, sizeof(struct message));
+	while ((*packets)->len <= ev->cpu)
+		g_array_append_val(*packets, none);
+	return &g_array_index(*packets, struct message, ev->cpu);
+}
+
+static void on_transmit(struct messages *messages, const struct event *ev)
+{
+	struct party *party = slot_get(messages->parties, ev->thread->index);
+	struct message writer = NO_MESSAGE;
+
+	if (party && party->writing && party->writing->object->kind == WL_OBJECT_UDP &&
+	    ev->net_dev_queue.protocol == IPPROTO_UDP) {
+		party->writing->port = ev->net_dev_queue.ports >> 16;
+		writer = party->write;
+	} else if (!messages->has_objects[ev->host] && thread_is_traced(ev->thread) &&
+		   !(ev->thread->flags & WL_TASK_KERNEL)) {
+		writer.sender = ev->thread->index;
+		writer.flags = MESSAGE_INFERRED;
+	}
+	writer.sent = ev->time;
+	lanes_transmit(messages->lanes, ev, &writer);
+}
+
+static void on_receive(struct messages *messages, const struct event *ev)
+{
+	struct message message = lanes_receive(messages->lanes, ev);
+	struct message *last = messages->has_objects[ev->host] ? NULL : last_packet(messages, ev);
+
+	if (last)
+		*last = message;
+}
+
+static void on_waking(struct messages *messages, const struct event *ev)
+{
+	struct party *party = slot_get(messages->parties, ev->thread->index);
+	struct receipt receipt = { .time = ev->time, .object = NO_INDEX };
+	struct message *last;
+
+	if (party && party->writing && party->writing->out &&
+	    (ev->sched_waking.cause == WL_CAUSE_TASK || ev->sched_waking.cause == WL_CAUSE_NET))
+		lane_write_wakes(party->writing->out, &party->write, ev->time);
+	if (ev->sched_waking.cause != WL_CAUSE_NET || messages->has_objects[ev->host])
+		return;
+	last = last_packet(messages, ev);
+	if (!last || last->sender == NO_INDEX)
+		return;
+	receipt.message = *last;
+	receipt.message.flags |= MESSAGE_INFERRED;
+	append(messages, &party_of(messages, ev->peer)->packet_wakeups, &receipt, sizeof(receipt));
+}
+
+static void on_event(void *context, const struct event *ev)
+{
+	struct messages *messages = context;
+
+	switch (ev->type) {
+	case WL_EV_SYS_ENTER:
+		on_sys_enter(messages, ev);
+		break;
+	case WL_EV_SCHED_WAKING:
+		on_waking(messages, ev);
+		break;
+	case WL_EV_NET_DEV_QUEUE:
+		on_transmit(messages, ev);
+		break;
+	case WL_EV_NETIF_RECEIVE_SKB:
+		on_receive(messages, ev);
+		break;
+	case WL_EV_LOST:
+		if (ev->lost.cause != WL_LOSS_RECURSION)
+			lanes_forget(messages->lanes);
+		break;
+	default:
+		break;
+	}
+}
+
+struct messages *messages_create(struct timeline *timeline, struct syscall_kinds *kinds)
+{
+	struct messages *messages = g_new0(struct messages, 1);
+	struct timeline_listener listener = {
+		.groups = WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(SYSCALL) | WL_GROUP_BIT(NET) |
+			  WL_GROUP_BIT(META),
+		.event = on_event,
+		.syscall = on_syscall,
+		.context = messages,
+	};
+
+	messages->timeline = timeline;
+	messages->kinds = kinds;
+	messages->lanes = lanes_create();
+	messages->parties = g_ptr_array_new_with_free_func(g_free);
+	messages->channels = g_ptr_array_new_with_free_func(g_free);
+	timeline_listen(timeline, &listener);
+	return messages;
+}
+
+void messages_destroy(struct messages *messages)
+{
+	for (int host = 0; host < MAX_HOSTS; host++)
+		g_clear_pointer(&messages->last_packets[host], g_array_unref);
+	g_ptr_array_unref(messages->parties);
+	g_ptr_array_unref(messages->channels);
+	lanes_destroy(messages->lanes);
+	g_free(messages);
+}
+
+const struct reply *messages_slowest_reply(const struct messages *messages)
+{
+	return &messages->slowest;
+}
+
+struct series *messages_receipts(const struct messages *messages, u32 thread)
+{
+	const struct party *party = slot_get(messages->parties, thread);
+
+	return party ? party->receipts : NULL;
+}
+
+struct series *messages_dispatches(const struct messages *messages, u32 thread)
+{
+	const struct party *party = slot_get(messages->parties, thread);
+
+	return party ? party->dispatches : NULL;
+}
+
+struct series *messages_packet_wakeups(const struct messages *messages, u32 thread)
+{
+	const struct party *party = slot_get(messages->parties, thread);
+
+	return party ? party->packet_wakeups : NULL;
+}

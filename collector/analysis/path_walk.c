@@ -1,0 +1,524 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The walk goes back in time with a stack of frames. The top frame explains one
+ * thread's time down to its floor; a sleep pushes a frame for the waker, whose
+ * floor is the start of that sleep.
+ *
+ * A frame that is entered at a write also has a goal: the read that caused the
+ * write. Up to there the thread is serving the request, then the data is queued
+ * for it, and at the data's arrival the walk moves to whoever wrote that.
+ */
+#include "analysis/path_private.h"
+
+#define NEARBY_FRAMES 16
+/* Work between two sleeps that still lets them count as one wait: this, or a twentieth of it. */
+#define BRIEF_WORK_NS NSEC_PER_MSEC
+
+struct frame {
+	const struct thread *thread;
+	u64 floor;
+	u32 flags; /* for its segments */
+	u32 waiter;
+	u32 waiter_object;
+	u64 waiter_at;
+
+	struct receipt_ref cause; /* maybe another thread's, and then only handed on */
+	bool has_goal;
+	bool after_timer;
+	struct receipt goal;
+	u64 explained_from; /* the write, or the last idle time before it */
+};
+
+struct walk {
+	struct paths *paths;
+	struct timeline *timeline;
+	bool wakeups_only;
+	GArray *frames;
+	u64 now;
+	u64 moves_in_place; /* between threads, since time last went back */
+	u64 inferred_links;
+	struct segment_sink sink;
+};
+
+/* Where the walk goes from a thread that waits. */
+struct link {
+	struct message message;
+	u64 floor;
+	u64 waited_at;
+	u32 object;
+	bool is_birth;
+};
+
+static struct frame *frame_at(const struct walk *walk, guint depth)
+{
+	return &g_array_index(walk->frames, struct frame, depth);
+}
+
+static struct frame *top(const struct walk *walk)
+{
+	return frame_at(walk, walk->frames->len - 1);
+}
+
+static struct segment segment_from(const struct walk *walk, u64 start, enum state state)
+{
+	const struct frame *frame = top(walk);
+
+	return (struct segment){
+		.start = start,
+		.end = walk->now,
+		.asleep_at = state_is_sleep(state) ? walk->now - 1 : 0,
+		.waiter_at = frame->waiter_at,
+		.thread = frame->thread->index,
+		.state = state,
+		.flags = frame->flags,
+		.cpu = CPU_UNKNOWN,
+		.object = NO_INDEX,
+		.counterpart = NO_INDEX,
+		.waiter = frame->waiter,
+		.waiter_object = frame->waiter_object,
+	};
+}
+
+static void emit(struct walk *walk, struct segment *segment)
+{
+	walk->now = segment->start;
+	walk->moves_in_place = 0;
+	segment_sink_add(&walk->sink, segment);
+}
+
+static bool is_recorded(const struct walk *walk, u32 index)
+{
+	return index != NO_INDEX &&
+	       states_life(walk->timeline->states, timeline_thread(walk->timeline, index));
+}
+
+/* Events that share a time can wake each other in a circle. */
+static bool can_move_to(const struct walk *walk, u32 thread)
+{
+	return is_recorded(walk, thread) && thread != top(walk)->thread->index &&
+	       walk->moves_in_place <= walk->timeline->catalog->threads->len;
+}
+
+static void set_goal(const struct walk *walk, struct frame *frame)
+{
+	frame->has_goal = frame->cause.thread == frame->thread->index &&
+			  series_get(messages_receipts(walk->paths->messages, frame->cause.thread),
+				     frame->cause.index, &frame->goal) &&
+			  frame->goal.time <= walk->now;
+	frame->explained_from = walk->now;
+}
+
+/* Coming back to a thread resumes the wait that was being explained when the walk left it. */
+static void resume_earlier_frame(struct walk *walk, struct frame *frame)
+{
+	guint depth = walk->frames->len;
+
+	for (guint i = depth; i-- && depth - i <= NEARBY_FRAMES;) {
+		const struct frame *earlier = frame_at(walk, i);
+
+		if (earlier->thread != frame->thread)
+			continue;
+		frame->waiter = earlier->waiter;
+		frame->waiter_at = earlier->waiter_at;
+		frame->waiter_object = earlier->waiter_object;
+		if (earlier->floor == frame->floor)
+			g_array_set_size(walk->frames, i);
+		return;
+	}
+}
+
+static void push(struct walk *walk, const struct link *link)
+{
+	struct frame frame = *top(walk);
+
+	if (!link->is_birth && !(frame.thread->flags & WL_TASK_KERNEL)) {
+		frame.waiter = frame.thread->index;
+		frame.waiter_at = link->waited_at;
+		frame.waiter_object = link->object;
+	}
+	if (link->message.cause.thread != NO_INDEX || frame.cause.thread == frame.thread->index) {
+		frame.cause = link->message.cause;
+		frame.after_timer = link->message.flags & MESSAGE_AFTER_TIMER;
+	}
+	frame.thread = timeline_thread(walk->timeline, link->message.sender);
+	frame.floor = link->floor;
+	frame.flags = link->message.flags & MESSAGE_INFERRED ? SEGMENT_INFERRED : 0;
+	set_goal(walk, &frame);
+	resume_earlier_frame(walk, &frame);
+	g_array_append_val(walk->frames, frame);
+	walk->moves_in_place++;
+}
+
+/* On loopback a packet is delivered inside the sender's own write. */
+static bool delivered_by_sender(const struct walk *walk, const struct message *message)
+{
+	const struct thread *sender = timeline_thread(walk->timeline, message->sender);
+	struct interval interval;
+
+	return sender->host == top(walk)->thread->host &&
+	       timeline_state_at(walk->timeline, sender, walk->now - 1, &interval) &&
+	       interval.state == STATE_RUNNING && interval.start <= message->sent;
+}
+
+static void follow(struct walk *walk, const struct link *link)
+{
+	const struct message *message = &link->message;
+	struct segment segment;
+
+	if (message->flags & MESSAGE_INFERRED && link->floor < walk->sink.end)
+		walk->inferred_links++;
+	if (message->sent < walk->now && !delivered_by_sender(walk, message)) {
+		segment = segment_from(walk, MAX(message->sent, link->floor), STATE_NETWORK);
+		segment.flags |= SEGMENT_IN_TRANSIT;
+		if (message->flags & MESSAGE_INFERRED)
+			segment.flags |= SEGMENT_INFERRED;
+		segment.counterpart = message->sender;
+		segment.object = link->object;
+		emit(walk, &segment);
+	}
+	if (walk->now <= link->floor)
+		return;
+	if (can_move_to(walk, message->sender)) {
+		push(walk, link);
+		return;
+	}
+	segment = segment_from(walk, link->floor, STATE_BLOCKED);
+	segment.counterpart = message->sender;
+	emit(walk, &segment);
+}
+
+static void follow_goal(struct walk *walk)
+{
+	struct frame *frame = top(walk);
+	struct link link = {
+		.message = frame->goal.message,
+		.floor = frame->floor,
+		.waited_at = frame->goal.time - 1,
+		.object = frame->goal.object,
+	};
+
+	if (!(frame->goal.flags & RECEIPT_BLOCKED))
+		link.message.flags |= MESSAGE_INFERRED;
+	frame->has_goal = false;
+	follow(walk, &link);
+}
+
+/* The thread's last sleep before this time, and how long it ran in between. */
+static bool sleep_before(const struct walk *walk, u64 time, u64 floor, struct interval *sleep,
+			 u64 *ran)
+{
+	struct series *states = timeline_states(walk->timeline, top(walk)->thread);
+
+	*ran = 0;
+	for (u64 i = time > floor ? series_count_until(states, time - 1) : 0;
+	     series_get(states, --i, sleep) && sleep->end > floor;) {
+		if (state_is_sleep(sleep->state) && sleep->start < sleep->end)
+			return true;
+		if (sleep->state == STATE_UNKNOWN)
+			break;
+		if (sleep->state == STATE_RUNNING)
+			*ran += sleep->end - sleep->start;
+	}
+	return false;
+}
+
+static bool ended_by_exit(const struct walk *walk, const struct interval *sleep)
+{
+	const struct thread *waker = timeline_thread(walk->timeline, sleep->waker);
+	struct syscall_span span;
+
+	return waker && waker->dead &&
+	       paths_syscall_at(walk->paths, waker, sleep->end - 1, &span) == SYSCALL_EXIT;
+}
+
+static bool timed_out_of_same_wait(const struct walk *walk, const struct interval *earlier,
+				   const struct interval *sleep)
+{
+	const struct thread *thread = top(walk)->thread;
+	struct syscall_span first, second;
+	enum syscall_kind kind;
+
+	if (earlier->state != STATE_TIMER)
+		return false;
+	kind = paths_syscall_at(walk->paths, thread, sleep->start, &second);
+	return (kind == SYSCALL_FUTEX || (syscall_polls(kind) && second.object != NO_INDEX)) &&
+	       paths_syscall_at(walk->paths, thread, earlier->start, &first) == kind &&
+	       first.arg == second.arg;
+}
+
+/*
+ * A thread that collects several children, or goes back to a wait that timed
+ * out, was waiting for the last waker all along.
+ */
+static u64 start_of_wait(const struct walk *walk, const struct interval *sleep, u64 floor)
+{
+	const struct thread *waker = timeline_thread(walk->timeline, sleep->waker);
+	struct interval earlier;
+	u64 start = sleep->start, ran;
+
+	while (sleep_before(walk, start, floor, &earlier, &ran) &&
+	       ran <= MAX(BRIEF_WORK_NS, (earlier.end - earlier.start) / 20) &&
+	       (timed_out_of_same_wait(walk, &earlier, sleep) ||
+		(ended_by_exit(walk, &earlier) && ended_by_exit(walk, sleep) &&
+		 states_life(walk->timeline->states, waker)->start < earlier.end)))
+		start = earlier.start;
+	return MAX(start, floor);
+}
+
+static void find_cause(const struct walk *walk, struct message *message)
+{
+	struct dispatch dispatch;
+
+	if (series_at(messages_dispatches(walk->paths->messages, message->sender), message->sent,
+		      &dispatch) &&
+	    message->sent <= dispatch.end) {
+		message->cause = dispatch.cause;
+		message->flags |= dispatch.flags;
+	}
+}
+
+/* The data that ended a sleep on the network, if its sender is in the trace. */
+static bool find_packet(const struct walk *walk, const struct interval *sleep, struct link *link)
+{
+	const struct thread *thread = top(walk)->thread;
+	struct series *wakeups = messages_packet_wakeups(walk->paths->messages, thread->index);
+	struct receipt receipt;
+
+	if (!(series_at(wakeups, sleep->end, &receipt) && receipt.time == sleep->end) &&
+	    !paths_receipt_after(walk->paths, thread, sleep, &receipt))
+		return false;
+	if (receipt.message.sender == NO_INDEX || receipt.message.sent > sleep->end)
+		return false;
+	link->message = receipt.message;
+	link->object = receipt.object;
+	return true;
+}
+
+/* The first thread of the child that a wait is for; of several, the oldest that still lives. */
+static u32 awaited_child(const struct walk *walk, s32 pid)
+{
+	const GPtrArray *threads = walk->timeline->catalog->threads;
+	const struct process *parent = top(walk)->thread->process;
+
+	for (guint i = 0; i < threads->len; i++) {
+		const struct thread *thread = threads->pdata[i];
+
+		if (!thread->dead && thread->host == parent->host && is_recorded(walk, i) &&
+		    thread->process->parent_pid == parent->pid && thread->process != parent &&
+		    (pid <= 1 || thread->process->pid == (u32)pid))
+			return i;
+	}
+	return NO_INDEX;
+}
+
+/* A sleep that outlasts the trace has no waker, but its syscall may say what it is for. */
+static bool explain_unfinished(struct walk *walk, const struct interval *sleep, struct link *link)
+{
+	struct syscall_span span;
+	struct segment segment;
+
+	switch (paths_syscall_at(walk->paths, top(walk)->thread, walk->now - 1, &span)) {
+	case SYSCALL_SLEEP:
+		segment = segment_from(walk, link->floor, STATE_TIMER);
+		emit(walk, &segment);
+		return true;
+	case SYSCALL_WAIT:
+		link->message.sender = awaited_child(walk, (s32)span.arg);
+		link->message.sent = sleep->end;
+		link->message.flags = MESSAGE_INFERRED;
+		if (walk->wakeups_only || link->message.sender == NO_INDEX)
+			return false;
+		follow(walk, link);
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Explains the time from start, which may lie before the sleep, by what ended the sleep. */
+static void explain_sleep(struct walk *walk, const struct interval *sleep, u64 start, u64 floor)
+{
+	struct link link = {
+		.message = NO_MESSAGE,
+		.floor = start,
+		.waited_at = walk->now - 1,
+		.object = NO_INDEX,
+		.is_birth = sleep->flags & INTERVAL_FORKED,
+	};
+	struct segment segment;
+
+	if (sleep->waker != NO_INDEX) {
+		link.message.sender = sleep->waker;
+		link.message.sent = sleep->end - sleep->woken_ago;
+		if (!walk->wakeups_only && is_recorded(walk, sleep->waker)) {
+			find_cause(walk, &link.message);
+			link.floor = MIN(start, start_of_wait(walk, sleep, floor));
+		}
+		follow(walk, &link);
+	} else if (sleep->state == STATE_NETWORK && !walk->wakeups_only &&
+		   find_packet(walk, sleep, &link)) {
+		follow(walk, &link);
+	} else if (sleep->flags & (INTERVAL_WOKEN | INTERVAL_STOPPED) ||
+		   sleep->end < walk->timeline->end || !explain_unfinished(walk, sleep, &link)) {
+		segment = segment_from(walk, start, sleep->state);
+		if (start < sleep->start)
+			segment.flags |= SEGMENT_PARKED;
+		emit(walk, &segment);
+	}
+}
+
+static bool is_idle(const struct walk *walk, const struct interval *sleep)
+{
+	struct syscall_span span;
+
+	return syscall_polls(paths_syscall_at(walk->paths, top(walk)->thread, sleep->start, &span));
+}
+
+/* Whether, between these times, the thread read or wrote for another request. */
+static bool served_others(const struct walk *walk, u64 from, u64 to)
+{
+	const struct frame *frame = top(walk);
+	struct series *receipts = messages_receipts(walk->paths->messages, frame->thread->index);
+	struct series *dispatches =
+		messages_dispatches(walk->paths->messages, frame->thread->index);
+	struct dispatch dispatch;
+	struct receipt receipt;
+
+	for (u64 i = series_count_until(receipts, from);
+	     series_get(receipts, i, &receipt) && receipt.time < to; i++)
+		if (receipt.flags & RECEIPT_TURN)
+			return true;
+	for (u64 i = series_count_until(dispatches, from);
+	     series_get(dispatches, i, &dispatch) && dispatch.start < to; i++)
+		if (memcmp(&dispatch.cause, &frame->cause, sizeof(frame->cause)) != 0)
+			return true;
+	return false;
+}
+
+/*
+ * An event loop went idle with the request unanswered. Wake-ups that it used for
+ * other requests say nothing about this one: they are all part of one wait.
+ */
+static void explain_parking(struct walk *walk, const struct interval *sleep, u64 floor)
+{
+	struct frame *frame = top(walk);
+	bool woke_for_others = sleep->state != STATE_TIMER &&
+			       served_others(walk, sleep->end, frame->explained_from);
+	u64 start = sleep->start, ran;
+	struct interval earlier;
+	struct segment segment;
+
+	while (sleep_before(walk, start, floor, &earlier, &ran) && is_idle(walk, &earlier) &&
+	       served_others(walk, earlier.end, start))
+		start = earlier.start;
+	start = MAX(start, floor);
+	frame->explained_from = start;
+	if (!woke_for_others) {
+		explain_sleep(walk, sleep, start, floor);
+		return;
+	}
+	segment = segment_from(walk, start, frame->after_timer ? STATE_TIMER : STATE_BLOCKED);
+	segment.flags |= SEGMENT_PARKED | SEGMENT_INFERRED;
+	walk->inferred_links++;
+	emit(walk, &segment);
+}
+
+/* The interval that holds the moment before now, made up where the trace has none. */
+static struct interval interval_before(const struct walk *walk)
+{
+	struct series *states = timeline_states(walk->timeline, top(walk)->thread);
+	struct interval none = { .end = walk->now, .state = STATE_UNKNOWN, .cpu = CPU_UNKNOWN };
+	struct interval interval;
+
+	if (series_at(states, walk->now - 1, &interval)) {
+		none.start = interval.end;
+		return interval.end >= walk->now ? interval : none;
+	}
+	/* The first thing known of it is a wake-up, so it was asleep before. */
+	if (!series_get(states, 0, &interval) || interval.start != interval.end)
+		return none;
+	interval.start = 0;
+	return interval;
+}
+
+static void step(struct walk *walk)
+{
+	struct frame *frame = top(walk);
+	const struct message *data = &frame->goal.message;
+	bool serving = frame->has_goal && walk->now > frame->goal.time;
+	bool queued = frame->has_goal && !serving && can_move_to(walk, data->sender);
+	u64 floor = frame->floor;
+	struct interval interval;
+	struct segment segment;
+
+	if (queued && walk->now <= data->arrived) {
+		follow_goal(walk);
+		return;
+	}
+	if (serving || queued)
+		floor = MAX(floor, serving ? frame->goal.time : data->arrived);
+	interval = interval_before(walk);
+
+	if (!state_is_sleep(interval.state)) {
+		segment = segment_from(walk, MAX(interval.start, floor), interval.state);
+		if (interval.state != STATE_UNKNOWN)
+			segment.cpu = interval.cpu;
+		emit(walk, &segment);
+	} else if (queued && !(interval.flags & INTERVAL_FORKED) &&
+		   (interval.waker == data->sender || interval.state == STATE_NETWORK)) {
+		follow_goal(walk);
+	} else if (serving && is_idle(walk, &interval)) {
+		explain_parking(walk, &interval, floor);
+	} else {
+		explain_sleep(walk, &interval, MAX(interval.start, floor), floor);
+	}
+}
+
+u64 path_walk(struct paths *paths, const struct path_query *query,
+	      void (*visit)(void *context, const struct segment *segment), void *context)
+{
+	struct walk walk = {
+		.paths = paths,
+		.timeline = paths->timeline,
+		.wakeups_only = query->wakeups_only,
+		.frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
+		.now = query->to,
+		.sink = { .paths = paths, .end = query->to, .visit = visit, .context = context },
+	};
+	struct frame root = {
+		.thread = query->thread,
+		.floor = query->from,
+		.waiter = NO_INDEX,
+		.waiter_object = NO_INDEX,
+		.cause = NO_RECEIPT,
+	};
+	struct interval last;
+
+	/* Only its end says what a sleep was for. */
+	if (query->from < query->to &&
+	    timeline_state_at(walk.timeline, query->thread, query->to - 1, &last) &&
+	    state_is_sleep(last.state))
+		walk.now = last.end;
+	if (query->of_reply) {
+		struct message reply = { query->to, .sender = query->thread->index,
+					 .cause = NO_RECEIPT };
+
+		find_cause(&walk, &reply);
+		root.cause = reply.cause;
+		root.after_timer = reply.flags & MESSAGE_AFTER_TIMER;
+		set_goal(&walk, &root);
+	}
+	g_array_append_val(walk.frames, root);
+	while (walk.now > query->from) {
+		guint depth = walk.frames->len;
+
+		while (walk.now <= frame_at(&walk, depth - 1)->floor)
+			depth--;
+		if (depth < walk.frames->len)
+			g_array_set_size(walk.frames, depth);
+		step(&walk);
+	}
+	segment_sink_finish(&walk.sink);
+	g_array_unref(walk.frames);
+	return walk.inferred_links;
+}

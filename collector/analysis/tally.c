@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "analysis/tally.h"
+
+struct counted {
+	struct tally_entry entry;
+	guint order;
+};
+
+void tally_add(struct tally *tally, const void *key, u64 amount)
+{
+	struct counted *counted;
+
+	if (!key || !amount)
+		return;
+	if (likely(tally->first.key == key || !tally->first.key)) {
+		tally->first.key = key;
+		tally->first.amount += amount;
+		return;
+	}
+	if (!tally->rest)
+		tally->rest = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+	counted = g_hash_table_lookup(tally->rest, key);
+	if (!counted) {
+		counted = g_new0(struct counted, 1);
+		counted->entry.key = key;
+		counted->order = g_hash_table_size(tally->rest) + 1;
+		g_hash_table_insert(tally->rest, (void *)key, counted);
+	}
+	counted->entry.amount += amount;
+}
+
+void tally_merge(struct tally *into, const struct tally *from)
+{
+	g_autoptr(GArray) entries = NULL;
+
+	if (!from->rest) {
+		tally_add(into, from->first.key, from->first.amount);
+		return;
+	}
+	entries = tally_ranked(from);
+	for (guint i = 0; i < entries->len; i++) {
+		const struct tally_entry *entry = &g_array_index(entries, struct tally_entry, i);
+
+		tally_add(into, entry->key, entry->amount);
+	}
+}
+
+void tally_release(struct tally *tally)
+{
+	g_clear_pointer(&tally->rest, g_hash_table_unref);
+	tally->first = (struct tally_entry){};
+}
+
+u64 tally_get(const struct tally *tally, const void *key)
+{
+	const struct counted *counted = tally->rest ? g_hash_table_lookup(tally->rest, key) : NULL;
+
+	if (counted)
+		return counted->entry.amount;
+	return tally->first.key == key ? tally->first.amount : 0;
+}
+
+static int by_amount(const void *a, const void *b)
+{
+	const struct tally_entry *first = a, *second = b;
+
+	return (first->amount < second->amount) - (first->amount > second->amount);
+}
+
+GArray *tally_ranked(const struct tally *tally)
+{
+	GArray *entries = g_array_new(FALSE, FALSE, sizeof(struct tally_entry));
+	GHashTableIter iter;
+	void *value;
+
+	if (tally->first.key)
+		g_array_append_val(entries, tally->first);
+	if (!tally->rest)
+		return entries;
+	g_array_set_size(entries, 1 + g_hash_table_size(tally->rest));
+	g_hash_table_iter_init(&iter, tally->rest);
+	while (g_hash_table_iter_next(&iter, NULL, &value)) {
+		const struct counted *counted = value;
+
+		g_array_index(entries, struct tally_entry, counted->order) = counted->entry;
+	}
+	g_array_sort(entries, by_amount);
+	return entries;
+}

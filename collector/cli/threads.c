@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "output/threads.h"
+
+#include "cli/reading_calls.h"
+#include "cli/reading_states.h"
+#include "output/terminal.h"
+
+struct threads_options {
+	enum thread_order order;
+	u64 limit;
+	bool kernel;
+};
+
+static int option_order(void *member, const char *value)
+{
+	return option_choice(member, value, thread_order_names, NR_THREAD_ORDERS);
+}
+
+static const struct option_spec specs[] = {
+	OPTION('s', "sort", "KEY", option_order, struct threads_options, order,
+	       "running (default), runnable, blocked, disk, network or tid"),
+	OPTION('n', "top", "N", option_count, struct threads_options, limit,
+	       "only the first N rows of the table"),
+	OPTION('k', "kernel", NULL, option_flag, struct threads_options, kernel,
+	       "give each kernel thread its own row"),
+	{},
+};
+
+static int show(const struct reading *reading, const struct threads_options *options,
+		const struct timeline *timeline)
+{
+	struct thread_filter filter = reading_filter(reading);
+	g_autoptr(GArray) rows = thread_rows(timeline, &filter, options->order);
+	bool chosen = reading->pids || reading->tids;
+	struct json *json;
+
+	if (!rows->len && chosen)
+		return fail_no_such_thread(reading);
+	if (!reading->json) {
+		pager_start();
+		threads_print(timeline->catalog, rows, options->limit, options->kernel || chosen);
+		return 0;
+	}
+	json = json_create(stdout);
+	json_begin_object(json, NULL);
+	threads_json(json, timeline->catalog, rows, 0);
+	json_end_object(json);
+	json_destroy(json);
+	return 0;
+}
+
+static int answer(struct reading *reading, void *options)
+{
+	struct timeline *timeline = timeline_create(reading->trace, 0);
+	int err = reading_load(reading, timeline);
+
+	if (!err)
+		err = reading_require_scheduling(reading, timeline);
+	if (!err)
+		err = show(reading, options, timeline);
+	timeline_destroy(timeline);
+	return err;
+}
+
+static int run(const struct verb *verb, int argc, char **argv)
+{
+	return reading_run(verb, argc, argv, specs, &(struct threads_options){}, answer);
+}
+
+static const struct verb threads_verb = {
+	.name = "threads",
+	.section = VERB_ANSWERS,
+	.summary = "where each thread's time went",
+	.examples = "  wakeline threads --sort runnable --top 10\n"
+		    "  wakeline threads -p 1234 --time 2s,3s\n",
+	.run = run,
+};
+REGISTER_VERB(threads_verb);

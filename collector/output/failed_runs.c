@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "output/failed_runs.h"
+
+#include <sys/wait.h>
+
+#include "base/errno_name.h"
+#include "base/units.h"
+#include "output/path_text.h"
+#include "output/table.h"
+
+#define RUNS_SHOWN 10
+
+static void print_run(struct catalog *catalog, const struct run *run)
+{
+	int status = (int)run->process->exit_status;
+	g_autofree char *how =
+		WIFSIGNALED(status) ?
+			g_strdup_printf("was killed by signal %d (%s)", WTERMSIG(status),
+					strsignal(WTERMSIG(status))) :
+			g_strdup_printf("exited with status %d", WEXITSTATUS(status));
+	struct table *table;
+
+	print_heading("Failed: process %u %s: %s", run->process->pid, how,
+		      run->process->command_line);
+	if (!run->nr_failures)
+		return;
+	table = table_create(">       AT", "THREAD", "ERROR", "LAST FAILING SYSCALLS", NULL);
+	for (u32 i = 0; i < run->nr_failures; i++) {
+		const struct failed_syscall *call = &run->failures[i];
+		g_autofree char *label = thread_label(catalog, call->thread);
+
+		table_duration(table, call->time);
+		table_cell(table, "%s", label);
+		table_cell(table, "%s", errno_name(call->ret));
+		table_cell(table, "%s(%s)", call->name, call->object);
+	}
+	table_print(table);
+	putchar('\n');
+}
+
+void failed_runs_print(struct catalog *catalog, const GPtrArray *runs)
+{
+	for (guint i = 0; i < MIN(runs->len, RUNS_SHOWN); i++)
+		print_run(catalog, runs->pdata[i]);
+	if (runs->len > RUNS_SHOWN)
+		printf("%s more runs failed; --json lists them all.\n\n",
+		       COUNT(runs->len - RUNS_SHOWN));
+}
+
+static void put_failure(struct json *json, const struct failed_syscall *call)
+{
+	json_begin_object(json, NULL);
+	json_put_uint(json, "time_ns", call->time);
+	json_put_uint(json, "tid", call->thread->tid);
+	json_put_string(json, "name", call->name);
+	json_put_string(json, "object", call->object);
+	json_put_string(json, "error", errno_name(call->ret));
+	json_end_object(json);
+}
+
+void failed_runs_json(struct json *json, const GPtrArray *runs)
+{
+	json_begin_array(json, "failed_runs");
+	for (guint i = 0; i < runs->len; i++) {
+		const struct run *run = runs->pdata[i];
+		int status = (int)run->process->exit_status;
+
+		json_begin_object(json, NULL);
+		json_put_uint(json, "pid", run->process->pid);
+		json_put_string(json, "command_line", run->process->command_line);
+		json_put_uint(json, "exit_status",
+			      WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+		json_begin_array(json, "last_failing_syscalls");
+		for (u32 n = 0; n < run->nr_failures; n++)
+			put_failure(json, &run->failures[n]);
+		json_end_array(json);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
