@@ -6,7 +6,6 @@
 #include "base/ranking.h"
 #include "trace/flow.h"
 
-#define MAX_TCP_WINDOW (1U << 30)
 
 enum role {
 	ROLE_UNSEEN,

@@ -5,6 +5,8 @@
 
 #include "trace/event.h"
 
+#define MAX_TCP_WINDOW (1U << 30)
+
 /* It has no padding, and so compares as bytes. */
 struct flow {
 	struct wl_addresses addresses;

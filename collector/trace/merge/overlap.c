@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Two recorders hook a tracepoint one after the other, so the two records of one
+ * event are neighbours on their CPU and differ only in time and in opaque ids.
+ */
+#include "trace/merge/overlap.h"
+
+#include <xxhash.h>
+
+#include "trace/schema.h"
+
+/* An interrupt, or the hypervisor, may come between the two. */
+#define NR_RECENT 32
+#define MAX_APART_NS (100 * NSEC_PER_MSEC)
+
+struct recent {
+	u64 content;
+	u64 time;
+	u64 request;
+	u64 seen_by; /* a bit for each trace, modulo 64 */
+	const struct coverage *from;
+	u32 tid;
+	u32 next_tid;
+};
+
+struct cpu {
+	u32 current_tid;
+	u32 count;
+	struct recent recent[NR_RECENT];
+};
+
+struct overlap {
+	struct cpu *cpus[MAX_CPUS + 1];
+	u16 compared_fields[WL_MAX_TYPES];
+	GHashTable *tracers; /* by thread id: the first trace that has its history */
+	GHashTable *requests; /* by trace and request id: the id that another trace gave it */
+	GHashTable *properties; /* by key: one more than the index of the trace that set it */
+};
+
+struct overlap *overlap_create(void)
+{
+	static const char *const differing[] = { "request", "detail", "sent_ago_ns", "object",
+						 "extra",   "next_tid", NULL };
+	struct overlap *overlap = g_new0(struct overlap, 1);
+
+	for (int type = 0; type < WL_MAX_TYPES; type++)
+		for (int i = 0; i < event_schemas[type].nr_fields; i++)
+			if (!g_strv_contains(differing, event_schemas[type].fields[i].name))
+				overlap->compared_fields[type] |= 1 << i;
+	overlap->tracers = g_hash_table_new(NULL, NULL);
+	overlap->requests = g_hash_table_new(NULL, NULL);
+	overlap->properties = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	return overlap;
+}
+
+void overlap_destroy(struct overlap *overlap)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(overlap->cpus); i++)
+		g_free(overlap->cpus[i]);
+	g_hash_table_unref(overlap->tracers);
+	g_hash_table_unref(overlap->requests);
+	g_hash_table_unref(overlap->properties);
+	g_free(overlap);
+}
+
+static struct cpu *cpu_of(struct overlap *overlap, const struct event *ev)
+{
+	struct cpu **cpu = &overlap->cpus[MIN(ev->cpu, MAX_CPUS)];
+
+	if (unlikely(!*cpu)) {
+		*cpu = g_new0(struct cpu, 1);
+		(*cpu)->current_tid = WL_TID_OTHER;
+	}
+	return *cpu;
+}
+
+static bool traced_by_another(const struct overlap *overlap, const struct coverage *from, u32 tid,
+			      u64 time)
+{
+	const struct coverage *tracer = g_hash_table_lookup(overlap->tracers, INT_KEY(tid));
+
+	return tracer && tracer != from && tracer->last_time >= time;
+}
+
+/* Where two traces disagree, the one that was named first wins. */
+static bool admits_property(struct overlap *overlap, const struct coverage *from,
+			    const struct event *ev)
+{
+	char *key = event_string(ev, 0);
+	u64 setter = KEY_INT(g_hash_table_lookup(overlap->properties, key));
+	bool wins = !setter || from->index < setter;
+
+	g_hash_table_insert(overlap->properties, key, INT_KEY(wins ? from->index + 1 : setter));
+	return wins;
+}
+
+static void on_task(struct overlap *overlap, const struct coverage *from, struct event *ev)
+{
+	/* Each recording has its own keys, and a change of key would mean a new thread. */
+	ev->task.key = 0;
+	if (traced_by_another(overlap, from, ev->tid, ev->time))
+		ev->task.flags &= ~WL_TASK_OUTSIDE;
+	else if (!(ev->task.flags & WL_TASK_OUTSIDE))
+		g_hash_table_insert(overlap->tracers, INT_KEY(ev->tid), (void *)from);
+}
+
+static __u64 *request_field(struct event *ev)
+{
+	if (ev->type >= WL_EV_BLOCK_RQ_INSERT && ev->type <= WL_EV_BLOCK_RQ_COMPLETE)
+		return &ev->block_rq_issue.request;
+	if (ev->type == WL_EV_SCHED_WAKING && ev->sched_waking.cause == WL_CAUSE_DISK)
+		return &ev->sched_waking.detail;
+	return NULL;
+}
+
+static void *request_key(const struct coverage *from, u64 request)
+{
+	return INT_KEY(request ^ (u64)from->index << 52);
+}
+
+static struct recent describe(const struct overlap *overlap, const struct coverage *from,
+			      const struct event *ev)
+{
+	u64 fields[WL_MAX_FIELDS];
+	size_t count = 0;
+
+	for (u32 left = overlap->compared_fields[ev->type]; left; left &= left - 1)
+		fields[count++] = ev->field[__builtin_ctz(left)];
+	return (struct recent){
+		.content = XXH3_64bits_withSeed(fields, count * sizeof(*fields), ev->type),
+		.time = ev->time,
+		.seen_by = UINT64_C(1) << from->index % 64,
+		.from = from,
+		.tid = ev->tid,
+		.next_tid = ev->type == WL_EV_SCHED_SWITCH ? ev->sched_switch.next_tid : 0,
+	};
+}
+
+static bool may_be_same(u32 tid, u32 other)
+{
+	return tid == other || tid == WL_TID_OTHER || other == WL_TID_OTHER;
+}
+
+static struct recent *find_twin(struct cpu *cpu, const struct recent *event)
+{
+	for (u32 back = 1; back <= MIN(cpu->count, NR_RECENT); back++) {
+		struct recent *other = &cpu->recent[(cpu->count - back) % NR_RECENT];
+
+		if (event->time - other->time > MAX_APART_NS)
+			break;
+		if (other->content == event->content && !(other->seen_by & event->seen_by) &&
+		    may_be_same(other->tid, event->tid) &&
+		    may_be_same(other->next_tid, event->next_tid) &&
+		    other->from->last_time > event->from->first_time)
+			return other;
+	}
+	return NULL;
+}
+
+/* Returns whether the second record is still needed, as context, for what the first lacked. */
+static bool join_twins(struct overlap *overlap, struct recent *first, const struct recent *second,
+		       struct event *ev)
+{
+	first->seen_by |= second->seen_by;
+	if (first->request && second->request)
+		g_hash_table_insert(overlap->requests, request_key(second->from, second->request),
+				    INT_KEY(first->request));
+	if (first->next_tid != WL_TID_OTHER || second->next_tid == WL_TID_OTHER)
+		return false;
+	first->next_tid = second->next_tid;
+	ev->tid = WL_TID_OTHER;
+	ev->sched_switch.prev_state = WL_STATE_RUNNABLE;
+	ev->flags |= EVENT_CONTEXT;
+	return true;
+}
+
+static bool admits_once(struct overlap *overlap, const struct coverage *from, struct event *ev)
+{
+	struct cpu *cpu = cpu_of(overlap, ev);
+	__u64 *request = request_field(ev);
+	struct recent event, *twin;
+
+	if (ev->tid == WL_TID_OTHER && traced_by_another(overlap, from, cpu->current_tid, ev->time))
+		ev->tid = cpu->current_tid;
+	event = describe(overlap, from, ev);
+	event.request = request ? *request : 0;
+	twin = find_twin(cpu, &event);
+	if (twin && !join_twins(overlap, twin, &event, ev))
+		return false;
+	if (request && *request)
+		event.request = *request = KEY_INT(g_hash_table_lookup(
+						   overlap->requests, request_key(from, *request))) ?:
+						   *request;
+	if (!twin)
+		cpu->recent[cpu->count++ % NR_RECENT] = event;
+	if (ev->type == WL_EV_SCHED_SWITCH && ev->cpu != CPU_UNKNOWN)
+		cpu->current_tid = ev->sched_switch.next_tid;
+	if (ev->type == WL_EV_SCHED_SWITCH && ev->sched_switch.prev_state == WL_STATE_DEAD)
+		g_hash_table_remove(overlap->tracers, INT_KEY(ev->tid));
+	return true;
+}
+
+/* What a checkpoint says a thread is in the middle of. */
+static bool is_restated_activity(const struct coverage *from, const struct event *ev)
+{
+	return ev->type == WL_EV_THREAD_STATE ||
+	       (!from->has_begun && ev->flags & EVENT_CONTEXT &&
+		event_schemas[ev->type].group > WL_GROUP_NET &&
+		event_schemas[ev->type].group != WL_GROUP_META);
+}
+
+bool overlap_admits(struct overlap *overlap, const struct coverage *from, struct event *ev)
+{
+	if (unlikely(is_restated_activity(from, ev))) {
+		const struct coverage *tracer =
+			g_hash_table_lookup(overlap->tracers, INT_KEY(ev->tid));
+
+		return !from->joins_others || !tracer || tracer == from;
+	}
+	if (likely(event_schemas[ev->type].group != WL_GROUP_META))
+		return admits_once(overlap, from, ev);
+	if (ev->type == WL_EV_TASK)
+		on_task(overlap, from, ev);
+	if (ev->type == WL_EV_LOST)
+		cpu_of(overlap, ev)->current_tid = WL_TID_OTHER;
+	return ev->type != WL_EV_PROPERTY || admits_property(overlap, from, ev);
+}
