@@ -3,24 +3,15 @@
 
 #include <stdlib.h>
 
+#include "analysis/interrupts.h"
 #include "analysis/states.h"
 #include "base/ranking.h"
 #include "trace/schema.h"
 
-#define MAX_NESTING 4
 #define MAX_ROWS 65536
-
-struct open_interrupt {
-	u8 type;
-	u32 number;
-	u64 start; /* moved on by the time of those nested inside it */
-	u64 entered;
-};
 
 struct tracked_cpu {
 	struct cpu_row row;
-	struct open_interrupt open[MAX_NESTING];
-	u32 depth;
 	u64 khz;
 	u64 khz_since;
 	u64 khz_known_ns;
@@ -125,104 +116,39 @@ static void set_frequency(struct tracked_cpu *cpu, u64 khz, u64 time)
 	cpu->khz_since = time;
 }
 
-static struct interrupt_row *interrupt_of(struct pass *pass, u16 host,
-					  const struct open_interrupt *open)
+static void on_interrupt(void *context, const struct interrupt *interrupt)
 {
-	void *key = INT_KEY((u64)host << 40 | (u64)open->type << 32 | open->number);
+	struct pass *pass = context;
+	/* User addresses leave their top bits free. */
+	void *key = INT_KEY(KEY_INT(interrupt->name) ^ (u64)interrupt->host << 56);
 	struct interrupt_row *row = g_hash_table_lookup(pass->interrupts, key);
+	struct tracked_cpu *cpu = cpu_of(pass, interrupt->host, interrupt->cpu);
 
-	if (row)
-		return row;
-	row = g_new0(struct interrupt_row, 1);
-	row->host = host;
-	row->is_soft = open->type == WL_EV_SOFTIRQ_ENTRY;
-	if (row->is_soft)
-		row->name = enumerated_name(FIELD_SOFTIRQ, open->number) ?: "(unknown)";
-	else if (open->type == WL_EV_HRTIMER_EXPIRE_ENTRY)
-		row->name = "hrtimer";
-	else
-		row->name = catalog_name(pass->trace->catalog, host, WL_EV_IRQ_NAME, open->number);
-	g_hash_table_insert(pass->interrupts, key, row);
-	g_ptr_array_add(pass->stats->interrupts, row);
-	return row;
-}
-
-/* An entry whose exit was missed must not swallow what follows. */
-static int find_open(const struct tracked_cpu *cpu, u8 type)
-{
-	int depth = (int)cpu->depth - 1;
-
-	while (depth >= 0 && cpu->open[depth].type != type)
-		depth--;
-	return depth;
-}
-
-static void enter_interrupt(struct tracked_cpu *cpu, const struct event *ev, u32 number)
-{
-	int stale = find_open(cpu, ev->type);
-
-	if (stale >= 0)
-		cpu->depth = stale;
-	cpu->open[cpu->depth++] = (struct open_interrupt){ ev->type, number, ev->time, ev->time };
-}
-
-static void leave_interrupt(struct pass *pass, struct tracked_cpu *cpu, const struct event *ev,
-			    u8 entry_type)
-{
-	int depth = find_open(cpu, entry_type);
-	const struct open_interrupt *open;
-	u64 time;
-
-	if (depth < 0)
-		return;
-	open = &cpu->open[depth];
-	time = ev->time - MIN(open->start, ev->time);
-	cpu->depth = depth;
-	if (depth)
-		cpu->open[depth - 1].start += ev->time - open->entered;
-	if (ev->flags & EVENT_CONTEXT)
-		return;
-	histogram_add(&interrupt_of(pass, ev->host, open)->time, time);
-	*(entry_type == WL_EV_SOFTIRQ_ENTRY ? &cpu->row.softirq_ns : &cpu->row.irq_ns) += time;
+	if (!row) {
+		row = g_new(struct interrupt_row, 1);
+		*row = (struct interrupt_row){ interrupt->host, interrupt->is_soft,
+					       interrupt->name };
+		g_hash_table_insert(pass->interrupts, key, row);
+		g_ptr_array_add(pass->stats->interrupts, row);
+	}
+	histogram_add(&row->time, interrupt->own_ns);
+	if (cpu)
+		*(interrupt->is_soft ? &cpu->row.softirq_ns : &cpu->row.irq_ns) +=
+			interrupt->own_ns;
 }
 
 static void on_event(struct pass *pass, const struct event *ev)
 {
-	struct tracked_cpu *cpu =
-		cpu_of(pass, ev->host,
-		       ev->type == WL_EV_CPU_FREQUENCY ? ev->cpu_frequency.target_cpu : ev->cpu);
+	struct tracked_cpu *cpu;
 
-	if (!cpu)
-		return;
-	switch (ev->type) {
-	case WL_EV_SCHED_SWITCH:
-		cpu->row.switches += event_counts(ev);
-		cpu->depth = 0;
-		break;
-	case WL_EV_LOST:
-		cpu->depth = 0;
-		break;
-	case WL_EV_CPU_FREQUENCY:
-		set_frequency(cpu, ev->cpu_frequency.khz, ev->time);
-		break;
-	case WL_EV_IRQ_HANDLER_ENTRY:
-	case WL_EV_SOFTIRQ_ENTRY:
-		enter_interrupt(cpu, ev, ev->field[0]);
-		break;
-	case WL_EV_HRTIMER_EXPIRE_ENTRY:
-		enter_interrupt(cpu, ev, 0);
-		break;
-	case WL_EV_IRQ_HANDLER_EXIT:
-		leave_interrupt(pass, cpu, ev, WL_EV_IRQ_HANDLER_ENTRY);
-		break;
-	case WL_EV_SOFTIRQ_EXIT:
-		leave_interrupt(pass, cpu, ev, WL_EV_SOFTIRQ_ENTRY);
-		break;
-	case WL_EV_HRTIMER_EXPIRE_EXIT:
-		leave_interrupt(pass, cpu, ev, WL_EV_HRTIMER_EXPIRE_ENTRY);
-		break;
-	default:
-		break;
+	if (ev->type == WL_EV_SCHED_SWITCH) {
+		cpu = cpu_of(pass, ev->host, ev->cpu);
+		if (cpu)
+			cpu->row.switches += event_counts(ev);
+	} else if (ev->type == WL_EV_CPU_FREQUENCY) {
+		cpu = cpu_of(pass, ev->host, ev->cpu_frequency.target_cpu);
+		if (cpu)
+			set_frequency(cpu, ev->cpu_frequency.khz, ev->time);
 	}
 }
 
@@ -277,6 +203,7 @@ int cpu_stats_create(struct trace *trace, struct thread_filter filter, struct cp
 	struct pass pass = { g_new0(struct cpu_stats, 1), trace, filter };
 	struct states *states =
 		states_create(trace, &(struct states_sink){ on_interval, on_occupancy, &pass });
+	struct interrupts *interrupts = interrupts_create(trace->catalog, on_interrupt, &pass);
 	const struct event *ev;
 	int got;
 
@@ -286,11 +213,13 @@ int cpu_stats_create(struct trace *trace, struct thread_filter filter, struct cp
 	trace_select(trace, WL_GROUP_BIT(IRQ));
 	while ((got = trace_next(trace, &ev)) > 0) {
 		states_feed(states, ev);
+		interrupts_feed(interrupts, ev);
 		on_event(&pass, ev);
 	}
 	states_finish(states, MAX(trace->end, trace->from));
 	finish(&pass, MAX(trace->end, trace->from));
 
+	interrupts_destroy(interrupts);
 	states_destroy(states);
 	g_hash_table_unref(pass.interrupts);
 	for (int host = 0; host < MAX_HOSTS; host++)

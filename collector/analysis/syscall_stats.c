@@ -214,8 +214,9 @@ struct syscall_stats *syscall_stats_create(struct timeline *timeline, struct thr
 	stats->private = p;
 	stats->rows = g_ptr_array_new_with_free_func(row_destroy);
 	stats->failures = g_ptr_array_new_with_free_func(g_free);
-	timeline_listen(timeline, &(struct timeline_listener){
-					  .syscall = on_syscall, .finish = finish, .context = stats });
+	timeline_listen(timeline, &(struct timeline_listener){ .syscall = on_syscall,
+							       .finish = finish,
+							       .context = stats });
 	return stats;
 }
 

@@ -6,7 +6,6 @@
 #include "base/ranking.h"
 #include "trace/flow.h"
 
-
 enum role {
 	ROLE_UNSEEN,
 	ROLE_NONE,

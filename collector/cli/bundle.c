@@ -41,8 +41,9 @@ static void tell(const char *path, const struct bundle_contents *contents)
 	if (contents->missing->len > MISSING_SHOWN)
 		remark("left out %u more; the bundle's binaries.txt lists them",
 		       contents->missing->len - MISSING_SHOWN);
-	remark("wrote %s: %s events, %u binaries, %u debug files; next: wakeline report -i %s", path,
-	       COUNT(contents->trace.events), contents->binaries, contents->debug_files, path);
+	remark("wrote %s: %s events, %u binaries, %u debug files; next: wakeline report -i %s",
+	       path, COUNT(contents->trace.events), contents->binaries, contents->debug_files,
+	       path);
 }
 
 static int write_bundle(struct reading *reading, struct bundle_request request)

@@ -18,56 +18,67 @@ static const struct option_spec specs[] = {
 	{},
 };
 
-static int choose_types(const GPtrArray *names, struct event_types *types, u32 *groups)
+static bool is_named(const GPtrArray *patterns, const char *name)
 {
-	for (guint i = 0; i < names->len; i++) {
-		const char *name = names->pdata[i];
-		bool found = false;
+	for (guint i = 0; i < patterns->len; i++)
+		if (g_pattern_match_simple(patterns->pdata[i], name))
+			return true;
+	return false;
+}
 
-		for (int type = 0; type < WL_MAX_TYPES; type++) {
-			const struct event_schema *schema = &event_schemas[type];
+/* Returns the groups that may hold what is named. */
+static u32 choose_types(const GPtrArray *names, struct event_types *types)
+{
+	u32 groups = 0;
 
-			if (!schema->name || (strcmp(name, group_names[schema->group]) != 0 &&
-					      !g_pattern_match_simple(name, schema->name)))
-				continue;
+	for (int type = 0; type < WL_MAX_TYPES; type++) {
+		const struct event_schema *schema = &event_schemas[type];
+
+		if (!schema->name)
+			continue;
+		if (!names || is_named(names, schema->name) ||
+		    is_named(names, group_names[schema->group]))
 			event_types_add(types, type);
-			*groups |= 1U << schema->group;
-			found = true;
-		}
-		if (!found)
-			return fail(-EUSAGE, "'%s' is no group or event; %s", name,
-				    "'wakeline info --json' lists those in the trace");
+		if (event_types_has(types, type) || names_itself(type))
+			groups |= 1U << schema->group;
 	}
-	return 0;
+	return groups;
+}
+
+static bool is_chosen(const struct dump_options *options, const struct event_types *types,
+		      struct catalog *catalog, const struct event *ev)
+{
+	if (!options->all && !event_counts(ev))
+		return false;
+	return event_types_has(types, ev->type) ||
+	       (ev->size && names_itself(ev->type) &&
+		is_named(options->names, dump_event_name(catalog, ev)));
 }
 
 static int answer(struct reading *reading, void *context)
 {
 	const struct dump_options *options = context;
+	struct dump *dump = dump_create(reading->json);
 	struct trace *trace = reading->trace;
 	struct event_types types = {};
 	const struct event *ev;
-	struct dump *dump;
-	u32 groups = 0;
+	bool found = false;
 	int got;
 
-	if (options->names) {
-		got = choose_types(options->names, &types, &groups);
-		if (got)
-			return got;
-		trace_select(trace, groups);
-	} else {
-		event_types_add_groups(&types, UINT32_MAX);
-	}
+	trace_select(trace, choose_types(options->names, &types));
 	trace->progress = NULL;
 	if (!reading->follow)
 		pager_start();
-	dump = dump_create(reading->json);
-	while ((got = trace_next(trace, &ev)) > 0 && !ferror_unlocked(stdout))
-		if ((options->all || event_counts(ev)) && event_types_has(&types, ev->type) &&
-		    reading_wants_event(reading, ev))
+	while ((got = trace_next(trace, &ev)) > 0 && !ferror_unlocked(stdout)) {
+		if (is_chosen(options, &types, trace->catalog, ev) &&
+		    reading_wants_event(reading, ev)) {
 			dump_event(dump, trace->catalog, ev);
+			found = true;
+		}
+	}
 	dump_destroy(dump);
+	if (!got && !found && options->names)
+		remark("no event matches; 'wakeline info --json' lists the kinds in the trace");
 	return MIN(got, 0);
 }
 

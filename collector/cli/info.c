@@ -7,6 +7,16 @@
 #include "output/terminal.h"
 #include "trace/schema.h"
 
+struct info_options {
+	bool processes;
+};
+
+static const struct option_spec specs[] = {
+	OPTION(0, "processes", NULL, option_flag, struct info_options, processes,
+	       "the process lists from before and after the recording"),
+	{},
+};
+
 static u64 size_of_inputs(const struct reading *reading)
 {
 	struct stat status;
@@ -20,8 +30,9 @@ static u64 size_of_inputs(const struct reading *reading)
 	return bytes;
 }
 
-static int answer(struct reading *reading, void *options)
+static int answer(struct reading *reading, void *context)
 {
+	const struct info_options *options = context;
 	bool filters = reading->pids || reading->tids;
 	struct trace *trace = reading->trace;
 	const struct event *ev;
@@ -35,6 +46,8 @@ static int answer(struct reading *reading, void *options)
 	terminal_progress(1);
 	if (reading->json)
 		info_print_json(trace, size_of_inputs(reading));
+	else if (options->processes)
+		info_print_processes(trace);
 	else
 		info_print(trace, filters ? 0 : size_of_inputs(reading));
 	return 0;
@@ -42,7 +55,9 @@ static int answer(struct reading *reading, void *options)
 
 static int run(const struct verb *verb, int argc, char **argv)
 {
-	return reading_run(verb, argc, argv, NULL, NULL, answer);
+	struct info_options options = {};
+
+	return reading_run(verb, argc, argv, specs, &options, answer);
 }
 
 static const struct verb info_verb = {

@@ -2,9 +2,12 @@
 #include "cli/reading.h"
 
 #include "base/units.h"
+#include "capture/session.h"
+#include "import/advice.h"
 #include "output/terminal.h"
 #include "symbols/namer.h"
 #include "trace/follow.h"
+#include "trace/merge.h"
 #include "trace/schema.h"
 
 static int option_window(void *member, const char *value)
@@ -42,6 +45,8 @@ static const struct option_spec shared_specs[] = {
 static const struct option_spec live_specs[] = {
 	OPTION('f', "follow", NULL, option_flag, struct reading, follow,
 	       "go on as the recording grows, until it stops"),
+	OPTION(0, "session", "NAME", option_string, struct reading, session,
+	       "read the file that this session is writing"),
 	{},
 };
 
@@ -56,7 +61,8 @@ static int open_inputs(const struct reading *reading, struct stream **stream)
 		return fail(-EUSAGE, "--follow takes one trace");
 	if (reading->follow)
 		return follow_create(reading->inputs->pdata[0], flush_output, stream);
-	return stream_open(reading->inputs->pdata[0], stream);
+	return merge_open((const char *const *)reading->inputs->pdata, reading->inputs->len,
+			  stream);
 }
 
 int reading_open(const struct reading *reading, struct trace **trace)
@@ -86,11 +92,25 @@ static void tell_caveats(const struct trace *trace)
 		remark("warning: the trace is incomplete; this covers what could be read");
 }
 
+static int choose_input(struct reading *reading)
+{
+	g_autofree char *path = NULL;
+	int err = 0;
+
+	if (reading->inputs)
+		return reading->session ? fail(-EUSAGE, "give either -i or --session") : 0;
+	if (reading->session || reading->follow)
+		err = session_trace_path(reading->session, &path);
+	/* With no session, --follow is for a plain 'wakeline record' in this folder. */
+	if (err && (reading->session || access(DEFAULT_TRACE, F_OK)))
+		return err;
+	return option_append(&reading->inputs, g_intern_string(path ?: DEFAULT_TRACE));
+}
+
 static int start(struct reading *reading)
 {
-	if (!reading->inputs)
-		option_append(&reading->inputs, DEFAULT_TRACE);
-	return namer_create(reading->symbol_files, reading->sysroot, &reading->namer) ?:
+	return choose_input(reading)							      ?:
+		       namer_create(reading->symbol_files, reading->sysroot, &reading->namer) ?:
 		       reading_open(reading, &reading->trace);
 }
 
@@ -115,8 +135,7 @@ static int run(const struct verb *verb, int argc, char **argv, struct option_gro
 		tell_caveats(reading.trace);
 	}
 	trace_destroy(reading.trace);
-	if (reading.namer)
-		namer_destroy(reading.namer);
+	namer_destroy(reading.namer);
 	options_release(groups);
 	return result;
 }
@@ -165,11 +184,23 @@ struct copy_filter reading_copy_filter(const struct reading *reading)
 	return (struct copy_filter){ copy_wants, reading };
 }
 
+int reading_lacks(const struct reading *reading, u32 groups, const char *what, const char *advice)
+{
+	const char *backend = catalog_property(reading->trace->catalog, 0, "backend");
+	bool is_cut = reading->window.from || reading->window.to != UINT64_MAX;
+
+	return fail(-ENODATA, "the trace has no %s%s %s", what,
+		    is_cut ? " in that span; widen --time, or" : ";",
+		    import_advice(backend, groups) ?: advice);
+}
+
 int reading_require(const struct reading *reading, u32 groups)
 {
 	g_autofree char *names = groups_text(groups);
+	g_autofree char *what = g_strconcat(names, " events", NULL);
+	g_autofree char *advice = g_strconcat("record with -e ", names, NULL);
 
 	if (trace_group_events(reading->trace, groups))
 		return 0;
-	return fail(-ENODATA, "the trace has no %s events; record with -e %s", names, names);
+	return reading_lacks(reading, groups, what, advice);
 }

@@ -53,6 +53,9 @@ bool reading_wants(const struct reading *reading, const struct thread *thread);
 bool reading_wants_event(const struct reading *reading, const struct event *ev);
 struct copy_filter reading_copy_filter(const struct reading *reading);
 
+/* Fails: the trace has no `what`. An imported trace gets its own tracer's advice. */
+int reading_lacks(const struct reading *reading, u32 groups, const char *what, const char *advice);
+
 /* After reading: fails, saying what to record, if no event of these groups was seen. */
 int reading_require(const struct reading *reading, u32 groups);
 

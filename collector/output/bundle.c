@@ -16,7 +16,6 @@ struct packing {
 	int root_fd;
 	GString *manifest;
 	GHashTable *seen; /* paths, and the names of entries */
-	GPtrArray *process_lists; /* struct event */
 };
 
 static int archive_failed(const struct packing *packing)
@@ -24,8 +23,9 @@ static int archive_failed(const struct packing *packing)
 	int error = libarchive.archive_errno(packing->archive);
 
 	return fail(-EIO, "cannot write %s: %s", packing->request->name,
-		    error > 0 ? strerror(error) :
-				libarchive.archive_error_string(packing->archive) ?: "unknown error");
+		    error > 0					      ? strerror(error) :
+		    libarchive.archive_error_string(packing->archive) ?:
+									"unknown error");
 }
 
 static int begin_entry(const struct packing *packing, const char *name, u64 size)
@@ -100,7 +100,8 @@ static char *entry_name(const struct packing *packing, const struct image *image
 	if (strlen(id) > 2)
 		return g_strdup_printf(".build-id/%.2s/%s", id, id + 2);
 	return g_strdup_printf("no-build-id/%u-%s", packing->contents->binaries,
-			       g_strcanon(base, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".+-", '_'));
+			       g_strcanon(base, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ".+-",
+					  '_'));
 }
 
 static int add_image(struct packing *packing, struct image *image)
@@ -130,8 +131,8 @@ static bool may_be_the_traced(const struct packing *packing, u16 host, const str
 	const char *hostname = catalog_property(trace->catalog, host, "hostname");
 	u64 end = (trace->start_realtime_ns + trace->end) / NSEC_PER_SEC;
 
-	return packing->request->sysroot || (!g_strcmp0(hostname, g_get_host_name()) &&
-					     (u64)image_stat(image)->st_mtime <= end);
+	return packing->request->sysroot ||
+	       (!g_strcmp0(hostname, g_get_host_name()) && (u64)image_stat(image)->st_mtime <= end);
 }
 
 static int add_binary(struct packing *packing, u16 host, const char *path, const char *build_id)
@@ -171,34 +172,11 @@ static int add_binaries(struct packing *packing)
 	return err;
 }
 
-static int add_process_lists(const struct packing *packing)
+static int add_process_list(const struct packing *packing, const char *name, bool at_end)
 {
-	int err = 0;
+	const GString *text = packing->request->trace->process_lists[at_end];
 
-	for (int at_end = 0; at_end <= 1 && !err; at_end++) {
-		g_autoptr(GString) text = g_string_new(NULL);
-
-		for (guint i = 0; i < packing->process_lists->len; i++) {
-			const struct event *ev = packing->process_lists->pdata[i];
-
-			if (!!ev->process_list.at_end == at_end)
-				g_string_append_len(text, ev->data, ev->size);
-		}
-		if (text->len)
-			err = add_text(packing, at_end ? "processes-after.txt" : "processes-before.txt",
-				       text->str, text->len);
-	}
-	return err;
-}
-
-static bool watch_event(const void *context, const struct event *ev)
-{
-	const struct packing *packing = context;
-	const struct copy_filter *filter = packing->request->filter;
-
-	if (ev->type == WL_EV_PROCESS_LIST)
-		g_ptr_array_add(packing->process_lists, event_copy(ev));
-	return filter->wants(filter->context, ev);
+	return text->len ? add_text(packing, name, text->str, text->len) : 0;
 }
 
 static int add_trace(struct packing *packing)
@@ -207,8 +185,7 @@ static int add_trace(struct packing *packing)
 
 	if (fd < 0)
 		return fd;
-	return trace_copy(packing->request->trace, &(struct copy_filter){ watch_event, packing }, fd,
-			  &packing->contents->trace) ?:
+	return trace_copy(packing->request->trace, packing->request->filter, fd, &packing->contents->trace) ?:
 		       add_file(packing, BUNDLE_TRACE, fd);
 }
 
@@ -240,9 +217,12 @@ static int pack(struct packing *packing)
 
 	/* The trace comes first, so that reading it need not unpack the rest. */
 	err = err ?: add_trace(packing);
-	err = err ?: add_process_lists(packing);
+	err = err ?: add_process_list(packing, "processes-before.txt", false);
+	err = err ?: add_process_list(packing, "processes-after.txt", true);
 	err = err ?: add_binaries(packing);
-	err = err ?: add_text(packing, "binaries.txt", packing->manifest->str, packing->manifest->len);
+	err = err   ?:
+		      add_text(packing, "binaries.txt", packing->manifest->str,
+			       packing->manifest->len);
 	if (!err && libarchive.archive_write_close(packing->archive))
 		err = archive_failed(packing);
 	return err;
@@ -261,11 +241,9 @@ int bundle_write(const struct bundle_request *request, struct bundle_contents *c
 	packing.archive = libarchive.archive_write_new();
 	packing.manifest = g_string_new(NULL);
 	packing.seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	packing.process_lists = g_ptr_array_new_with_free_func(g_free);
 	err = pack(&packing);
 	libarchive.archive_write_free(packing.archive);
 	g_string_free(packing.manifest, TRUE);
 	g_hash_table_unref(packing.seen);
-	g_ptr_array_unref(packing.process_lists);
 	return err;
 }

@@ -38,8 +38,8 @@ static void print_use(const struct cpu_stats *stats, struct catalog *catalog)
 
 static void print_delays(const struct cpu_stats *stats, struct catalog *catalog)
 {
-	struct table *table = table_create(">cpu", ">switches", ">run-queue delay", ">median", ">p99",
-					   ">max", "frequency", NULL);
+	struct table *table = table_create(">cpu", ">switches", ">run-queue delay", ">median",
+					   ">p99", ">max", "frequency", NULL);
 
 	for (guint i = 0; i < stats->cpus->len; i++) {
 		const struct cpu_row *row = stats->cpus->pdata[i];
@@ -58,8 +58,8 @@ static void print_delays(const struct cpu_stats *stats, struct catalog *catalog)
 
 static void print_interrupts(const struct cpu_stats *stats, struct catalog *catalog, bool all)
 {
-	struct table *table =
-		table_create("interrupt", "kind", ">count", ">time", ">median", ">p99", ">max", NULL);
+	struct table *table = table_create("interrupt", "kind", ">count", ">time", ">median",
+					   ">p99", ">max", NULL);
 	size_t shown = all ? stats->interrupts->len : MIN(stats->interrupts->len, TOP_ROWS);
 
 	for (size_t i = 0; i < shown; i++) {

@@ -181,8 +181,21 @@ static void put_details(struct dump *dump, struct catalog *catalog, const struct
 		put_frames(dump, catalog_stack(catalog, ev->host, ev->sleep_stack.stack));
 	if (ev->type == WL_EV_HEAP_ALLOC)
 		put_frames(dump, catalog_stack(catalog, ev->host, ev->heap_alloc.stack));
-	if (ev->size)
+	if (ev->size && !names_itself(ev->type))
 		put_data(dump, catalog, ev);
+}
+
+void dump_details(GString *text, struct catalog *catalog, const struct event *ev)
+{
+	put_details(&(struct dump){ .line = text }, catalog, ev);
+}
+
+const char *dump_event_name(struct catalog *catalog, const struct event *ev)
+{
+	g_autofree char *name = ev->size && names_itself(ev->type) ? event_string(ev, 0) : NULL;
+	g_autofree char *printable = name ? text_printable(name) : NULL;
+
+	return name ? catalog_intern(catalog, printable) : event_schemas[ev->type].name;
 }
 
 static void dump_json(struct dump *dump, struct catalog *catalog, const struct event *ev)
@@ -197,7 +210,7 @@ static void dump_json(struct dump *dump, struct catalog *catalog, const struct e
 		json_put_uint(json, "pid", ev->thread->process->pid);
 	json_put_uint(json, "tid", ev->tid);
 	json_put_string(json, "comm", ev->thread->comm);
-	json_put_string(json, "event", event_schemas[ev->type].name);
+	json_put_string(json, "event", dump_event_name(catalog, ev));
 	if (ev->flags & EVENT_CONTEXT)
 		json_put_bool(json, "restated", true);
 	put_details(dump, catalog, ev);
@@ -219,7 +232,7 @@ static void dump_text(struct dump *dump, struct catalog *catalog, const struct e
 	if (catalog->nr_hosts > 1)
 		g_string_append_printf(line, " host%u", ev->host);
 	g_string_append_printf(line, " %3s %16s%-8s %s%s", cpu, comm, tid,
-			       event_schemas[ev->type].name,
+			       dump_event_name(catalog, ev),
 			       ev->flags & EVENT_CONTEXT ? " (restated)" : "");
 	put_details(dump, catalog, ev);
 	puts(line->str);

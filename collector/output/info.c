@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "output/json.h"
 #include "output/table.h"
@@ -134,6 +135,8 @@ void info_print_json(struct trace *trace, u64 file_bytes)
 	for (u32 host = 0; host < catalog->nr_hosts; host++)
 		put_host(json, trace, host);
 	json_end_array(json);
+	json_put_string(json, "processes_before", trace->process_lists[0]->str);
+	json_put_string(json, "processes_after", trace->process_lists[1]->str);
 	json_begin_array(json, "notes");
 	for (guint i = 0; i < catalog->notes->len; i++)
 		json_put_string(json, NULL, catalog->notes->pdata[i]);
@@ -211,7 +214,8 @@ static void print_groups(const struct trace *trace)
 
 static void print_losses(const struct trace *trace)
 {
-	struct table *table = table_create("loss", ">host", ">cpu", ">events", ">from", ">to", NULL);
+	struct table *table =
+		table_create("loss", ">host", ">cpu", ">events", ">from", ">to", NULL);
 	g_autoptr(GArray) by_place = losses_by_place(trace);
 	const GArray *losses = trace->losses->len > MAX_LOSS_ROWS ? by_place : trace->losses;
 
@@ -229,6 +233,22 @@ static void print_losses(const struct trace *trace)
 	table_print(table);
 	if (losses == by_place)
 		printf("\n--json lists each of the %s gaps\n", COUNT(trace->losses->len));
+}
+
+void info_print_processes(const struct trace *trace)
+{
+	for (int at_end = 0; at_end <= 1; at_end++) {
+		g_auto(GStrv) lines = g_strsplit(trace->process_lists[at_end]->str, "\n", -1);
+
+		printf("%s the recording:%s\n", at_end ? "\nAfter" : "Before",
+		       *lines ? "" : " no list was kept");
+		for (char **line = lines; *line; line++) {
+			g_autofree char *printable = text_printable(*line);
+
+			if (*printable)
+				puts(printable);
+		}
+	}
 }
 
 void info_print(struct trace *trace, u64 file_bytes)

@@ -9,4 +9,6 @@
 void info_print(struct trace *trace, u64 file_bytes);
 void info_print_json(struct trace *trace, u64 file_bytes);
 
+void info_print_processes(const struct trace *trace);
+
 #endif

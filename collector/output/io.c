@@ -45,7 +45,8 @@ static void print_disk_users(const struct io_view *view, const struct disk_row *
 static void add_wait(struct table *table, const char *label, const struct histogram *histogram)
 {
 	table_cell(table, "%s", label);
-	table_cell(table, "median %s, p99 %s, max %s", DURATION(histogram_percentile(histogram, 50)),
+	table_cell(table, "median %s, p99 %s, max %s",
+		   DURATION(histogram_percentile(histogram, 50)),
 		   DURATION(histogram_percentile(histogram, 99)), DURATION(histogram->max));
 	table_cell(table, "%s", "");
 }
@@ -59,16 +60,16 @@ static void print_disk(const struct io_view *view, const struct disk_row *disk)
 	struct table *table = table_create("", "", "", NULL);
 	double length = (double)MAX(view->length, 1);
 
-	printf("%sDisk %s%s: %s read, %s written, %s flushes, %s errors\n", terminal_style(STYLE_BOLD),
-	       printable, terminal_style(STYLE_PLAIN), SIZE(disk->traffic.bytes[WL_BLOCK_READ]),
-	       SIZE(disk->traffic.bytes[WL_BLOCK_WRITE]), COUNT(disk->traffic.requests[WL_BLOCK_FLUSH]),
-	       COUNT(disk->errors));
+	printf("%sDisk %s%s: %s read, %s written, %s flushes, %s errors\n",
+	       terminal_style(STYLE_BOLD), printable, terminal_style(STYLE_PLAIN),
+	       SIZE(disk->traffic.bytes[WL_BLOCK_READ]), SIZE(disk->traffic.bytes[WL_BLOCK_WRITE]),
+	       COUNT(disk->traffic.requests[WL_BLOCK_FLUSH]), COUNT(disk->errors));
 	table_cell(table, "throughput");
 	table_cell(table, "%s/s", SIZE(per_second(view, disk_traffic_bytes(&disk->traffic))));
 	table_trend(table, &disk->throughput, view->length, 0);
 	table_cell(table, "queue depth");
-	table_cell(table, "mean %.2f, max %u, busy %.0f%%", disk->depth_ns / length, disk->max_depth,
-		   100 * (double)disk->busy_ns / length);
+	table_cell(table, "mean %.2f, max %u, busy %.0f%%", disk->depth_ns / length,
+		   disk->max_depth, 100 * (double)disk->busy_ns / length);
 	table_trend(table, &disk->depth, view->length, 0);
 	add_wait(table, "queueing", &disk->queueing);
 	add_wait(table, "service", &disk->service);
@@ -90,7 +91,8 @@ static void print_interfaces(const struct io_view *view, const GPtrArray *rows)
 		const struct interface *row = rows->pdata[i];
 
 		table_name(table, view, row->host,
-			   catalog_name(view->catalog, row->host, WL_EV_INTERFACE_NAME, row->ifindex));
+			   catalog_name(view->catalog, row->host, WL_EV_INTERFACE_NAME,
+					row->ifindex));
 		table_count(table, row->packets[INWARD] + row->packets[OUTWARD]);
 		table_size(table, row->bytes[INWARD]);
 		table_size(table, row->bytes[OUTWARD]);
@@ -121,8 +123,8 @@ static void print_socket_users(const struct io_view *view, const GPtrArray *rows
 
 static void print_connections(const struct io_view *view, const GPtrArray *rows)
 {
-	struct table *table = table_create("process", ">received", ">sent", ">resent", ">peer takes",
-					   ">p99", "connection", NULL);
+	struct table *table = table_create("process", ">received", ">sent", ">resent",
+					   ">peer takes", ">p99", "connection", NULL);
 
 	for (size_t i = 0; i < shown_of(view, rows); i++) {
 		const struct channel *row = rows->pdata[i];

@@ -77,7 +77,8 @@ void plot_histogram(const struct histogram *histogram)
 	for (size_t i = 0; i < nr; i++)
 		most = MAX(most, octaves[i].count);
 	for (size_t i = 0; i < nr; i++) {
-		g_autofree char *bar = plot_bar((double)octaves[i].count / (double)most, BAR_COLUMNS);
+		g_autofree char *bar =
+			plot_bar((double)octaves[i].count / (double)most, BAR_COLUMNS);
 
 		table_cell(table, "%s", DURATION(octaves[i].from));
 		table_duration(table, octaves[i].to);

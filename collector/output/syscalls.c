@@ -10,7 +10,8 @@
 
 static void add_row(struct table *table, const struct syscall_row *row, u64 most_ns)
 {
-	g_autofree char *bar = plot_bar((double)row->wall_ns / (double)MAX(most_ns, 1), BAR_COLUMNS);
+	g_autofree char *bar =
+		plot_bar((double)row->wall_ns / (double)MAX(most_ns, 1), BAR_COLUMNS);
 	g_autoptr(GString) errors = g_string_new(NULL);
 
 	for (guint i = 0; i < row->by_errno->len; i++) {
@@ -51,7 +52,8 @@ static void print_failures(const struct syscall_stats *stats, struct catalog *ca
 	putchar('\n');
 	table_print_top(table, shown, stats->failures->len);
 	if (stats->failures_left_out)
-		printf("%s more failures are only counted above\n", COUNT(stats->failures_left_out));
+		printf("%s more failures are only counted above\n",
+		       COUNT(stats->failures_left_out));
 }
 
 void syscalls_print(const struct syscall_stats *stats, struct catalog *catalog, bool all)
@@ -99,20 +101,25 @@ static void put_failure(struct json *json, const struct syscall_failure *failure
 	json_end_object(json);
 }
 
-void syscalls_print_json(const struct syscall_stats *stats)
+void syscalls_json(struct json *json, const struct syscall_stats *stats, u64 limit)
 {
-	struct json *json = json_create(stdout);
-
-	json_begin_object(json, NULL);
 	json_begin_array(json, "syscalls");
 	for (guint i = 0; i < stats->rows->len; i++)
 		put_row(json, stats->rows->pdata[i]);
 	json_end_array(json);
 	json_begin_array(json, "failures");
-	for (guint i = 0; i < stats->failures->len; i++)
+	for (guint i = 0; i < stats->failures->len && (!limit || i < limit); i++)
 		put_failure(json, stats->failures->pdata[i]);
 	json_end_array(json);
 	json_put_uint(json, "failures_left_out", stats->failures_left_out);
+}
+
+void syscalls_print_json(const struct syscall_stats *stats)
+{
+	struct json *json = json_create(stdout);
+
+	json_begin_object(json, NULL);
+	syscalls_json(json, stats, 0);
 	json_end_object(json);
 	json_destroy(json);
 }

@@ -4,8 +4,12 @@
 #define OUTPUT_SYSCALLS_H
 
 #include "analysis/syscall_stats.h"
+#include "output/json.h"
 
 void syscalls_print(const struct syscall_stats *stats, struct catalog *catalog, bool all);
 void syscalls_print_json(const struct syscall_stats *stats);
+
+/* The same members, into an open object. limit: the most failures to list; 0 for all. */
+void syscalls_json(struct json *json, const struct syscall_stats *stats, u64 limit);
 
 #endif

@@ -28,7 +28,8 @@ struct unpacking {
 
 int scratch_file_create(void)
 {
-	g_autofree char *path = g_strdup_printf("%s/wakeline-XXXXXX", getenv("TMPDIR") ?: "/var/tmp");
+	g_autofree char *path =
+		g_strdup_printf("%s/wakeline-XXXXXX", getenv("TMPDIR") ?: "/var/tmp");
 	int fd = mkostemp(path, O_CLOEXEC);
 
 	if (fd < 0)
@@ -46,9 +47,10 @@ static int unpack_entry(struct unpacking *unpacking, int fd)
 
 	while ((size = libarchive.archive_read_data(unpacking->archive, block, BLOCK_SIZE)) > 0) {
 		if ((u64)size > unpacking->budget)
-			return fail(-EFBIG, "%s unpacks to over %d times its size; %s",
-				    unpacking->path, MAX_EXPANSION,
-				    "if you trust it, unpack it yourself and read its " BUNDLE_TRACE);
+			return fail(
+				-EFBIG, "%s unpacks to over %d times its size; %s", unpacking->path,
+				MAX_EXPANSION,
+				"if you trust it, unpack it yourself and read its " BUNDLE_TRACE);
 		unpacking->budget -= size;
 		errno = ENOSPC;
 		if (fd >= 0 && write(fd, block, size) != size)
@@ -79,7 +81,8 @@ static int find_trace(struct unpacking *unpacking)
 			return err;
 	}
 	if (status < ARCHIVE_WARN)
-		return fail(-EBADMSG, "%s is not a trace or a whole bundle (%s); %s", unpacking->path,
+		return fail(-EBADMSG, "%s is not a trace or a whole bundle (%s); %s",
+			    unpacking->path,
 			    libarchive.archive_error_string(archive) ?: "unreadable",
 			    "if it is a compressed trace, unpack it first");
 	return fail(-EINVAL, "%s is an archive with no " BUNDLE_TRACE " in it, not a bundle; %s",
@@ -119,7 +122,8 @@ static int open_bundle(const char *path, struct stream **stream)
 
 static bool detect(const char *path, const u8 *head, size_t size)
 {
-	static const char *const magics[] = { "\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ", "PK\3\4" };
+	static const char *const magics[] = { "\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ",
+					      "PK\3\4" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(magics); i++)
 		if (size >= strlen(magics[i]) && !memcmp(head, magics[i], strlen(magics[i])))

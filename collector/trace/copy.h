@@ -13,7 +13,7 @@ struct copy_filter {
 
 /*
  * Reads the trace to its end. Events that the filter, which may be NULL, refuses
- * are left out, but for sched events, which stay as context.
+ * are left out, but for definitions, and for sched events, which stay as context.
  */
 int trace_copy(struct trace *trace, const struct copy_filter *filter, int fd,
 	       struct writer_totals *totals);

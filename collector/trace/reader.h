@@ -5,6 +5,9 @@
 
 #include "trace/stream.h"
 
+/* Whether a file that starts with these bytes is one. */
+bool reader_recognises(const u8 *head, size_t size);
+
 /* Both take over the descriptor; the path is for messages. */
 int reader_create(int fd, const char *path, struct stream **stream);
 

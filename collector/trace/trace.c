@@ -11,6 +11,8 @@ struct trace *trace_create(struct stream *stream)
 
 	trace->catalog = catalog_create();
 	trace->losses = g_array_new(FALSE, FALSE, sizeof(struct loss));
+	trace->process_lists[0] = g_string_new(NULL);
+	trace->process_lists[1] = g_string_new(NULL);
 	trace->stream = stream;
 	trace->to = UINT64_MAX;
 	return trace;
@@ -23,6 +25,8 @@ void trace_destroy(struct trace *trace)
 	g_queue_clear_full(&trace->preamble, g_free);
 	g_free(trace->replayed);
 	g_array_unref(trace->losses);
+	g_string_free(trace->process_lists[0], TRUE);
+	g_string_free(trace->process_lists[1], TRUE);
 	catalog_destroy(trace->catalog);
 	stream_destroy(trace->stream);
 	g_free(trace);
@@ -96,6 +100,16 @@ static void add_loss(struct trace *trace, struct event *ev, u64 stream_time)
 	g_array_append_val(trace->losses, loss);
 }
 
+/* Merged traces each bring their own; rotated ones bring the same. */
+static void add_process_list(struct trace *trace, const struct event *ev)
+{
+	GString *list = trace->process_lists[!!ev->process_list.at_end];
+	g_autofree char *text = event_string(ev, 0);
+
+	if (list->len < MAX_EVENT_DATA && !g_str_has_suffix(list->str, text))
+		g_string_append(list, text);
+}
+
 static int reach_end(struct trace *trace, bool goes_on)
 {
 	const struct stream *stream = trace->stream;
@@ -152,6 +166,8 @@ int trace_next(struct trace *trace, const struct event **out)
 		trace->end = ev->time;
 	} else if (ev->type == WL_EV_LOST) {
 		add_loss(trace, ev, stream_time);
+	} else if (ev->type == WL_EV_PROCESS_LIST) {
+		add_process_list(trace, ev);
 	} else if (ev->type == WL_EV_CLOCK_SYNC && !ev->host && !trace->start_realtime_ns) {
 		trace->start_realtime_ns = ev->clock_sync.realtime_ns - stream_time + trace->origin;
 	}

@@ -31,6 +31,7 @@ struct trace {
 	u64 stream_time; /* of the last event, as the stream gave it */
 	u64 lost;
 	GArray *losses; /* struct loss */
+	GString *process_lists[2]; /* from before and after the recording */
 
 	/* Optional: called now and then while reading, with a fraction. */
 	void (*progress)(double done);

@@ -317,9 +317,14 @@ int reader_create_following(int fd, const char *path, struct stream **stream)
 	return create(fd, path, true, stream);
 }
 
-static bool detect(const char *path, const u8 *head, size_t size)
+bool reader_recognises(const u8 *head, size_t size)
 {
 	return size && !memcmp(head, FILE_MAGIC, MIN(size, strlen(FILE_MAGIC)));
+}
+
+static bool detect(const char *path, const u8 *head, size_t size)
+{
+	return reader_recognises(head, size);
 }
 
 static int open_file(const char *path, struct stream **stream)

@@ -36,9 +36,9 @@ struct merge {
 	struct event *delivered;
 };
 
-#define for_each_input(merge, input) \
-	for (struct input *input = (merge)->inputs; \
-	     input < (merge)->inputs + (merge)->placements.nr_traces; input++)
+#define for_each_input(merge, it)              \
+	for (__auto_type it = (merge)->inputs; \
+	     (it) < (merge)->inputs + (merge)->placements.nr_traces; (it)++)
 
 static u64 merged_time(const struct merge *merge, const struct input *input, u64 time)
 {
@@ -86,9 +86,9 @@ static void report_pause(struct merge *merge, const struct input *ended)
 	struct event ev = event_definition(WL_EV_LOST, ended->time, NULL, 0);
 	u64 until = merge->stream.last_time;
 
-	for_each_input(merge, other)
-		if (other->stream && other->placement->host == ended->placement->host)
-			until = MIN(until, other->is_under_way ? 0 : other->next.time);
+	for_each_input(merge,
+		       other) if (other->stream && other->placement->host == ended->placement->host)
+		until = MIN(until, other->is_under_way ? 0 : other->next.time);
 	if (until <= ended->time)
 		return;
 	ev.lost = (struct wl_lost){ .cause = WL_LOSS_PAUSED, .duration_ns = until - ended->time };
@@ -120,7 +120,7 @@ static int advance(struct merge *merge, struct input *input)
 /* At the same time, the trace that began earlier goes first. */
 static bool goes_before(const struct input *a, const struct input *b)
 {
-	return (least_first(a->next.time, b->next.time) ?:
+	return (least_first(a->next.time, b->next.time)				    ?:
 			least_first(a->coverage.first_time, b->coverage.first_time) ?:
 			least_first(a->coverage.index, b->coverage.index)) < 0;
 }
@@ -138,7 +138,8 @@ static void settle(struct merge *merge, size_t at)
 static int start(struct merge *merge)
 {
 	merge->started = true;
-	for_each_input(merge, input) {
+	for_each_input(merge, input)
+	{
 		int got = input->stream ? advance(merge, input) : 0;
 
 		if (got < 0)
@@ -168,10 +169,10 @@ static int replace_first(struct merge *merge)
 
 static void get_under_way(struct merge *merge, struct input *input)
 {
-	for_each_input(merge, other)
-		if (other->is_under_way && other->placement->host == input->placement->host &&
-		    (other->stream || other->time >= input->next.time))
-			input->coverage.joins_others = true;
+	for_each_input(merge, other) if (other->is_under_way &&
+					 other->placement->host == input->placement->host &&
+					 (other->stream || other->time >= input->next.time))
+		input->coverage.joins_others = true;
 	input->is_under_way = true;
 }
 
@@ -219,9 +220,8 @@ static void merge_select(struct stream *stream, const struct event_types *wanted
 {
 	struct merge *merge = container_of(stream, struct merge, stream);
 
-	for_each_input(merge, input)
-		if (input->stream && input->stream->ops->select)
-			input->stream->ops->select(input->stream, wanted);
+	for_each_input(merge, input) if (input->stream && input->stream->ops->select)
+		input->stream->ops->select(input->stream, wanted);
 }
 
 /* The input's last own time that is not after this one. */
@@ -242,11 +242,11 @@ static u64 own_time(const struct merge *merge, const struct input *input, u64 ti
 
 static bool is_superseded(struct merge *merge, const struct input *input, u64 time)
 {
-	for_each_input(merge, other)
-		if (other->placement->host == input->placement->host &&
-		    input->coverage.last_time < time && other->coverage.first_time <= time &&
-		    other->coverage.last_time > input->coverage.last_time)
-			return true;
+	for_each_input(merge, other) if (other->placement->host == input->placement->host &&
+					 input->coverage.last_time < time &&
+					 other->coverage.first_time <= time &&
+					 other->coverage.last_time >
+						 input->coverage.last_time) return true;
 	return false;
 }
 
@@ -255,7 +255,8 @@ static int merge_seek(struct stream *stream, u64 time)
 	struct merge *merge = container_of(stream, struct merge, stream);
 	int err = 0;
 
-	for_each_input(merge, input) {
+	for_each_input(merge, input)
+	{
 		if (is_superseded(merge, input, time))
 			g_clear_pointer(&input->stream, stream_destroy);
 		else if (!err && input->stream->ops->seek && input->coverage.first_time < time)
@@ -268,8 +269,7 @@ static void merge_destroy(struct stream *stream)
 {
 	struct merge *merge = container_of(stream, struct merge, stream);
 
-	for_each_input(merge, input)
-		stream_destroy(input->stream);
+	for_each_input(merge, input) stream_destroy(input->stream);
 	for (u32 host = 0; host < merge->placements.nr_hosts; host++) {
 		g_clear_pointer(&merge->hosts[host].ids, ids_destroy);
 		g_clear_pointer(&merge->hosts[host].overlap, overlap_destroy);
@@ -305,7 +305,8 @@ static int open_input(struct merge *merge, u32 index)
 	if (err)
 		return err;
 	input->placement = placement;
-	input->coverage = (struct coverage){ index, merged_time(merge, input, placement->first_time),
+	input->coverage = (struct coverage){ index,
+					     merged_time(merge, input, placement->first_time),
 					     UINT64_MAX };
 	merged->has_bounds &= input->stream->has_bounds;
 	merged->progress_total += input->stream->progress_total;
@@ -323,7 +324,8 @@ static int open_input(struct merge *merge, u32 index)
 
 int merge_open(const char *const *paths, size_t count, struct stream **stream)
 {
-	static const struct stream_ops ops = { merge_next, merge_select, merge_seek, merge_destroy };
+	static const struct stream_ops ops = { merge_next, merge_select, merge_seek,
+					       merge_destroy };
 	struct merge *merge;
 	int err;
 
@@ -333,7 +335,8 @@ int merge_open(const char *const *paths, size_t count, struct stream **stream)
 		return fail(-E2BIG, "at most %d traces can be merged at once; %s", MAX_MERGED,
 			    "join them in groups with 'wakeline convert'");
 	merge = g_new0(struct merge, 1);
-	merge->stream = (struct stream){ .ops = &ops, .has_bounds = true, .first_time = UINT64_MAX };
+	merge->stream =
+		(struct stream){ .ops = &ops, .has_bounds = true, .first_time = UINT64_MAX };
 	merge->inputs = g_new0(struct input, count);
 	merge->hosts = g_new0(struct host, count);
 	merge->waiting = g_new(struct input *, count);

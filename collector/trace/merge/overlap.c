@@ -39,7 +39,7 @@ struct overlap {
 
 struct overlap *overlap_create(void)
 {
-	static const char *const differing[] = { "request", "detail", "sent_ago_ns", "object",
+	static const char *const differing[] = { "request", "detail",	"sent_ago_ns", "object",
 						 "extra",   "next_tid", NULL };
 	struct overlap *overlap = g_new0(struct overlap, 1);
 
@@ -188,9 +188,9 @@ static bool admits_once(struct overlap *overlap, const struct coverage *from, st
 	if (twin && !join_twins(overlap, twin, &event, ev))
 		return false;
 	if (request && *request)
-		event.request = *request = KEY_INT(g_hash_table_lookup(
-						   overlap->requests, request_key(from, *request))) ?:
-						   *request;
+		event.request = *request =
+			KEY_INT(g_hash_table_lookup(overlap->requests, request_key(from, *request))) ?:
+				*request;
 	if (!twin)
 		cpu->recent[cpu->count++ % NR_RECENT] = event;
 	if (ev->type == WL_EV_SCHED_SWITCH && ev->cpu != CPU_UNKNOWN)
@@ -203,10 +203,9 @@ static bool admits_once(struct overlap *overlap, const struct coverage *from, st
 /* What a checkpoint says a thread is in the middle of. */
 static bool is_restated_activity(const struct coverage *from, const struct event *ev)
 {
-	return ev->type == WL_EV_THREAD_STATE ||
-	       (!from->has_begun && ev->flags & EVENT_CONTEXT &&
-		event_schemas[ev->type].group > WL_GROUP_NET &&
-		event_schemas[ev->type].group != WL_GROUP_META);
+	return ev->type == WL_EV_THREAD_STATE || (!from->has_begun && ev->flags & EVENT_CONTEXT &&
+						  event_schemas[ev->type].group > WL_GROUP_NET &&
+						  event_schemas[ev->type].group != WL_GROUP_META);
 }
 
 bool overlap_admits(struct overlap *overlap, const struct coverage *from, struct event *ev)

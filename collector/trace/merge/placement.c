@@ -94,7 +94,8 @@ static int assign_host(struct placements *placements, struct placement *trace)
 
 		while (first->host != other->host)
 			first++;
-		for (const struct placement *member = first; first == other && member < trace; member++)
+		for (const struct placement *member = first; first == other && member < trace;
+		     member++)
 			fits &= member->host != first->host || same_machine(member, trace);
 		if (first == other && fits) {
 			join_host(placements, trace, first);
@@ -162,9 +163,10 @@ static int fit_host(const struct placements *placements, const struct host_traff
 	if (!received->len || !sent->len)
 		return fail(-EDOM, "%s and %s share TCP segments in one direction only; %s", other,
 			    path, "relating their clocks takes both, so record for longer");
-	if (!clock_fit(received, sent, host->first_time, MAX(host->first_time, host->last_time), fit))
-		return fail(-EDOM, "no steady drift relates the clocks of %s and %s; %s", other, path,
-			    "cut a shorter span from each with 'wakeline convert --time'");
+	if (!clock_fit(received, sent, host->first_time, MAX(host->first_time, host->last_time),
+		       fit))
+		return fail(-EDOM, "no steady drift relates the clocks of %s and %s; %s", other,
+			    path, "cut a shorter span from each with 'wakeline convert --time'");
 	fit->error_ns += reference->error_ns;
 	return 0;
 }

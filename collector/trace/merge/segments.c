@@ -103,7 +103,8 @@ void segments_add(struct segments *segments, const struct event *ev)
 		return;
 	/* A bare acknowledgement has the numbers of the data that follows it. */
 	flow.host = !length;
-	key = INT_KEY(XXH3_64bits_withSeed(&flow, sizeof(flow), packet->seq << 32 | (u32)packet->ack));
+	key = INT_KEY(
+		XXH3_64bits_withSeed(&flow, sizeof(flow), packet->seq << 32 | (u32)packet->ack));
 	if (is_unsampled(key, NULL, segments))
 		return;
 	if (!g_hash_table_contains(table, key))
