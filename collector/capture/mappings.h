@@ -60,6 +60,8 @@ u32 mappings_define_symbol(struct mappings *mappings, struct image *image, u64 a
 
 /* The capture's one image of a file, by whichever path it is reached. */
 int mappings_open(struct mappings *mappings, const char *path, struct image **image);
+/* The same for an image that is open already, whose reference it takes over. */
+struct image *mappings_adopt(struct mappings *mappings, struct image *image);
 
 /* The thread's process; 0 if the thread was never announced. */
 u32 mappings_pid_of(struct mappings *mappings, u32 tid);

@@ -34,13 +34,18 @@ struct uprobe_set_config {
 	const struct uprobe_site *sites; /* copied */
 	u32 nr_sites;
 	u32 only_pid; /* 0 for all chosen processes */
+	bool in_background; /* do not wait: see uprobes_live_since(). A failure becomes a note. */
 	void (*hit)(void *context, const struct uprobe_hit *hit);
 	void *context;
 };
 
 /* Hits are recorded from the return on. Sets left at the end go after the file is complete. */
 int uprobes_attach(struct capture *capture, const struct uprobe_set_config *config,
-		   struct uprobe_set **set);
+		   struct uprobe_set **result);
+/* From when on every hit is recorded; UINT64_MAX until then. */
+u64 uprobes_live_since(const struct uprobe_set *set);
+/* Whether processes that are not chosen hit the breakpoints too. */
+bool uprobes_slow_others(const struct uprobe_set *set);
 /* These two take effect for the handler at once; the breakpoints go in the background. */
 void uprobes_remove(struct uprobe_set *set, const u32 *sites, u32 count);
 void uprobes_detach(struct uprobe_set *set);
