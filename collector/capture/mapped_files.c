@@ -57,12 +57,8 @@ static struct image *known_image(struct mappings *mappings, dev_t dev, u64 inode
 {
 	g_autofree char *key = file_key(dev, inode);
 	struct image *image = inode ? g_hash_table_lookup(mappings->files, key) : NULL;
-	struct stat now;
 
-	if (!image || fstat(image_fd(image), &now) || now.st_size != image_stat(image)->st_size ||
-	    memcmp(&now.st_mtim, &image_stat(image)->st_mtim, sizeof(now.st_mtim)))
-		return NULL;
-	return image;
+	return image && !image_has_changed(image) ? image : NULL;
 }
 
 struct image *mappings_adopt(struct mappings *mappings, struct image *image)

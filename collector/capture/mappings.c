@@ -3,7 +3,6 @@
  * The address spaces of the chosen processes. The kernel's records of them are
  * read ahead of the events, so each mapping is kept with the times when it held.
  */
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "capture/mappings_private.h"
@@ -88,13 +87,13 @@ static bool is_known(const struct address_space *space, const struct region *reg
 
 static void add_region(struct mappings *mappings, struct address_space *space, const struct region *region, u64 time)
 {
-	struct tenure tenure = { .region = *region, .since = time, .until = UINT64_MAX };
+	struct tenure tenure = { .region = *region, .until = UINT64_MAX };
 
 	tenure.region.path = g_string_chunk_insert_const(mappings->paths, *region->path == '/' ? region->path : "");
 	if (is_known(space, &tenure.region))
 		return;
 	end_tenures(mappings, space, region->start, region->end, time);
-	tenure.mapping = (struct mapping){ region->start, region->end, region->file_offset, 0, tenure.region.path };
+	tenure.mapping = (struct mapping){ region->start, region->end, region->file_offset, 0, tenure.region.path, .since = time };
 	g_array_append_val(space->tenures, tenure);
 	if (*tenure.region.path)
 		g_ptr_array_add(mappings->untold, INT_KEY(space->pid));
@@ -127,7 +126,7 @@ static void inherit(struct mappings *mappings, const struct address_space *paren
 	for_each_tenure(parent, tenure) {
 		struct tenure copy = *tenure;
 
-		copy.since = time;
+		copy.mapping.since = time;
 		copy.defined = false;
 		if (tenure->until == UINT64_MAX)
 			g_array_append_val(child->tenures, copy);
@@ -432,13 +431,7 @@ static void feed_opened(void *capture, int fd)
 static int mappings_start(void *state, struct capture *capture)
 {
 	struct mappings *mappings = state;
-	struct rlimit files;
 
-	/* Each binary stays open. The command has been forked, and keeps its own limit. */
-	if (!getrlimit(RLIMIT_NOFILE, &files)) {
-		files.rlim_cur = files.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &files);
-	}
 	mappings->feed = map_feed_create(capture->config.prompt, feed_opened, capture);
 	/* What plan() read from /proc may be out of date. */
 	g_hash_table_foreach(mappings->spaces, mark_stale, NULL);

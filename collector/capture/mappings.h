@@ -20,6 +20,7 @@ struct mapping {
 	u64 bias; /* run-time minus symbol address */
 	const char *path; /* as the process sees it; "" for anonymous memory */
 	struct image *image; /* lives as long as the capture; NULL if it cannot be read */
+	u64 since; /* 0 if it was there before the recording */
 };
 
 struct mappings *capture_mappings(struct capture *capture);

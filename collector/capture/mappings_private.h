@@ -13,7 +13,6 @@
 struct tenure {
 	struct mapping mapping;
 	struct region region;
-	u64 since;
 	u64 until;
 	bool opened; /* mapping.image and bias are set, or cannot be */
 	bool told; /* to the watchers */
@@ -60,7 +59,7 @@ struct tenure *space_find(struct mappings *mappings, struct address_space *space
 
 static inline bool tenure_holds_at(const struct tenure *tenure, u64 time)
 {
-	return tenure->since <= time && time < tenure->until;
+	return tenure->mapping.since <= time && time < tenure->until;
 }
 
 /* mapped_files.c */

@@ -13,6 +13,7 @@
 #include "capture/uprobes.h"
 
 #include <linux/magic.h>
+#include <signal.h>
 #include <sys/vfs.h>
 
 #include "base/units.h"
@@ -23,6 +24,8 @@
 #include "capture/procfs.h"
 #include "capture/uprobe_links.h"
 
+#define FILE_CHECK_NS (50 * NSEC_PER_MSEC)
+
 enum reach { REACH_BY_BACKEND, REACH_EVERYWHERE, REACH_GUARDED, REACH_NARROW };
 
 struct uprobe_set {
@@ -31,6 +34,8 @@ struct uprobe_set {
 	u32 first_id;
 	bool *removed;
 	int detached;
+	int overwritten;
+	int lease; /* holds back whoever wants to write to the file; -1 if none could be had */
 
 	/* Under the back end's lock. */
 	struct backend_uprobes *attached;
@@ -51,6 +56,7 @@ struct uprobes {
 	GPtrArray *by_id;
 	GThreadPool *worker;
 	struct gate *gate;
+	u64 files_checked_at;
 	GMutex backend_lock; /* taken first */
 	GMutex state_lock;
 	GArray *pids;
@@ -64,12 +70,23 @@ static const struct uprobe_ops *ops_of(const struct uprobes *service)
 	return service->capture->backend->ops->uprobes;
 }
 
-static bool is_chosen(const struct uprobes *service, u32 pid)
+static guint index_of_pid(const struct uprobes *service, u32 pid)
 {
-	struct backend *backend = service->capture->backend;
-	enum wl_scope scope = pid ? backend->ops->get_scope(backend, pid) : WL_SCOPE_NONE;
+	guint at = 0;
 
-	return scope == WL_SCOPE_CHOSEN || scope == WL_SCOPE_AT_EXEC;
+	while (at < service->pids->len && g_array_index(service->pids, u32, at) != pid)
+		at++;
+	return at;
+}
+
+/* The kernel knows of new children first, and we of the processes named at the start. */
+static bool is_chosen(struct uprobes *service, u32 pid)
+{
+	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->state_lock);
+	struct backend *backend = service->capture->backend;
+
+	return index_of_pid(service, pid) < service->pids->len ||
+	       backend->ops->get_scope(backend, pid) == WL_SCOPE_CHOSEN;
 }
 
 static GArray *pids_of(struct uprobe_set *set)
@@ -143,7 +160,7 @@ static void match_inode(void *context, const struct region *region)
 	search->found |= region->inode == search->inode;
 }
 
-static bool has_other_user(const struct uprobes *service, const struct image *image)
+static bool has_other_user(struct uprobes *service, const struct image *image)
 {
 	g_autoptr(GArray) pids = procfs_numbers("/proc");
 	struct user_search search = { image_stat(image)->st_ino };
@@ -175,17 +192,22 @@ static bool start_guarding(struct uprobe_set *set)
 	return true;
 }
 
+static bool is_for_everybody(const struct uprobe_set *set)
+{
+	for (u32 i = 0; i < set->config.nr_sites; i++)
+		if (set->config.sites[i].record.flags & WL_SITE_RETURN)
+			return false;
+	return image_is_program(set->config.image) && !set->config.spare_others && !set->config.only_pid &&
+	       !ops_of(set->service)->follows_scope;
+}
+
 static enum reach choose_reach(struct uprobe_set *set)
 {
-	bool has_returns = false;
-
-	for (u32 i = 0; i < set->config.nr_sites; i++)
-		has_returns |= set->config.sites[i].record.flags & WL_SITE_RETURN;
 	if (ops_of(set->service)->follows_scope)
 		return REACH_BY_BACKEND;
 	if (set->config.only_pid)
 		return REACH_NARROW;
-	if (set->service->capture->config.whole_machine || (image_is_program(set->config.image) && !has_returns))
+	if (set->service->capture->config.whole_machine || is_for_everybody(set))
 		return REACH_EVERYWHERE;
 	return start_guarding(set) ? REACH_GUARDED : REACH_NARROW;
 }
@@ -226,6 +248,33 @@ static void follow_children(struct uprobe_set *set)
 	g_mutex_unlock(lock);
 }
 
+static int take_lease(const struct image *image)
+{
+	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", image_fd(image));
+	int fd = open(path, IMAGE_OPEN_FLAGS);
+
+	/* The lease is polled; SIGURG is ignored, where SIGIO would kill. */
+	if (fd < 0 || (!fcntl(fd, F_SETSIG, SIGURG) && !fcntl(fd, F_SETLEASE, F_RDLCK)))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static void release(struct uprobe_set *set)
+{
+	g_autofree u32 *all = g_new(u32, set->config.nr_sites);
+	const struct uprobe_ops *ops = ops_of(set->service);
+
+	for (u32 i = 0; i < set->config.nr_sites; i++)
+		all[i] = i;
+	/* Unlike a detach, this is done when it returns. */
+	if (set->attached)
+		ops->remove(set->attached, all, set->config.nr_sites);
+	g_clear_pointer(&set->attached, ops->detach);
+	if (set->lease >= 0)
+		fcntl(set->lease, F_SETLEASE, F_UNLCK);
+}
+
 /* In the worker: does whatever the set is waiting for. */
 static void bring_up_to_date(void *pointer, void *context)
 {
@@ -234,8 +283,8 @@ static void bring_up_to_date(void *pointer, void *context)
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->backend_lock);
 	g_autoptr(GArray) to_remove = NULL;
 
-	if (g_atomic_int_get(&set->detached)) {
-		g_clear_pointer(&set->attached, ops_of(service)->detach);
+	if (g_atomic_int_get(&set->detached) || g_atomic_int_get(&set->overwritten)) {
+		release(set);
 		return;
 	}
 	if (!set->live_since)
@@ -275,6 +324,7 @@ int uprobes_attach(struct capture *capture, const struct uprobe_set_config *conf
 	set->config.image = image_ref(config->image);
 	set->config.sites = g_memdup2(config->sites, config->nr_sites * sizeof(*config->sites));
 	set->removed = g_new0(bool, config->nr_sites);
+	set->lease = take_lease(config->image);
 	set->first_id = service->by_id->len;
 	g_ptr_array_add(service->sets, set);
 	for (u32 i = 0; i < config->nr_sites; i++)
@@ -286,7 +336,8 @@ int uprobes_attach(struct capture *capture, const struct uprobe_set_config *conf
 		err = attach_now(set);
 		g_mutex_unlock(&service->backend_lock);
 	}
-	g_atomic_int_set(&set->detached, !!err);
+	if (err)
+		uprobes_detach(set);
 	*result = err ? NULL : set;
 	return err;
 }
@@ -298,7 +349,7 @@ u64 uprobes_live_since(const struct uprobe_set *set)
 
 bool uprobes_slow_others(const struct uprobe_set *set)
 {
-	return set->reach == REACH_EVERYWHERE && !set->service->capture->config.whole_machine;
+	return is_for_everybody(set) && !set->service->capture->config.whole_machine;
 }
 
 void uprobes_remove(struct uprobe_set *set, const u32 *sites, u32 count)
@@ -365,10 +416,8 @@ static void uprobes_process(void *state, struct capture *capture, u32 pid, enum 
 {
 	struct uprobes *service = state;
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->state_lock);
-	guint at = 0;
+	guint at = index_of_pid(service, pid);
 
-	while (at < service->pids->len && g_array_index(service->pids, u32, at) != pid)
-		at++;
 	if (change == PROCESS_EXITED && at < service->pids->len)
 		g_array_remove_index(service->pids, at);
 	else if (change != PROCESS_EXITED && at == service->pids->len)
@@ -384,6 +433,27 @@ static void uprobes_process(void *state, struct capture *capture, u32 pid, enum 
 		if (!set->unreached_since)
 			set->unreached_since = drain_time(capture->drain) ?: monotonic_ns();
 		queue_work(set);
+	}
+}
+
+/* Probes belong to the inode. After a cp over it they would lie inside other instructions. */
+static void uprobes_tick(void *state, struct capture *capture, u64 now)
+{
+	struct uprobes *service = state;
+
+	if (now - service->files_checked_at < FILE_CHECK_NS)
+		return;
+	service->files_checked_at = now;
+	for (guint i = 0; i < service->sets->len; i++) {
+		struct uprobe_set *set = service->sets->pdata[i];
+
+		if (set->detached || set->overwritten ||
+		    (set->lease >= 0 ? fcntl(set->lease, F_GETLEASE) == F_RDLCK : !image_has_changed(set->config.image)))
+			continue;
+		g_atomic_int_set(&set->overwritten, true);
+		queue_work(set);
+		if (!set->config.only_helps)
+			capture_note(capture, "%s is being written to, so its probes were removed", image_path(set->config.image));
 	}
 }
 
@@ -428,7 +498,7 @@ static void uprobes_finish(void *state, struct capture *capture)
 			capture_note(capture, "calls may be missing: %s", set->trouble);
 		if (set->unreached_since)
 			set->longest_gap = MAX(set->longest_gap, monotonic_ns() - set->unreached_since);
-		if (set->nr_late_children && !set->config.in_background)
+		if (set->nr_late_children && !set->config.only_helps)
 			capture_note(capture,
 				     "the probes in %s, which other processes use too, reached %s new process%s up to %s late; earlier calls may be missing",
 				     image_path(set->config.image), COUNT(set->nr_late_children),
@@ -457,6 +527,7 @@ static void uprobes_destroy(void *state)
 		struct uprobe_set *set = service->sets->pdata[i];
 
 		image_unref(set->config.image);
+		close_if_open(&set->lease);
 		g_clear_pointer(&set->to_remove, g_array_unref);
 		g_free((void *)set->config.sites);
 		g_free(set->removed);
@@ -476,6 +547,7 @@ static const struct feature uprobes_feature = {
 	.start = uprobes_start,
 	.event = uprobes_event,
 	.process = uprobes_process,
+	.tick = uprobes_tick,
 	.finish = uprobes_finish,
 	.destroy = uprobes_destroy,
 };

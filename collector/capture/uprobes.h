@@ -34,6 +34,8 @@ struct uprobe_set_config {
 	const struct uprobe_site *sites; /* copied */
 	u32 nr_sites;
 	u32 only_pid; /* 0 for all chosen processes */
+	bool spare_others; /* treat a program like a library: no other process is slowed */
+	bool only_helps; /* its gaps lose no calls, so they are not worth a note */
 	bool in_background; /* do not wait: see uprobes_live_since(). A failure becomes a note. */
 	void (*hit)(void *context, const struct uprobe_hit *hit);
 	void *context;

@@ -211,6 +211,14 @@ const struct stat *image_stat(const struct image *image)
 	return &image->stat;
 }
 
+bool image_has_changed(const struct image *image)
+{
+	struct stat now;
+
+	return fstat(image->fd, &now) || now.st_size != image->stat.st_size ||
+	       memcmp(&now.st_mtim, &image->stat.st_mtim, sizeof(now.st_mtim));
+}
+
 Elf *image_elf(const struct image *image)
 {
 	return image->elf;

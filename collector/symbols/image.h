@@ -49,6 +49,7 @@ const char *image_path(const struct image *image);
 const char *image_build_id(const struct image *image); /* hexadecimal; "" if there is none */
 int image_fd(const struct image *image);
 const struct stat *image_stat(const struct image *image);
+bool image_has_changed(const struct image *image); /* written to since it was opened */
 Elf *image_elf(const struct image *image);
 unsigned int image_machine(const struct image *image); /* EM_* */
 bool image_is_64_bit(const struct image *image);
@@ -78,6 +79,23 @@ u64 image_import_slot(const struct image *image, const char *name);
 
 /* False if the debug information does not say. */
 bool image_source_line(struct image *image, u64 address, const char **file, u32 *line);
+
+/* Where the loader looks for its libraries, with $ORIGIN filled in. Free it with g_strfreev(). */
+char **image_run_path(const struct image *image);
+
+struct integer_type {
+	u8 size; /* 0 for a value that is not an integer or a pointer, or for none */
+	bool is_signed;
+};
+
+struct signature {
+	struct integer_type result;
+	u8 nr_parameters;
+	struct integer_type parameters[8]; /* without the floating-point ones */
+};
+
+/* False if the debug information does not say, or some parameter is not a scalar. */
+bool image_signature(struct image *image, u64 address, struct signature *signature);
 
 /* The separate debug file, or NULL; and one that was found but is of another build, or NULL. */
 const char *image_debug_path(struct image *image);

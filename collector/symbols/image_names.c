@@ -134,3 +134,21 @@ u64 image_import_slot(const struct image *image, const char *name)
 	}
 	return 0;
 }
+
+char **image_run_path(const struct image *image)
+{
+	g_autofree char *origin = g_path_get_dirname(image->path);
+	Elf_Data *dynamic = image_section(image, ".dynamic", NULL);
+	g_autoptr(GString) list = g_string_new("");
+	GElf_Shdr header;
+	GElf_Dyn entry;
+
+	if (!elf_section_named(image->elf, ".dynamic", &header))
+		dynamic = NULL;
+	for (int i = 0; dynamic && gelf_getdyn(dynamic, i, &entry); i++)
+		if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH)
+			g_string_assign(list, elf_strptr(image->elf, header.sh_link, entry.d_un.d_val) ?: "");
+	g_string_replace(list, "${ORIGIN}", origin, 0);
+	g_string_replace(list, "$ORIGIN", origin, 0);
+	return g_strsplit(list->str, ":", -1);
+}

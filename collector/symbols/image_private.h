@@ -41,6 +41,8 @@ const GElf_Phdr *image_segment(const struct image *image, u32 type);
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
 /* The separate debug file, or NULL. */
 struct image *image_debug(struct image *image);
+/* The compilation unit, or NULL. */
+Dwarf_Die *image_unit_at(struct image *image, u64 address);
 void image_read_go_functions(struct image *image, struct names *functions);
 
 #endif

@@ -54,18 +54,23 @@ static void read_dwarf(struct image *image)
 		index_units(image);
 }
 
-bool image_source_line(struct image *image, u64 address, const char **file, u32 *line)
+Dwarf_Die *image_unit_at(struct image *image, u64 address)
 {
 	struct unit_range *range = NULL;
-	Dwarf_Line *row;
-	int number;
 
 	if (!image->read_dwarf)
 		read_dwarf(image);
 	if (image->units->len)
 		range = bsearch(&address, image->units->data, image->units->len, sizeof(*range),
 				compare_address);
-	row = range ? dwarf_getsrc_die(&range->unit, address) : NULL;
+	return range ? &range->unit : NULL;
+}
+
+bool image_source_line(struct image *image, u64 address, const char **file, u32 *line)
+{
+	Dwarf_Line *row = dwarf_getsrc_die(image_unit_at(image, address), address);
+	int number;
+
 	if (!row || dwarf_lineno(row, &number) || !dwarf_linesrc(row, NULL, NULL))
 		return false;
 	*file = dwarf_linesrc(row, NULL, NULL);

@@ -54,9 +54,9 @@ int arch_check(const struct image *image);
 /* Appends a struct insn for each instruction. False if the bytes are not all instructions. */
 bool arch_decode(const u8 *code, size_t size, u64 address, GArray *insns);
 
-/* Calls back with each place whose bytes may be a call, to target or through slot. */
+/* Calls back with the end of all bytes that look like a call, to target or through slot. */
 void arch_scan_calls(const u8 *code, size_t size, u64 address,
-		     void (*found)(void *context, u64 call, u64 target_or_slot), void *context);
+		     void (*found)(void *context, u64 after, u64 target_or_slot), void *context);
 
 /* The stub that jumps through an import's slot; 0 if there is none. */
 u64 arch_import_stub(const struct image *image, u64 slot);

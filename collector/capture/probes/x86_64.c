@@ -253,13 +253,13 @@ static u64 relative_target(const u8 *displacement, u64 its_address)
 }
 
 void arch_scan_calls(const u8 *code, size_t size, u64 address,
-		     void (*found)(void *context, u64 call, u64 target_or_slot), void *context)
+		     void (*found)(void *context, u64 after, u64 target_or_slot), void *context)
 {
 	for (size_t at = 0; at + 5 <= size; at++) {
 		if (code[at] == 0xe8)
-			found(context, address + at, relative_target(code + at + 1, address + at + 1));
+			found(context, address + at + 5, relative_target(code + at + 1, address + at + 1));
 		else if (code[at] == 0xff && code[at + 1] == 0x15 && at + 6 <= size)
-			found(context, address + at, relative_target(code + at + 2, address + at + 2));
+			found(context, address + at + 6, relative_target(code + at + 2, address + at + 2));
 	}
 }
 

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * -F, shared by its parts:
+ *
+ *	functions.c	the options, and which pattern applies to which file
+ *	locate.c	finds those files before they are loaded
+ *	selection.c	the functions of a file that match, each with its plans
+ *	points.c	from plans to probes
+ *	hits.c		from hits to calls
+ */
+#ifndef CAPTURE_PROBES_FUNCTIONS_H
+#define CAPTURE_PROBES_FUNCTIONS_H
+
+#include "capture/feature.h"
+#include "capture/probes/cost.h"
+#include "capture/probes/pattern.h"
+#include "capture/probes/plan.h"
+#include "capture/uprobes.h"
+
+/* What the source calls a function. The compiler may have made several bodies of it. */
+struct function {
+	struct probed_file *file;
+	char *name;
+	GPtrArray *bodies; /* empty if it is refused */
+	char *refusal;
+	u64 address;
+	bool fast; /* its exit is a uretprobe */
+	bool off; /* disabled, or over the budget */
+	u32 symbol; /* 0 until it is first needed */
+	bool has_signature;
+	struct signature signature;
+};
+
+struct body {
+	struct function *function;
+	u64 address;
+	bool is_part; /* the rest of the function, after a first test that callers may inline */
+	struct function_plan *plan;
+};
+
+/* Places that tell which stack is in use, and how much of it. */
+enum landmark {
+	LANDMARK_NONE,
+	LANDMARK_UNWOUND, /* a long jump may land here */
+	LANDMARK_CATCH,
+	LANDMARK_MAKE_CONTEXT,
+	LANDMARK_SWAP_CONTEXT,
+	LANDMARK_SET_CONTEXT,
+	LANDMARK_RESUMED,
+	LANDMARK_GO_EXECUTE,
+	LANDMARK_GO_SCHEDULE,
+};
+
+/* One probe, and all that a hit there means. */
+struct point {
+	u64 address;
+	bool on_return;
+	bool removed;
+	bool awaits_return; /* follows a call to a function that may leave by a tail call */
+	enum landmark landmark;
+	const struct body *enters;
+	const struct body *leaves;
+	const struct insn *exit;
+
+	/* Where each kind of value starts among the hit's. */
+	u8 goroutine_at;
+	u8 return_address_at;
+	u8 arguments_at;
+	u8 result_at;
+	u8 jump_at;
+	u8 landmark_at;
+
+	u64 period_start;
+	u32 period_hits;
+	u32 busy_periods;
+};
+
+/* The points that are attached together. */
+struct batch {
+	struct probed_file *file;
+	GPtrArray *functions; /* new in this batch, refused ones too; not owned */
+	GArray *points;
+	GHashTable *by_address; /* index + 1 */
+	bool closed; /* it gets no more points */
+	struct uprobe_set *set;
+	u64 needed_since; /* when a process loaded the file, if that was before the attach */
+};
+
+struct probed_file {
+	struct functions *owner;
+	struct image *image;
+	GPtrArray *functions;
+	GHashTable *bodies; /* by address; a refused function's is NULL */
+	GHashTable *returns; /* by address: the batch that awaits a return there, or NULL */
+	GPtrArray *batches;
+	GArray *returns_to_learn; /* u64 */
+	bool has_landmarks;
+};
+
+struct functions {
+	GPtrArray *texts; /* of -F */
+	bool fast_returns;
+	bool args;
+	const char *budget_text;
+
+	struct capture *capture;
+	u64 budget; /* hits a second; 0 for no limit */
+	GPtrArray *patterns;
+	GPtrArray *files;
+	GPtrArray *programs; /* the images that chosen processes run, or are expected to */
+	struct cost_meter *meter;
+	struct launch_hold *hold;
+	GHashTable *frames; /* hits.c's, by thread or context */
+	GHashTable *stacks; /* the same, by process */
+	u64 learned_at;
+	bool has_idle_points;
+};
+
+/* locate.c: each calls back with paths that may not exist or not be ELF files. */
+typedef void (*found_fn)(void *context, const char *path);
+bool locate_is_launcher(const struct image *program);
+void locate_arguments(const struct command *command, bool is_script, found_fn found, void *context);
+void locate_launches(const struct capture *capture, found_fn found, void *context);
+void locate_binary(const struct functions *functions, const struct pattern *pattern, found_fn found, void *context);
+
+/* launch_hold.c: arrived() gets the file of each matching exec, which waits for it to return. */
+int launch_hold_create(struct capture *capture, void (*arrived)(void *context, struct image *image),
+		       void *context, struct launch_hold **result);
+void launch_hold_destroy(struct launch_hold *hold);
+
+/* selection.c */
+struct probed_file *probed_file_of(struct functions *functions, struct image *image);
+void probed_file_destroy(struct probed_file *file);
+/* Adds to the batch the functions that match and are not probed yet. */
+void select_functions(struct batch *batch, struct pattern *pattern);
+/* Whether any of its names matches. */
+bool function_matches(const struct function *function, const struct pattern *pattern);
+
+/* points.c */
+struct batch *batch_create(struct probed_file *file);
+void batch_destroy(struct batch *batch);
+/* Once the functions are selected. May make batches for their callers in other files. */
+void batch_place_points(struct batch *batch);
+int batch_attach(struct batch *batch, bool in_background);
+void learn_returns(struct probed_file *file);
+/* Removes what served only functions that are off. */
+void remove_idle_points(struct probed_file *file);
+
+/* hits.c */
+void hits_init(struct functions *functions);
+void hits_release(struct functions *functions);
+void hits_take(void *batch, const struct uprobe_hit *hit);
+void hits_forget_thread(struct functions *functions, u32 tid);
+void hits_forget_process(struct functions *functions, u32 pid);
+/* Marks it as truncated from here on. Its probes go with remove_idle_points(). */
+void function_switch_off(struct function *function);
+
+/* report.c */
+void report_dry_run(const struct batch *batch);
+void report_attached(const struct batch *batch);
+
+#endif

@@ -1,0 +1,381 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * From plans to probes.
+ *
+ * A function that leaves by a tail call never runs a return of its own, so its
+ * end is taken at the instruction after the call in its caller. Those places
+ * are found in the code where calls are direct, and learned while recording
+ * where they are not.
+ */
+#include <elf.h>
+#include <gelf.h>
+
+#include "capture/probes/functions.h"
+
+/* More are left to be learned, so that only those in use cost a probe. */
+#define MAX_FOUND_RETURNS 512
+#define MAX_BATCHES 256
+#define MAX_TAIL_DEPTH 8
+
+/* In a scan for calls: the targets of interest, each with what follows a call to it. */
+#define AWAIT_RETURN INT_KEY(LANDMARK_NONE)
+
+static const struct {
+	const char *function;
+	enum landmark at_entry;
+	enum landmark after_call;
+} landmarks[] = {
+	{ "__cxa_begin_catch", LANDMARK_CATCH },
+	{ "setjmp", .after_call = LANDMARK_UNWOUND },
+	{ "_setjmp", .after_call = LANDMARK_UNWOUND },
+	{ "__sigsetjmp", .after_call = LANDMARK_UNWOUND },
+	{ "makecontext", LANDMARK_MAKE_CONTEXT },
+	{ "swapcontext", LANDMARK_SWAP_CONTEXT, LANDMARK_RESUMED },
+	{ "setcontext", LANDMARK_SET_CONTEXT },
+	{ "runtime.execute", LANDMARK_GO_EXECUTE },
+	{ "runtime.schedule", LANDMARK_GO_SCHEDULE },
+};
+
+struct batch *batch_create(struct probed_file *file)
+{
+	struct batch *batch = g_new0(struct batch, 1);
+
+	batch->file = file;
+	batch->functions = g_ptr_array_new();
+	batch->points = g_array_new(FALSE, TRUE, sizeof(struct point));
+	batch->by_address = g_hash_table_new(NULL, NULL);
+	g_ptr_array_add(file->batches, batch);
+	return batch;
+}
+
+void batch_destroy(struct batch *batch)
+{
+	g_ptr_array_unref(batch->functions);
+	g_array_unref(batch->points);
+	g_hash_table_unref(batch->by_address);
+	g_free(batch);
+}
+
+static struct point *point_at(struct batch *batch, u64 address)
+{
+	u64 number = KEY_INT(g_hash_table_lookup(batch->by_address, INT_KEY(address)));
+
+	if (!number) {
+		g_array_append_vals(batch->points, &(struct point){ address }, 1);
+		number = batch->points->len;
+		g_hash_table_insert(batch->by_address, INT_KEY(address), INT_KEY(number));
+	}
+	return &g_array_index(batch->points, struct point, number - 1);
+}
+
+static void place_body(struct batch *batch, const struct body *body)
+{
+	const struct function_plan *plan = body->plan;
+
+	point_at(batch, plan->entry.address)->enters = body;
+	if (body->function->fast) {
+		g_array_append_vals(batch->points, &(struct point){ plan->entry.address, true, .leaves = body }, 1);
+		return;
+	}
+	for (guint i = 0; i < plan->exits->len; i++) {
+		const struct insn *exit = &g_array_index(plan->exits, struct insn, i);
+		struct point *point = point_at(batch, exit->address);
+
+		/* Assembly may nest one function in another: the inner one is then like a tail call. */
+		if (point->leaves && point->leaves->address > body->address)
+			continue;
+		point->leaves = body;
+		point->exit = exit;
+	}
+}
+
+/* Whether a call to it may end in code that has no probes. */
+static bool may_return_unseen(const struct probed_file *file, const struct body *body, int depth)
+{
+	for (guint i = 0; !body->function->fast && i < body->plan->exits->len; i++) {
+		const struct insn *exit = &g_array_index(body->plan->exits, struct insn, i);
+		const struct body *next = g_hash_table_lookup(file->bodies, INT_KEY(exit->target));
+
+		if (exit->flow != FLOW_RETURN && next != body &&
+		    (!next || !depth || may_return_unseen(file, next, depth - 1)))
+			return true;
+	}
+	return false;
+}
+
+/* The instruction at a return address, if it is one, follows a call and can be probed. */
+static bool can_probe_after_call(struct image *image, u64 address)
+{
+	g_autoptr(GArray) insns = decode_around(image, address - 1);
+	const struct insn *call = insns ? insn_holding(insns, address - 1) : NULL;
+	const struct insn *next = insns ? insn_holding(insns, address) : NULL;
+
+	return call && next && call->flow == FLOW_CALL && next->address == address && next->method != PROBE_REFUSED;
+}
+
+static void await_return(struct batch *batch, u64 address)
+{
+	point_at(batch, address)->awaits_return = true;
+	g_hash_table_insert(batch->file->returns, INT_KEY(address), batch);
+}
+
+struct call_scan {
+	struct batch *batch;
+	GHashTable *targets;
+	u32 nr_returns;
+};
+
+static void call_found(void *context, u64 after, u64 target)
+{
+	struct call_scan *scan = context;
+	struct probed_file *file = scan->batch->file;
+	void *meaning;
+
+	if (!g_hash_table_lookup_extended(scan->targets, INT_KEY(target), NULL, &meaning) ||
+	    (meaning == AWAIT_RETURN && (scan->nr_returns == MAX_FOUND_RETURNS || g_hash_table_lookup(file->returns, INT_KEY(after)))) ||
+	    !can_probe_after_call(file->image, after))
+		return;
+	if (meaning == AWAIT_RETURN) {
+		await_return(scan->batch, after);
+		scan->nr_returns++;
+	} else {
+		point_at(scan->batch, after)->landmark = KEY_INT(meaning);
+	}
+}
+
+static void scan_calls(struct batch *batch, GHashTable *targets)
+{
+	struct call_scan scan = { batch, targets };
+	struct image *image = batch->file->image;
+	GElf_Phdr segment;
+
+	g_hash_table_remove(targets, NULL);
+	for (int i = 0; g_hash_table_size(targets) && gelf_getphdr(image_elf(image), i, &segment); i++) {
+		g_autofree u8 *code = NULL;
+
+		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) ||
+		    segment.p_filesz > (u64)image_stat(image)->st_size)
+			continue;
+		code = g_malloc(segment.p_filesz);
+		if (image_read(image, segment.p_vaddr, code, segment.p_filesz))
+			arch_scan_calls(code, segment.p_filesz, segment.p_vaddr, call_found, &scan);
+	}
+}
+
+/* Returns the stub through which the file calls another's function, or 0. */
+static u64 target_import(struct image *image, GHashTable *targets, const char *name, void *meaning)
+{
+	u64 slot = image_import_slot(image, name), stub = arch_import_stub(image, slot);
+
+	if (targets) {
+		g_hash_table_insert(targets, INT_KEY(slot), meaning);
+		g_hash_table_insert(targets, INT_KEY(stub), meaning);
+	}
+	return stub;
+}
+
+static bool can_probe_first_instruction(struct image *image, u64 address)
+{
+	g_autoptr(GArray) insns = decode_around(image, address);
+	const struct insn *first = insns ? insn_holding(insns, address) : NULL;
+
+	return first && first->method != PROBE_REFUSED;
+}
+
+/* Only in the probed file itself: the C library is shared with the whole machine. */
+static void place_landmarks(struct batch *batch, GHashTable *targets)
+{
+	struct image *image = batch->file->image;
+
+	batch->file->has_landmarks = true;
+	for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++) {
+		const struct name *own = names_find(image_functions(image), landmarks[i].function);
+		void *after = INT_KEY(landmarks[i].after_call);
+		u64 start = target_import(image, after ? targets : NULL, landmarks[i].function, after);
+
+		if (own && !start && can_probe_first_instruction(image, own->address))
+			start = own->address;
+		if (own && after)
+			g_hash_table_insert(targets, INT_KEY(own->address), after);
+		if (start && landmarks[i].at_entry)
+			point_at(batch, start)->landmark = landmarks[i].at_entry;
+	}
+}
+
+/* A library's functions are called from the programs that use it. */
+static void await_in_programs(struct functions *functions, const GPtrArray *exported)
+{
+	for (guint i = 0; exported->len && i < functions->programs->len; i++) {
+		struct image *program = functions->programs->pdata[i];
+		g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
+
+		for (guint n = 0; !arch_check(program) && n < MIN(exported->len, MAX_FOUND_RETURNS); n++)
+			target_import(program, targets, exported->pdata[n], AWAIT_RETURN);
+		g_hash_table_remove(targets, NULL);
+		if (g_hash_table_size(targets))
+			scan_calls(batch_create(probed_file_of(functions, program)), targets);
+	}
+}
+
+void batch_place_points(struct batch *batch)
+{
+	g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) exported = g_ptr_array_new();
+	struct probed_file *file = batch->file;
+
+	for (guint i = 0; i < batch->functions->len; i++) {
+		const struct function *function = batch->functions->pdata[i];
+
+		for (guint n = 0; n < function->bodies->len; n++) {
+			const struct body *body = function->bodies->pdata[n];
+			const struct name *name = names_at(image_functions(file->image), body->address);
+
+			place_body(batch, body);
+			if (!may_return_unseen(file, body, MAX_TAIL_DEPTH))
+				continue;
+			g_hash_table_insert(targets, INT_KEY(body->address), AWAIT_RETURN);
+			if (name && !(name->flags & NAME_LOCAL) && !image_is_program(file->image))
+				g_ptr_array_add(exported, (void *)name->raw);
+		}
+	}
+	if (batch->points->len && !file->has_landmarks)
+		place_landmarks(batch, targets);
+	scan_calls(batch, targets);
+	await_in_programs(file->owner, exported);
+}
+
+static u8 add_value(struct wl_uprobe_site *site, struct wl_uprobe_value value)
+{
+	site->values[site->nr_values] = value;
+	return site->nr_values++;
+}
+
+static void record_landmark(struct point *point, const struct calling_convention *abi, struct wl_uprobe_site *site)
+{
+	point->landmark_at = site->nr_values;
+	if (point->landmark == LANDMARK_MAKE_CONTEXT) {
+		add_value(site, uprobe_word_at(abi->arguments[0], arch_context_stack));
+		add_value(site, uprobe_word_at(abi->arguments[0], arch_context_stack_size));
+	} else if (point->landmark == LANDMARK_SWAP_CONTEXT || point->landmark == LANDMARK_SET_CONTEXT) {
+		add_value(site, uprobe_word_at(abi->arguments[point->landmark == LANDMARK_SWAP_CONTEXT], arch_context_sp));
+	} else if (point->landmark == LANDMARK_GO_EXECUTE) {
+		add_value(site, uprobe_register(abi->arguments[0]));
+	}
+}
+
+/* At most twelve values: a Go function that starts with a jump, under --args. */
+static void describe_point(const struct probed_file *file, struct point *point, struct wl_uprobe_site *site)
+{
+	const struct calling_convention *abi = arch_convention(file->image);
+	const struct insn *exit = point->exit;
+
+	site->flags = point->on_return ? WL_SITE_RETURN : 0;
+	if (abi->goroutine != WL_REG_NONE) {
+		/* A goroutine's record starts with the bounds of its stack. */
+		point->goroutine_at = add_value(site, uprobe_register(abi->goroutine));
+		add_value(site, uprobe_word_at(abi->goroutine, 0));
+		add_value(site, uprobe_word_at(abi->goroutine, ARCH_WORD));
+	}
+	if (point->enters || (exit && exit->flow != FLOW_RETURN))
+		point->return_address_at = add_value(
+			site, uprobe_word_at(WL_REG_SP, point->enters ? point->enters->plan->entry_depth : 0));
+	point->arguments_at = site->nr_values;
+	for (int i = 0; point->enters && file->owner->args && i < ARCH_NR_ARGUMENTS; i++)
+		add_value(site, uprobe_register(abi->arguments[i]));
+	if (file->owner->args && (point->leaves || point->awaits_return))
+		point->result_at = add_value(site, uprobe_register(abi->result));
+	if (exit && exit->flow == FLOW_JUMP_COMPUTED)
+		point->jump_at = add_value(site, exit->operand);
+	else if (exit && exit->condition != CONDITION_ALWAYS)
+		point->jump_at = add_value(site, uprobe_register(WL_REG_FLAGS));
+	if (site->nr_values + 2 <= WL_UPROBE_MAX_VALUES)
+		record_landmark(point, abi, site);
+	else
+		point->landmark = LANDMARK_NONE;
+}
+
+int batch_attach(struct batch *batch, bool in_background)
+{
+	g_autofree struct uprobe_site *sites = g_new0(struct uprobe_site, batch->points->len);
+	struct probed_file *file = batch->file;
+	struct uprobe_set_config config = {
+		.image = file->image,
+		.sites = sites,
+		.nr_sites = batch->points->len,
+		.spare_others = !file->functions->len || (!batch->functions->len && file->owner->fast_returns),
+		.only_helps = !batch->functions->len,
+		.in_background = in_background,
+		.hit = hits_take,
+		.context = batch,
+	};
+
+	for (guint i = 0; i < batch->points->len; i++) {
+		struct point *point = &g_array_index(batch->points, struct point, i);
+
+		if (!image_file_offset(file->image, point->address, &sites[i].offset))
+			return fail(-EINVAL, "%s: its code is not in the file", image_path(file->image));
+		describe_point(file, point, &sites[i].record);
+	}
+	return uprobes_attach(file->owner->capture, &config, &batch->set);
+}
+
+void learn_returns(struct probed_file *file)
+{
+	struct batch *batch = NULL;
+
+	for (guint i = 0; i < file->returns_to_learn->len && file->batches->len < MAX_BATCHES; i++) {
+		u64 address = g_array_index(file->returns_to_learn, u64, i);
+
+		if (!can_probe_after_call(file->image, address))
+			continue;
+		batch = batch ?: batch_create(file);
+		await_return(batch, address);
+	}
+	g_array_set_size(file->returns_to_learn, 0);
+	/* Without them, those calls stay marked as cut short. */
+	if (batch) {
+		batch->closed = true;
+		batch_attach(batch, true);
+	}
+}
+
+static bool has_live_function(const struct functions *functions)
+{
+	for (guint i = 0; i < functions->files->len; i++) {
+		const struct probed_file *file = functions->files->pdata[i];
+
+		for (guint n = 0; n < file->functions->len; n++) {
+			const struct function *function = file->functions->pdata[n];
+
+			if (!function->off && !function->refusal)
+				return true;
+		}
+	}
+	return false;
+}
+
+void remove_idle_points(struct probed_file *file)
+{
+	bool helpers_wanted = has_live_function(file->owner);
+
+	file->has_landmarks &= helpers_wanted;
+	for (guint i = 0; i < file->batches->len; i++) {
+		g_autoptr(GArray) idle = g_array_new(FALSE, FALSE, sizeof(u32));
+		struct batch *batch = file->batches->pdata[i];
+
+		for (u32 n = 0; batch->set && n < batch->points->len; n++) {
+			struct point *point = &g_array_index(batch->points, struct point, n);
+
+			if (point->removed || (point->enters && !point->enters->function->off) ||
+			    (point->leaves && !point->leaves->function->off) ||
+			    (helpers_wanted && (point->awaits_return || point->landmark)))
+				continue;
+			point->removed = true;
+			if (point->awaits_return)
+				g_hash_table_remove(file->returns, INT_KEY(point->address));
+			g_array_append_val(idle, n);
+		}
+		if (idle->len)
+			uprobes_remove(batch->set, (u32 *)idle->data, idle->len);
+	}
+}
