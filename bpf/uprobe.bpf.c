@@ -124,7 +124,8 @@ static __noinline bool is_sampled(u64 regs, const struct wl_uprobe_site *site)
 	for (u32 i = 0; i < 4; i++)
 		if (site->sample_values >> i & 1)
 			size *= value_paged_in(regs, &site->values[i]);
-	return ((u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % site->sample_bytes < size;
+	return ((u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % site->sample_bytes <
+	       size;
 }
 
 static __noinline u64 readable_stack(u64 sp, u64 wanted)
@@ -136,7 +137,8 @@ static __noinline u64 readable_stack(u64 sp, u64 wanted)
 	return size < wanted ? size : wanted;
 }
 
-static __noinline int write_values(struct wl_record *record, u64 regs, const struct wl_uprobe_site *site)
+static __noinline int write_values(struct wl_record *record, u64 regs,
+				   const struct wl_uprobe_site *site)
 {
 	struct wl_uprobe_hit *hit = (void *)record->field;
 	u64 *values = (void *)(hit + 1);
@@ -162,7 +164,8 @@ static __always_inline u64 count_strings(u64 bits)
 	return (bits + (bits >> 4) + (bits >> 8)) & 0xf;
 }
 
-static __always_inline char *after_values(struct wl_record *record, const struct wl_uprobe_site *site)
+static __always_inline char *after_values(struct wl_record *record,
+					  const struct wl_uprobe_site *site)
 {
 	return (char *)&record->field[NR_HIT_FIELDS + (site->nr_values & 0xf)];
 }
@@ -176,14 +179,16 @@ static __noinline int write_strings(struct wl_record *record, const struct wl_up
 		u64 before = count_strings(READ_ONCE(site->strings) & ((1 << i) - 1));
 
 		if (READ_ONCE(site->strings) >> i & 1 &&
-		    bpf_probe_read_user_str(after_values(record, site) + before * WL_UPROBE_STRING_SIZE,
+		    bpf_probe_read_user_str(after_values(record, site) +
+						    before * WL_UPROBE_STRING_SIZE,
 					    WL_UPROBE_STRING_SIZE, (void *)values[i]) < 0)
 			hit->unreadable |= 1 << i;
 	}
 	return 0;
 }
 
-static __noinline int write_stack(struct wl_record *record, u64 regs, const struct wl_uprobe_site *site, u64 size)
+static __noinline int write_stack(struct wl_record *record, u64 regs,
+				  const struct wl_uprobe_site *site, u64 size)
 {
 	struct wl_uprobe_hit *hit = (void *)record->field;
 	char *to = after_values(record, site);
@@ -212,7 +217,8 @@ static __noinline struct wl_record *start_hit(struct pt_regs *ctx, u32 id, u64 d
 	return record;
 }
 
-static __noinline int write_hit(struct pt_regs *ctx, u32 id, const struct wl_uprobe_site *site, u32 tid)
+static __noinline int write_hit(struct pt_regs *ctx, u32 id, const struct wl_uprobe_site *site,
+				u32 tid)
 {
 	u64 regs = address_of(ctx), stack = 0;
 	struct wl_record *record;
@@ -222,7 +228,8 @@ static __noinline int write_hit(struct pt_regs *ctx, u32 id, const struct wl_upr
 	if (site->stack_bytes && !site->strings && is_sampled(regs, site))
 		stack = readable_stack(ctx->sp, site->stack_bytes);
 	size = site->nr_values * sizeof(u64) +
-	       (stack ? REGISTERS_SIZE + stack : count_strings(site->strings) * WL_UPROBE_STRING_SIZE);
+	       (stack ? REGISTERS_SIZE + stack :
+			count_strings(site->strings) * WL_UPROBE_STRING_SIZE);
 	record = start_hit(ctx, id, size);
 	if (!record)
 		return 0;
@@ -269,7 +276,8 @@ static __always_inline int on_hit(struct pt_regs *ctx, u64 cookie)
 	if (!state.recipe || !is_ours_to_record(table, state, cookie, ids_tid(ids)))
 		return 0;
 	announce(bpf_get_current_task_btf(), ids, true);
-	return write_hit(ctx, cookie, &table->recipes[state.recipe & (UPROBE_RECIPES - 1)], ids_tid(ids));
+	return write_hit(ctx, cookie, &table->recipes[state.recipe & (UPROBE_RECIPES - 1)],
+			 ids_tid(ids));
 }
 
 SEC("uprobe.s")

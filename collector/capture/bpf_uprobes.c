@@ -38,7 +38,8 @@ struct backend_uprobes {
 
 static void prepare_program(struct bpf_program *program)
 {
-	bpf_program__set_autoload(program, !strcmp(bpf_program__name(program), loaded.method->program));
+	bpf_program__set_autoload(program,
+				  !strcmp(bpf_program__name(program), loaded.method->program));
 	bpf_program__set_expected_attach_type(program, loaded.method->attach_type);
 }
 
@@ -91,7 +92,8 @@ static int load(struct backend *backend)
 		return err;
 	}
 	loaded.object = object;
-	loaded.program_fd = bpf_program__fd(bpf_object__find_program_by_name(object, loaded.method->program));
+	loaded.program_fd =
+		bpf_program__fd(bpf_object__find_program_by_name(object, loaded.method->program));
 	loaded.closing = g_thread_pool_new(destroy_in_pool, NULL, CLOSING_THREADS, FALSE, NULL);
 	loaded.nr_recipes = 1;
 	loaded.users = 1;
@@ -122,7 +124,8 @@ static u16 recipe_for(const struct wl_uprobe_site *record)
 static void publish(const struct backend_uprobes *attached, bool overlapping)
 {
 	for (u32 i = 0; i < attached->request.nr_sites; i++) {
-		union uprobe_state state = { { attached->recipes[i], overlapping, attached->generation } };
+		union uprobe_state state = { { attached->recipes[i], overlapping,
+					       attached->generation } };
 
 		__atomic_store_n(&loaded.table->sites[attached->request.first_id + i].whole,
 				 state.whole, __ATOMIC_RELEASE);
@@ -242,7 +245,8 @@ static int bpf_set_reach(struct backend_uprobes *attached, const struct uprobe_r
 	keep_reach(attached, reach);
 	if (was_everywhere != reach->everywhere)
 		return replace_links(attached);
-	return links_reach(attached->links[1], attached->pids) ?: links_reach(attached->links[0], attached->pids);
+	return links_reach(attached->links[1], attached->pids) ?:
+		       links_reach(attached->links[0], attached->pids);
 }
 
 static int bpf_remove(struct backend_uprobes *attached, const u32 *indexes, u32 count)
@@ -281,7 +285,8 @@ static int bpf_attach(struct backend *backend, const struct uprobe_request *requ
 	for (u32 i = 0; !err && i < request->nr_sites; i++) {
 		attached->recipes[i] = recipe_for(&request->sites[i].record);
 		if (!attached->recipes[i])
-			err = fail(-E2BIG, "more than %d kinds of probe; choose fewer", UPROBE_RECIPES);
+			err = fail(-E2BIG, "more than %d kinds of probe; choose fewer",
+				   UPROBE_RECIPES);
 	}
 	err = err ?: replace_links(attached);
 	if (err)

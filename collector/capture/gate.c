@@ -43,8 +43,9 @@ static void *keep_gate(void *context)
 int gate_create(void (*arrived)(void *context, struct gate *gate, u32 pid, int fd), void *context,
 		struct gate **result)
 {
-	int fanotify = fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC | FAN_NONBLOCK | FAN_UNLIMITED_QUEUE,
-				     O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_LARGEFILE);
+	int fanotify =
+		fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC | FAN_NONBLOCK | FAN_UNLIMITED_QUEUE,
+			      O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_LARGEFILE);
 	struct gate *gate;
 
 	if (fanotify < 0)
@@ -70,7 +71,9 @@ void gate_destroy(struct gate *gate)
 
 int gate_hold_opens(struct gate *gate, int fd)
 {
-	return fanotify_mark(gate->fanotify, FAN_MARK_ADD, FAN_OPEN_PERM, fd, NULL) ? fail_errno("fanotify") : 0;
+	return fanotify_mark(gate->fanotify, FAN_MARK_ADD, FAN_OPEN_PERM, fd, NULL) ?
+		       fail_errno("fanotify") :
+		       0;
 }
 
 void gate_forget(struct gate *gate, int fd)
@@ -80,8 +83,10 @@ void gate_forget(struct gate *gate, int fd)
 
 int gate_hold_execs(struct gate *gate, const char *directory, bool whole_file_system)
 {
-	if (fanotify_mark(gate->fanotify, FAN_MARK_ADD | (whole_file_system ? FAN_MARK_FILESYSTEM : 0),
-			  FAN_OPEN_EXEC_PERM | (whole_file_system ? 0 : FAN_EVENT_ON_CHILD), AT_FDCWD, directory))
+	if (fanotify_mark(gate->fanotify,
+			  FAN_MARK_ADD | (whole_file_system ? FAN_MARK_FILESYSTEM : 0),
+			  FAN_OPEN_EXEC_PERM | (whole_file_system ? 0 : FAN_EVENT_ON_CHILD),
+			  AT_FDCWD, directory))
 		return fail_errno("fanotify on %s", directory);
 	return 0;
 }

@@ -113,7 +113,8 @@ static int open_mapped(u32 tid, const char *root, const struct region *region)
 	return fd >= 0 || root_fd < 0 ? fd : open_if_same(-1, region);
 }
 
-void tenure_open(struct mappings *mappings, const struct address_space *space, struct tenure *tenure)
+void tenure_open(struct mappings *mappings, const struct address_space *space,
+		 struct tenure *tenure)
 {
 	const struct region *region = &tenure->region;
 	g_autofree char *root = NULL;
@@ -138,7 +139,8 @@ void tenure_open(struct mappings *mappings, const struct address_space *space, s
 		tenure->mapping.image = image;
 }
 
-static void emit_with_strings(struct mappings *mappings, struct event *ev, const char *first, const char *second)
+static void emit_with_strings(struct mappings *mappings, struct event *ev, const char *first,
+			      const char *second)
 {
 	g_autoptr(GString) strings = g_string_new(first);
 
@@ -151,8 +153,8 @@ static void emit_with_strings(struct mappings *mappings, struct event *ev, const
 }
 
 /* key is the image, or the interned path of a file that could not be read. */
-static struct binary_symbols *binary_of(struct mappings *mappings, const void *key, const char *path,
-					const char *build_id)
+static struct binary_symbols *binary_of(struct mappings *mappings, const void *key,
+					const char *path, const char *build_id)
 {
 	struct binary_symbols *binary = g_hash_table_lookup(mappings->binaries, key);
 	struct event ev;
@@ -174,7 +176,8 @@ u32 mappings_binary_id(struct mappings *mappings, struct image *image)
 	return image ? binary_of(mappings, image, image_path(image), image_build_id(image))->id : 0;
 }
 
-static u32 define_symbol(struct mappings *mappings, struct image *image, struct wl_symbol symbol, const char *name)
+static u32 define_symbol(struct mappings *mappings, struct image *image, struct wl_symbol symbol,
+			 const char *name)
 {
 	struct event ev = event_definition(WL_EV_SYMBOL, 0, NULL, 0);
 	const char *file = "";
@@ -192,7 +195,9 @@ static u32 define_symbol(struct mappings *mappings, struct image *image, struct 
 u32 mappings_define_symbol(struct mappings *mappings, struct image *image, u64 address,
 			   const char *name, u32 probe_ns)
 {
-	struct wl_symbol symbol = { .binary = mappings_binary_id(mappings, image), .address = address, .probe_ns = probe_ns };
+	struct wl_symbol symbol = { .binary = mappings_binary_id(mappings, image),
+				    .address = address,
+				    .probe_ns = probe_ns };
 
 	return define_symbol(mappings, image, symbol, name);
 }
@@ -267,16 +272,19 @@ static void define_mapping(struct mappings *mappings, u32 pid, struct tenure *te
 
 	tenure->defined = true;
 	ev.tid = pid;
-	ev.mapping = (struct wl_mapping){ tenure->mapping.start, tenure->mapping.end, tenure->mapping.bias, binary };
+	ev.mapping = (struct wl_mapping){ tenure->mapping.start, tenure->mapping.end,
+					  tenure->mapping.bias, binary };
 	capture_emit(mappings->capture, &ev);
 }
 
-static u32 file_symbol(struct mappings *mappings, u32 pid, struct tenure *tenure, u64 address, bool whole_function)
+static u32 file_symbol(struct mappings *mappings, u32 pid, struct tenure *tenure, u64 address,
+		       bool whole_function)
 {
 	struct image *image = tenure->mapping.image;
 	const char *path = tenure->mapping.path;
-	struct binary_symbols *binary = image ? binary_of(mappings, image, image_path(image), image_build_id(image)) :
-						binary_of(mappings, path, path, "");
+	struct binary_symbols *binary =
+		image ? binary_of(mappings, image, image_path(image), image_build_id(image)) :
+			binary_of(mappings, path, path, "");
 	GHashTable *ids = whole_function ? binary->functions : binary->places;
 	u32 id = KEY_INT(g_hash_table_lookup(ids, INT_KEY(address)));
 	struct name *name;
@@ -290,14 +298,16 @@ static u32 file_symbol(struct mappings *mappings, u32 pid, struct tenure *tenure
 	start = whole_function && name ? name->address : address;
 	id = KEY_INT(g_hash_table_lookup(ids, INT_KEY(start)));
 	if (!id)
-		id = define_symbol(mappings, image, (struct wl_symbol){ .binary = binary->id, .address = start },
+		id = define_symbol(mappings, image,
+				   (struct wl_symbol){ .binary = binary->id, .address = start },
 				   name ? names_readable(image_functions(image), name) : "");
 	g_hash_table_insert(ids, INT_KEY(start), INT_KEY(id));
 	g_hash_table_insert(ids, INT_KEY(address), INT_KEY(id));
 	return id;
 }
 
-u32 mappings_symbol(struct mappings *mappings, u32 pid, u64 address, u64 time, enum address_kind kind)
+u32 mappings_symbol(struct mappings *mappings, u32 pid, u64 address, u64 time,
+		    enum address_kind kind)
 {
 	struct address_space *space = mappings_space(mappings, pid, time);
 	struct tenure *tenure;
@@ -311,10 +321,12 @@ u32 mappings_symbol(struct mappings *mappings, u32 pid, u64 address, u64 time, e
 		if (id || !tenure || !*tenure->mapping.path)
 			return id ?: bare_symbol(mappings, address);
 	}
-	return file_symbol(mappings, pid, tenure, address - tenure->mapping.bias, kind == ADDRESS_FUNCTION);
+	return file_symbol(mappings, pid, tenure, address - tenure->mapping.bias,
+			   kind == ADDRESS_FUNCTION);
 }
 
-static char *variable_at(struct mappings *mappings, struct address_space *space, u64 address, u64 time)
+static char *variable_at(struct mappings *mappings, struct address_space *space, u64 address,
+			 u64 time)
 {
 	struct tenure *below = NULL;
 	struct names *variables;
@@ -324,13 +336,14 @@ static char *variable_at(struct mappings *mappings, struct address_space *space,
 	for (guint i = 0; i < space->tenures->len; i++) {
 		struct tenure *tenure = &g_array_index(space->tenures, struct tenure, i);
 
-		if (tenure_holds_at(tenure, time) && tenure->region.start <= address && *tenure->region.path &&
-		    (!below || tenure->region.start >= below->region.start))
+		if (tenure_holds_at(tenure, time) && tenure->region.start <= address &&
+		    *tenure->region.path && (!below || tenure->region.start >= below->region.start))
 			below = tenure;
 	}
 	if (below)
 		tenure_open(mappings, space, below);
-	if (!below || !below->mapping.image || !image_contains(below->mapping.image, address - below->mapping.bias))
+	if (!below || !below->mapping.image ||
+	    !image_contains(below->mapping.image, address - below->mapping.bias))
 		return NULL;
 	address -= below->mapping.bias;
 	variables = image_variables(below->mapping.image);
@@ -339,7 +352,8 @@ static char *variable_at(struct mappings *mappings, struct address_space *space,
 		return NULL;
 	if (name->size <= LARGEST_LOCK || address == name->address)
 		return g_strdup(names_readable(variables, name));
-	return g_strdup_printf("%s+0x%" PRIx64, names_readable(variables, name), address - name->address);
+	return g_strdup_printf("%s+0x%" PRIx64, names_readable(variables, name),
+			       address - name->address);
 }
 
 void mappings_name_futex(struct mappings *mappings, const struct event *ev)
@@ -355,7 +369,8 @@ void mappings_name_futex(struct mappings *mappings, const struct event *ev)
 	*seen = mark;
 	pid = mappings_pid_of(mappings, ev->tid);
 	space = pid ? mappings_space(mappings, pid, ev->time) : NULL;
-	if (!space || (space->variables && g_hash_table_contains(space->variables, INT_KEY(address))))
+	if (!space ||
+	    (space->variables && g_hash_table_contains(space->variables, INT_KEY(address))))
 		return;
 	name = variable_at(mappings, space, address, ev->time);
 	if (!name)

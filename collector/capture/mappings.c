@@ -12,9 +12,11 @@
 #define REREAD_NS (100 * NSEC_PER_MSEC)
 #define COMPAT_FUTEX (WL_SYSCALL_COMPAT + 240)
 
-#define for_each_tenure(space, tenure)                                             \
-	for (struct tenure *tenure = (void *)(space)->tenures->data; \
-	     (tenure) && (tenure) < (struct tenure *)(space)->tenures->data + (space)->tenures->len; (tenure)++)
+#define for_each_tenure(space, tenure)                                                   \
+	for (struct tenure *tenure = (void *)(space)->tenures->data;                     \
+	     (tenure) &&                                                                 \
+	     (tenure) < (struct tenure *)(space)->tenures->data + (space)->tenures->len; \
+	     (tenure)++)
 
 struct watcher {
 	void (*mapped)(void *context, u32 pid, const struct mapping *mapping);
@@ -54,12 +56,15 @@ static struct address_space *space_of(struct mappings *mappings, u32 pid, bool c
 }
 
 /* What lies partly in the range stays: a later tenure hides an earlier one. */
-static void end_tenures(struct mappings *mappings, struct address_space *space, u64 start, u64 end, u64 time)
+static void end_tenures(struct mappings *mappings, struct address_space *space, u64 start, u64 end,
+			u64 time)
 {
 	bool any = false;
 
-	for_each_tenure(space, tenure) {
-		if (tenure->until <= time || tenure->region.end <= start || tenure->region.start >= end)
+	for_each_tenure(space, tenure)
+	{
+		if (tenure->until <= time || tenure->region.end <= start ||
+		    tenure->region.start >= end)
 			continue;
 		any = true;
 		if (tenure->region.start >= start && tenure->region.end <= end)
@@ -75,25 +80,30 @@ static bool is_known(const struct address_space *space, const struct region *reg
 		const struct tenure *tenure = &g_array_index(space->tenures, struct tenure, i);
 		const struct region *known = &tenure->region;
 
-		if (tenure->until != UINT64_MAX || known->end <= region->start || known->start >= region->end)
+		if (tenure->until != UINT64_MAX || known->end <= region->start ||
+		    known->start >= region->end)
 			continue;
 		return known->start <= region->start && known->end >= region->end &&
 		       !strcmp(known->path, region->path) &&
 		       (!known->inode || !region->inode || known->inode == region->inode) &&
-		       (!*known->path || known->start - known->file_offset == region->start - region->file_offset);
+		       (!*known->path ||
+			known->start - known->file_offset == region->start - region->file_offset);
 	}
 	return false;
 }
 
-static void add_region(struct mappings *mappings, struct address_space *space, const struct region *region, u64 time)
+static void add_region(struct mappings *mappings, struct address_space *space,
+		       const struct region *region, u64 time)
 {
 	struct tenure tenure = { .region = *region, .until = UINT64_MAX };
 
-	tenure.region.path = g_string_chunk_insert_const(mappings->paths, *region->path == '/' ? region->path : "");
+	tenure.region.path = g_string_chunk_insert_const(mappings->paths,
+							 *region->path == '/' ? region->path : "");
 	if (is_known(space, &tenure.region))
 		return;
 	end_tenures(mappings, space, region->start, region->end, time);
-	tenure.mapping = (struct mapping){ region->start, region->end, region->file_offset, 0, tenure.region.path, .since = time };
+	tenure.mapping = (struct mapping){ region->start,      region->end,  region->file_offset, 0,
+					   tenure.region.path, .since = time };
 	g_array_append_val(space->tenures, tenure);
 	if (*tenure.region.path)
 		g_ptr_array_add(mappings->untold, INT_KEY(space->pid));
@@ -118,12 +128,14 @@ static struct address_space *start_afresh(struct mappings *mappings, u32 pid, u6
 	return space;
 }
 
-static void inherit(struct mappings *mappings, const struct address_space *parent, u32 pid, u64 time)
+static void inherit(struct mappings *mappings, const struct address_space *parent, u32 pid,
+		    u64 time)
 {
 	struct address_space *child = start_afresh(mappings, pid, time);
 
 	child->stale = parent->stale;
-	for_each_tenure(parent, tenure) {
+	for_each_tenure(parent, tenure)
+	{
 		struct tenure copy = *tenure;
 
 		copy.mapping.since = time;
@@ -216,13 +228,15 @@ static struct tenure *search(struct address_space *space, u64 address, u64 time)
 	for (guint i = space->tenures->len; i--;) {
 		struct tenure *tenure = &g_array_index(space->tenures, struct tenure, i);
 
-		if (address >= tenure->region.start && address < tenure->region.end && tenure_holds_at(tenure, time))
+		if (address >= tenure->region.start && address < tenure->region.end &&
+		    tenure_holds_at(tenure, time))
 			return tenure;
 	}
 	return NULL;
 }
 
-struct tenure *space_find(struct mappings *mappings, struct address_space *space, u64 address, u64 time)
+struct tenure *space_find(struct mappings *mappings, struct address_space *space, u64 address,
+			  u64 time)
 {
 	struct tenure *tenure = search(space, address, time);
 
@@ -238,13 +252,15 @@ struct tenure *space_find(struct mappings *mappings, struct address_space *space
 
 const struct mapping *mappings_find(struct mappings *mappings, u32 pid, u64 address, u64 time)
 {
-	struct tenure *tenure = space_find(mappings, mappings_space(mappings, pid, time), address, time);
+	struct tenure *tenure =
+		space_find(mappings, mappings_space(mappings, pid, time), address, time);
 
 	return tenure ? &tenure->mapping : NULL;
 }
 
 void mappings_for_each(struct mappings *mappings, u32 pid, u64 time,
-		       void (*visit)(void *context, u32 pid, const struct mapping *mapping), void *context)
+		       void (*visit)(void *context, u32 pid, const struct mapping *mapping),
+		       void *context)
 {
 	struct address_space *space = mappings_space(mappings, pid, time);
 
@@ -262,7 +278,8 @@ void mappings_for_each(struct mappings *mappings, u32 pid, u64 time,
 }
 
 void mappings_watch(struct mappings *mappings,
-		    void (*mapped)(void *context, u32 pid, const struct mapping *mapping), void *context)
+		    void (*mapped)(void *context, u32 pid, const struct mapping *mapping),
+		    void *context)
 {
 	g_array_append_vals(mappings->watchers, &(struct watcher){ mapped, context }, 1);
 }
@@ -317,7 +334,8 @@ static void tell_of(struct mappings *mappings, struct address_space *space)
 		if (mapping.image)
 			mappings_binary_id(mappings, mapping.image);
 		for (guint n = 0; mapping.image && n < mappings->watchers->len; n++) {
-			struct watcher watcher = g_array_index(mappings->watchers, struct watcher, n);
+			struct watcher watcher =
+				g_array_index(mappings->watchers, struct watcher, n);
 
 			watcher.mapped(watcher.context, space->pid, &mapping);
 		}
@@ -331,7 +349,8 @@ static gboolean sweep_space(void *pid, void *pointer, void *context)
 	u64 past = drain_time(mappings->capture->drain);
 
 	for (guint i = space->tenures->len; i--;)
-		if (g_array_index(space->tenures, struct tenure, i).until < past - MIN(past, KEEP_PAST_NS))
+		if (g_array_index(space->tenures, struct tenure, i).until <
+		    past - MIN(past, KEEP_PAST_NS))
 			g_array_remove_index(space->tenures, i);
 	if (!space->gone_at && !g_hash_table_contains(mappings->capture->processes, pid) &&
 	    !procfs_is_alive(space->pid))
@@ -353,7 +372,8 @@ static void mappings_tick(void *state, struct capture *capture, u64 now)
 
 	catch_up(mappings, now);
 	for (guint i = 0; i < mappings->untold->len; i++) {
-		struct address_space *space = g_hash_table_lookup(mappings->spaces, mappings->untold->pdata[i]);
+		struct address_space *space =
+			g_hash_table_lookup(mappings->spaces, mappings->untold->pdata[i]);
 
 		if (space && is_chosen(mappings, space->pid))
 			tell_of(mappings, space);
@@ -367,13 +387,15 @@ static void mappings_tick(void *state, struct capture *capture, u64 now)
 		g_hash_table_foreach_remove(mappings->pids, is_of_gone_process, mappings);
 }
 
-static void mappings_process(void *state, struct capture *capture, u32 pid, enum process_change change)
+static void mappings_process(void *state, struct capture *capture, u32 pid,
+			     enum process_change change)
 {
 	struct mappings *mappings = state;
 	struct address_space *space;
 
 	/* Until it executes, the command is a copy of the collector. */
-	mappings->command_started |= (pid_t)pid == capture->command.pid && change == PROCESS_EXECUTED;
+	mappings->command_started |= (pid_t)pid == capture->command.pid &&
+				     change == PROCESS_EXECUTED;
 	if ((pid_t)pid == capture->command.pid && !mappings->command_started)
 		return;
 	if (change == PROCESS_EXITED && !space_of(mappings, pid, false))

@@ -55,7 +55,8 @@ struct mappings {
 
 /* Brought up to that time. NULL if the process is unknown. */
 struct address_space *mappings_space(struct mappings *mappings, u32 pid, u64 time);
-struct tenure *space_find(struct mappings *mappings, struct address_space *space, u64 address, u64 time);
+struct tenure *space_find(struct mappings *mappings, struct address_space *space, u64 address,
+			  u64 time);
 
 static inline bool tenure_holds_at(const struct tenure *tenure, u64 time)
 {
@@ -65,7 +66,8 @@ static inline bool tenure_holds_at(const struct tenure *tenure, u64 time)
 /* mapped_files.c */
 void mapped_files_init(struct mappings *mappings);
 void mapped_files_release(struct mappings *mappings);
-void tenure_open(struct mappings *mappings, const struct address_space *space, struct tenure *tenure);
+void tenure_open(struct mappings *mappings, const struct address_space *space,
+		 struct tenure *tenure);
 u32 mappings_binary_id(struct mappings *mappings, struct image *image);
 void mappings_name_futex(struct mappings *mappings, const struct event *ev);
 void space_forget_names(struct address_space *space);

@@ -40,12 +40,14 @@ static bool read_maps_of(u32 tid, void (*visit)(void *, const struct region *), 
 	bool any = false;
 	char *rest;
 
-	for (char *line = maps ? strtok_r(maps, "\n", &rest) : NULL; line; line = strtok_r(NULL, "\n", &rest))
+	for (char *line = maps ? strtok_r(maps, "\n", &rest) : NULL; line;
+	     line = strtok_r(NULL, "\n", &rest))
 		any |= visit_line(line, visit, context);
 	return any;
 }
 
-u32 proc_maps_read(u32 pid, void (*visit)(void *context, const struct region *region), void *context)
+u32 proc_maps_read(u32 pid, void (*visit)(void *context, const struct region *region),
+		   void *context)
 {
 	g_autoptr(GArray) tids = NULL;
 
@@ -53,7 +55,8 @@ u32 proc_maps_read(u32 pid, void (*visit)(void *context, const struct region *re
 		return pid;
 	tids = procfs_numbers("/proc/%u/task", pid);
 	for (guint i = 0; tids && i < tids->len; i++)
-		if (g_array_index(tids, u32, i) != pid && read_maps_of(g_array_index(tids, u32, i), visit, context))
+		if (g_array_index(tids, u32, i) != pid &&
+		    read_maps_of(g_array_index(tids, u32, i), visit, context))
 			return g_array_index(tids, u32, i);
 	return 0;
 }
@@ -108,8 +111,12 @@ static bool open_cpus(struct map_feed *feed)
 	bool any = false;
 
 	for (int cpu = 0; cpu < feed->nr_cpus; cpu++) {
-		int fd = feed->cpus[cpu].page ? -1 : syscall(SYS_perf_event_open, &attr, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
-		void *page = fd < 0 ? MAP_FAILED : mmap(NULL, FEED_PAGE + FEED_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		int fd = feed->cpus[cpu].page ? -1 :
+						syscall(SYS_perf_event_open, &attr, -1, cpu, -1,
+							PERF_FLAG_FD_CLOEXEC);
+		void *page = fd < 0 ? MAP_FAILED :
+				      mmap(NULL, FEED_PAGE + FEED_BYTES, PROT_READ | PROT_WRITE,
+					   MAP_SHARED, fd, 0);
 
 		if (page == MAP_FAILED) {
 			close_if_open(&fd);
@@ -127,7 +134,10 @@ struct map_feed *map_feed_create(bool prompt, void (*opened)(void *context, int 
 	int nr_cpus = get_nprocs_conf();
 	struct map_feed *feed = g_malloc0(sizeof(*feed) + nr_cpus * sizeof(*feed->cpus));
 
-	*feed = (struct map_feed){ prompt, opened, context, monotonic_ns(), g_ptr_array_new_with_free_func(g_free), nr_cpus };
+	*feed = (struct map_feed){
+		prompt, opened, context, monotonic_ns(), g_ptr_array_new_with_free_func(g_free),
+		nr_cpus
+	};
 	if (!open_cpus(feed))
 		g_clear_pointer(&feed, map_feed_destroy);
 	return feed;
@@ -159,8 +169,9 @@ static void take_record(struct map_feed *feed, const struct perf_event_header *h
 	if (header->type == PERF_RECORD_MMAP2) {
 		memcpy(record->path, path, strlen(path) + 1);
 		record->region = (struct region){
-			map->address, map->address + map->length, map->file_offset,
-			makedev(map->major, map->minor), map->inode, cut_deleted_mark(record->path),
+			map->address,	  map->address + map->length,
+			map->file_offset, makedev(map->major, map->minor),
+			map->inode,	  cut_deleted_mark(record->path),
 		};
 	} else if (header->type == PERF_RECORD_FORK && task->pid != task->parent_pid) {
 		record->change = MAP_FORKED;
@@ -181,7 +192,8 @@ static void take_records(struct map_feed *feed, struct perf_event_mmap_page *pag
 	const u8 *data = (const u8 *)page + FEED_PAGE;
 
 	while (tail < head) {
-		size_t at = tail % FEED_BYTES, size = ((const struct perf_event_header *)(data + at))->size;
+		size_t at = tail % FEED_BYTES,
+		       size = ((const struct perf_event_header *)(data + at))->size;
 		size_t before_wrap = MIN(size, FEED_BYTES - at);
 		g_autofree u8 *whole = g_malloc(size);
 

@@ -17,9 +17,15 @@ struct region {
 };
 
 /* Returns the thread that was asked, as the main one may have exited; 0 if none is left. */
-u32 proc_maps_read(u32 pid, void (*visit)(void *context, const struct region *region), void *context);
+u32 proc_maps_read(u32 pid, void (*visit)(void *context, const struct region *region),
+		   void *context);
 
-enum map_change { MAP_ADDED, MAP_FORKED, MAP_EXECUTED, MAP_LOST };
+enum map_change {
+	MAP_ADDED,
+	MAP_FORKED,
+	MAP_EXECUTED,
+	MAP_LOST
+};
 
 struct map_record {
 	u64 time;

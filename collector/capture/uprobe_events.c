@@ -52,7 +52,8 @@ static void sweep(int tracefs)
 	g_autofree char *last = NULL;
 	char *rest;
 
-	for (char *line = list ? strtok_r(list, "\n", &rest) : NULL; line; line = strtok_r(NULL, "\n", &rest)) {
+	for (char *line = list ? strtok_r(list, "\n", &rest) : NULL; line;
+	     line = strtok_r(NULL, "\n", &rest)) {
 		char *event = strchr(line, ':');
 		pid_t owner;
 
@@ -97,9 +98,11 @@ static int event_define(struct link_sites *sites)
 	sites->event = g_strdup_printf(GROUP_PREFIX "%d/p%08x", getpid(), g_random_int());
 	for (guint i = 0; i < sites->offsets->len; i++)
 		if (dprintf(definitions,
-			    "%c:%s /proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ") cookie=\\%" PRIu64 "\n",
+			    "%c:%s /proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ") cookie=\\%" PRIu64
+			    "\n",
 			    sites->on_return ? 'r' : 'p', sites->event, sites->file_fd,
-			    g_array_index(sites->offsets, u64, i), g_array_index(sites->semaphores, u64, i),
+			    g_array_index(sites->offsets, u64, i),
+			    g_array_index(sites->semaphores, u64, i),
 			    g_array_index(sites->cookies, u64, i)) < 0)
 			return fail_errno("the kernel refused a probe");
 	id = procfs_line("/proc/self/fd/%d/events/%s/id", tracefs, sites->event);
@@ -138,7 +141,8 @@ static int event_open(struct link_sites *sites, u32 pid, bool first, GArray *fds
 	if (!pid)
 		return open_for_thread(sites, -1, first, fds);
 	for (guint i = 0; tids && i < MIN(tids->len, MAX_THREADS); i++) {
-		int err = open_for_thread(sites, g_array_index(tids, u32, i), first && fds->len == before, fds);
+		int err = open_for_thread(sites, g_array_index(tids, u32, i),
+					  first && fds->len == before, fds);
 
 		if (err && err != -ESRCH)
 			return err;

@@ -33,13 +33,17 @@ static int create_link(struct multi_attr *attr)
 
 bool uprobe_multi_works(void)
 {
-	const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K }, { BPF_JMP | BPF_EXIT } };
+	const struct bpf_insn nothing[] = { { BPF_ALU64 | BPF_MOV | BPF_K },
+					    { BPF_JMP | BPF_EXIT } };
 	LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = ATTACH_UPROBE_MULTI);
 	int program __autoclose = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", nothing,
 						ARRAY_SIZE(nothing), &options);
 	u64 offset = 0;
 	struct multi_attr attr = {
-		.program_fd = program, .path = (uintptr_t) "/", .offsets = (uintptr_t)&offset, .count = 1,
+		.program_fd = program,
+		.path = (uintptr_t) "/",
+		.offsets = (uintptr_t)&offset,
+		.count = 1,
 	};
 
 	/* A kernel that has these links gets as far as finding that "/" is no regular file. */

@@ -26,7 +26,12 @@
 
 #define FILE_CHECK_NS (50 * NSEC_PER_MSEC)
 
-enum reach { REACH_BY_BACKEND, REACH_EVERYWHERE, REACH_GUARDED, REACH_NARROW };
+enum reach {
+	REACH_BY_BACKEND,
+	REACH_EVERYWHERE,
+	REACH_GUARDED,
+	REACH_NARROW
+};
 
 struct uprobe_set {
 	struct uprobes *service;
@@ -197,8 +202,8 @@ static bool is_for_everybody(const struct uprobe_set *set)
 	for (u32 i = 0; i < set->config.nr_sites; i++)
 		if (set->config.sites[i].record.flags & WL_SITE_RETURN)
 			return false;
-	return image_is_program(set->config.image) && !set->config.spare_others && !set->config.only_pid &&
-	       !ops_of(set->service)->follows_scope;
+	return image_is_program(set->config.image) && !set->config.spare_others &&
+	       !set->config.only_pid && !ops_of(set->service)->follows_scope;
 }
 
 static enum reach choose_reach(struct uprobe_set *set)
@@ -296,7 +301,8 @@ static void bring_up_to_date(void *pointer, void *context)
 	to_remove = g_steal_pointer(&set->to_remove);
 	g_mutex_unlock(&service->state_lock);
 	if (to_remove)
-		keep_trouble(set, ops_of(service)->remove(set->attached, (u32 *)to_remove->data, to_remove->len));
+		keep_trouble(set, ops_of(service)->remove(set->attached, (u32 *)to_remove->data,
+							  to_remove->len));
 }
 
 static void queue_work(struct uprobe_set *set)
@@ -308,7 +314,8 @@ static void queue_work(struct uprobe_set *set)
 	g_thread_pool_push(service->worker, set, NULL);
 }
 
-int uprobes_attach(struct capture *capture, const struct uprobe_set_config *config, struct uprobe_set **result)
+int uprobes_attach(struct capture *capture, const struct uprobe_set_config *config,
+		   struct uprobe_set **result)
 {
 	struct uprobes *service = capture_state(capture, &uprobes_feature);
 	struct uprobe_set *set;
@@ -317,7 +324,8 @@ int uprobes_attach(struct capture *capture, const struct uprobe_set_config *conf
 	if (!capture->backend || !ops_of(service))
 		return fail(-EOPNOTSUPP, "uprobes need root, and a back end that has them");
 	if (service->by_id->len + config->nr_sites > WL_UPROBE_MAX_SITES)
-		return fail(-E2BIG, "more than %s probes; choose fewer", COUNT(WL_UPROBE_MAX_SITES));
+		return fail(-E2BIG, "more than %s probes; choose fewer",
+			    COUNT(WL_UPROBE_MAX_SITES));
 	set = g_new0(struct uprobe_set, 1);
 	set->service = service;
 	set->config = *config;
@@ -373,11 +381,13 @@ void uprobes_detach(struct uprobe_set *set)
 }
 
 /* False if the record is not what the site asked for. */
-static bool unpack(const struct event *ev, const struct wl_uprobe_site *site, struct uprobe_hit *hit)
+static bool unpack(const struct event *ev, const struct wl_uprobe_site *site,
+		   struct uprobe_hit *hit)
 {
 	const char *at = ev->data, *end = at + ev->size;
 
-	if (ev->size < site->nr_values * sizeof(u64) + (size_t)__builtin_popcount(site->strings) * WL_UPROBE_STRING_SIZE)
+	if (ev->size < site->nr_values * sizeof(u64) +
+			       (size_t)__builtin_popcount(site->strings) * WL_UPROBE_STRING_SIZE)
 		return false;
 	for (u32 i = 0; i < site->nr_values; i++, at += sizeof(u64))
 		hit->values[i] = event_word(ev, i);
@@ -399,8 +409,11 @@ static bool uprobes_event(void *state, struct capture *capture, struct event *ev
 {
 	struct uprobes *service = state;
 	const struct wl_uprobe_hit *record = &ev->uprobe_hit;
-	struct uprobe_set *set = record->site < service->by_id->len ? service->by_id->pdata[record->site] : NULL;
-	struct uprobe_hit hit = { .ev = ev, .ip = record->ip, .sp = record->sp, .unreadable = record->unreadable };
+	struct uprobe_set *set =
+		record->site < service->by_id->len ? service->by_id->pdata[record->site] : NULL;
+	struct uprobe_hit hit = {
+		.ev = ev, .ip = record->ip, .sp = record->sp, .unreadable = record->unreadable
+	};
 
 	if (!set || set->detached)
 		return false;
@@ -412,7 +425,8 @@ static bool uprobes_event(void *state, struct capture *capture, struct event *ev
 	return false;
 }
 
-static void uprobes_process(void *state, struct capture *capture, u32 pid, enum process_change change)
+static void uprobes_process(void *state, struct capture *capture, u32 pid,
+			    enum process_change change)
 {
 	struct uprobes *service = state;
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&service->state_lock);
@@ -427,7 +441,8 @@ static void uprobes_process(void *state, struct capture *capture, u32 pid, enum 
 	for (guint i = 0; change != PROCESS_EXITED && i < service->sets->len; i++) {
 		struct uprobe_set *set = service->sets->pdata[i];
 
-		if (set->detached || set->config.only_pid || g_atomic_int_get(&set->reach) != REACH_NARROW)
+		if (set->detached || set->config.only_pid ||
+		    g_atomic_int_get(&set->reach) != REACH_NARROW)
 			continue;
 		set->nr_late_children++;
 		if (!set->unreached_since)
@@ -448,12 +463,14 @@ static void uprobes_tick(void *state, struct capture *capture, u64 now)
 		struct uprobe_set *set = service->sets->pdata[i];
 
 		if (set->detached || set->overwritten ||
-		    (set->lease >= 0 ? fcntl(set->lease, F_GETLEASE) == F_RDLCK : !image_has_changed(set->config.image)))
+		    (set->lease >= 0 ? fcntl(set->lease, F_GETLEASE) == F_RDLCK :
+				       !image_has_changed(set->config.image)))
 			continue;
 		g_atomic_int_set(&set->overwritten, true);
 		queue_work(set);
 		if (!set->config.only_helps)
-			capture_note(capture, "%s is being written to, so its probes were removed", image_path(set->config.image));
+			capture_note(capture, "%s is being written to, so its probes were removed",
+				     image_path(set->config.image));
 	}
 }
 
@@ -497,12 +514,14 @@ static void uprobes_finish(void *state, struct capture *capture)
 		if (set->trouble)
 			capture_note(capture, "calls may be missing: %s", set->trouble);
 		if (set->unreached_since)
-			set->longest_gap = MAX(set->longest_gap, monotonic_ns() - set->unreached_since);
+			set->longest_gap =
+				MAX(set->longest_gap, monotonic_ns() - set->unreached_since);
 		if (set->nr_late_children && !set->config.only_helps)
-			capture_note(capture,
-				     "the probes in %s, which other processes use too, reached %s new process%s up to %s late; earlier calls may be missing",
-				     image_path(set->config.image), COUNT(set->nr_late_children),
-				     set->nr_late_children == 1 ? "" : "es", DURATION(set->longest_gap));
+			capture_note(
+				capture,
+				"the probes in %s, which other processes use too, reached %s new process%s up to %s late; earlier calls may be missing",
+				image_path(set->config.image), COUNT(set->nr_late_children),
+				set->nr_late_children == 1 ? "" : "es", DURATION(set->longest_gap));
 	}
 }
 

@@ -147,7 +147,9 @@ char **image_run_path(const struct image *image)
 		dynamic = NULL;
 	for (int i = 0; dynamic && gelf_getdyn(dynamic, i, &entry); i++)
 		if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH)
-			g_string_assign(list, elf_strptr(image->elf, header.sh_link, entry.d_un.d_val) ?: "");
+			g_string_assign(list,
+					elf_strptr(image->elf, header.sh_link, entry.d_un.d_val) ?:
+						"");
 	g_string_replace(list, "${ORIGIN}", origin, 0);
 	g_string_replace(list, "$ORIGIN", origin, 0);
 	return g_strsplit(list->str, ":", -1);

@@ -62,7 +62,8 @@ bool image_signature(struct image *image, u64 address, struct signature *signatu
 	    dwarf_getfuncs(unit, match_function, &search, 0) <= 0 ||
 	    !read_type(&search.found, &signature->result))
 		return false;
-	for (int end = dwarf_child(&search.found, &child); !end; end = dwarf_siblingof(&child, &child)) {
+	for (int end = dwarf_child(&search.found, &child); !end;
+	     end = dwarf_siblingof(&child, &child)) {
 		if (dwarf_tag(&child) == DW_TAG_unspecified_parameters)
 			return false;
 		if (dwarf_tag(&child) != DW_TAG_formal_parameter)

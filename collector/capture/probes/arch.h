@@ -63,7 +63,11 @@ u64 arch_import_stub(const struct image *image, u64 slot);
 
 bool arch_condition_holds(u8 condition, u64 flags);
 
-enum frame_state { FRAME_UNKNOWN, FRAME_EMPTY, FRAME_IN_USE };
+enum frame_state {
+	FRAME_UNKNOWN,
+	FRAME_EMPTY,
+	FRAME_IN_USE
+};
 
 /* Whether the return address is on top of the stack here, by the unwind table. */
 enum frame_state arch_frame_state(struct image *image, u64 address);

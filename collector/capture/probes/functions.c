@@ -14,9 +14,10 @@ static const struct feature functions_feature;
 	OPTION(letter, name, value, set, struct functions, member, help)
 
 static const struct option_spec functions_specs[] = {
-	FUNCTIONS_OPTION('F', "functions", "[BINARY:]GLOB", option_append, texts,
-			 "time these functions with uprobes; may be repeated"),
-	FUNCTIONS_OPTION(0, "args", NULL, option_flag, args, "with their integer arguments and results"),
+	FUNCTIONS_OPTION('F', "functions", "PATTERN", option_append, texts,
+			 "time the functions that match [BINARY:]GLOB; repeatable"),
+	FUNCTIONS_OPTION(0, "args", NULL, option_flag, args,
+			 "with their integer arguments and results"),
 	FUNCTIONS_OPTION(0, "fast-returns", NULL, option_flag, fast_returns,
 			 "use uretprobes: cheaper, but exceptions and coroutines crash"),
 	FUNCTIONS_OPTION(0, "probe-budget", "RATE|off", option_string, budget_text,
@@ -25,11 +26,12 @@ static const struct option_spec functions_specs[] = {
 };
 
 /* The batch that is still being filled. */
-static struct batch *open_batch(struct probed_file *file)
+static struct probe_batch *open_batch(struct probed_file *file)
 {
-	struct batch *last = file->batches->len ? file->batches->pdata[file->batches->len - 1] : NULL;
+	struct probe_batch *last =
+		file->batches->len ? file->batches->pdata[file->batches->len - 1] : NULL;
 
-	return last && !last->closed ? last : batch_create(file);
+	return last && !last->closed ? last : probe_batch_create(file);
 }
 
 static int apply(struct functions *functions, struct pattern *pattern, struct image *image)
@@ -48,9 +50,11 @@ static int apply(struct functions *functions, struct pattern *pattern, struct im
 	return 0;
 }
 
-static bool applies_to(const struct functions *functions, const struct pattern *pattern, struct image *image, const char *path)
+static bool applies_to(const struct functions *functions, const struct pattern *pattern,
+		       struct image *image, const char *path)
 {
-	return pattern->binary ? pattern_names_file(pattern, path) : g_ptr_array_find(functions->programs, image, NULL);
+	return pattern->binary ? pattern_names_file(pattern, path) :
+				 g_ptr_array_find(functions->programs, image, NULL);
 }
 
 /* A file that a chosen process has loaded, or is about to. */
@@ -73,7 +77,8 @@ static void consider_process(void *pid, void *unused, void *context)
 {
 	struct functions *functions = context;
 
-	mappings_for_each(capture_mappings(functions->capture), KEY_INT(pid), monotonic_ns(), consider_mapping, functions);
+	mappings_for_each(capture_mappings(functions->capture), KEY_INT(pid), monotonic_ns(),
+			  consider_mapping, functions);
 }
 
 static void consider_program(void *context, const char *path)
@@ -81,7 +86,8 @@ static void consider_program(void *context, const char *path)
 	struct functions *functions = context;
 	struct image *image;
 
-	if (!mappings_open(capture_mappings(functions->capture), path, &image) && image_is_program(image))
+	if (!mappings_open(capture_mappings(functions->capture), path, &image) &&
+	    image_is_program(image))
 		consider(functions, image, path);
 }
 
@@ -98,7 +104,8 @@ static void apply_to_path(void *context, const char *path)
 
 	if (!err)
 		apply(named->functions, named->pattern, image);
-	else if (err != -ENOENT && !strcmp(path, named->pattern->binary) && !named->pattern->obstacle)
+	else if (err != -ENOENT && !strcmp(path, named->pattern->binary) &&
+		 !named->pattern->obstacle)
 		named->pattern->obstacle = g_strdup(failure());
 }
 
@@ -116,7 +123,8 @@ static bool consider_command(struct functions *functions)
 	return true;
 }
 
-static int check_pattern(const struct functions *functions, const struct pattern *pattern, bool has_launcher)
+static int check_pattern(const struct functions *functions, const struct pattern *pattern,
+			 bool has_launcher)
 {
 	const struct capture *capture = functions->capture;
 	g_autofree char *why = NULL;
@@ -125,13 +133,17 @@ static int check_pattern(const struct functions *functions, const struct pattern
 	if (pattern->probed)
 		return 0;
 	if (pattern->matched)
-		return capture->dry_run ? 0 : fail(-EOPNOTSUPP, "-F: nothing that matches '%s' can be probed: %s", pattern->glob, pattern->obstacle ?: "see --dry-run");
+		return capture->dry_run ?
+			       0 :
+			       fail(-EOPNOTSUPP, "-F: nothing that matches '%s' can be probed: %s",
+				    pattern->glob, pattern->obstacle ?: "see --dry-run");
 	if (pattern->obstacle)
 		return fail(-ENOEXEC, "-F: %s", pattern->obstacle);
 	if (!pattern->images->len)
 		return pattern->binary || capture->command.argv || capture->launch_glob ?
 			       0 :
-			       fail(-EUSAGE, "-F %s: say in which file, as BINARY:%s", pattern->glob, pattern->glob);
+			       fail(-EUSAGE, "-F %s: say in which file, as BINARY:%s",
+				    pattern->glob, pattern->glob);
 	why = pattern_explain(pattern, &has_near);
 	if (!pattern->binary && has_launcher && !has_near)
 		return 0;
@@ -158,7 +170,8 @@ static int add_patterns(struct functions *functions, const GPtrArray *texts)
 	for (guint i = first; !err && i < functions->patterns->len; i++) {
 		pattern = functions->patterns->pdata[i];
 		if (pattern->binary && (!pattern->images->len || capture->command.argv))
-			locate_binary(functions, pattern, apply_to_path, &(struct named_binary){ functions, pattern });
+			locate_binary(functions, pattern, apply_to_path,
+				      &(struct named_binary){ functions, pattern });
 		err = check_pattern(functions, pattern, has_launcher);
 	}
 	if (err)
@@ -166,12 +179,12 @@ static int add_patterns(struct functions *functions, const GPtrArray *texts)
 	return err;
 }
 
-#define for_each_open_batch(functions, batch)                                             \
-	for (guint file_ = 0; file_ < (functions)->files->len; file_++)                   \
+#define for_each_open_batch(functions, batch)                                            \
+	for (guint file_ = 0; file_ < (functions)->files->len; file_++)                  \
 		for (guint at_ = 0; ((batch) = nth_batch(functions, file_, at_)); at_++) \
 			if (!(batch)->closed)
 
-static struct batch *nth_batch(const struct functions *functions, guint file, guint index)
+static struct probe_batch *nth_batch(const struct functions *functions, guint file, guint index)
 {
 	const GPtrArray *batches = ((struct probed_file *)functions->files->pdata[file])->batches;
 
@@ -181,14 +194,14 @@ static struct batch *nth_batch(const struct functions *functions, guint file, gu
 /* needed_since is 0 unless a process is running the code already, unprobed. */
 static int attach_selected(struct functions *functions, u64 needed_since)
 {
-	struct batch *batch;
+	struct probe_batch *batch;
 	const char *file;
 	int err = 0;
 	u32 line;
 
+	for_each_open_batch(functions, batch) probe_batch_place_points(batch);
 	for_each_open_batch(functions, batch)
-		batch_place_points(batch);
-	for_each_open_batch(functions, batch) {
+	{
 		batch->closed = true;
 		batch->needed_since = needed_since;
 		if (functions->capture->dry_run) {
@@ -199,7 +212,7 @@ static int attach_selected(struct functions *functions, u64 needed_since)
 		if (batch->points->len && !functions->meter)
 			functions->meter = cost_meter_create();
 		if (batch->points->len && !err)
-			err = batch_attach(batch, needed_since);
+			err = probe_batch_attach(batch, needed_since);
 		if (!batch->functions->len)
 			continue;
 		report_attached(batch);
@@ -238,8 +251,10 @@ static void hold_launches(struct functions *functions)
 {
 	struct capture *capture = functions->capture;
 
-	if (capture->launch_glob && !functions->hold && launch_hold_create(capture, launch_held, functions, &functions->hold))
-		capture_note(capture, "a launch of a new file cannot be held for its probes: %s", failure());
+	if (capture->launch_glob && !functions->hold &&
+	    launch_hold_create(capture, launch_held, functions, &functions->hold))
+		capture_note(capture, "a launch of a new file cannot be held for its probes: %s",
+			     failure());
 }
 
 static int parse_budget(struct functions *functions, const char *text)
@@ -249,7 +264,8 @@ static int parse_budget(struct functions *functions, const char *text)
 	if (!strcmp(text, "off"))
 		functions->budget = 0;
 	else if (parse_count(text, &functions->budget) || !functions->budget)
-		return fail(-EUSAGE, "--probe-budget: '%s' is neither a rate, such as 200k, nor off", text);
+		return fail(-EUSAGE,
+			    "--probe-budget: '%s' is neither a rate, such as 200k, nor off", text);
 	return 0;
 }
 
@@ -267,9 +283,12 @@ static void tell_unmatched(struct functions *functions)
 		else if (pattern->images->len)
 			why = pattern_explain(pattern, &has_near);
 		else
-			why = g_strdup_printf("%s was not %s", pattern->binary ?: "its program", dry_run ? "found" : "loaded");
+			why = g_strdup_printf("%s was not %s", pattern->binary ?: "its program",
+					      dry_run ? "found" : "loaded");
 		capture_note(functions->capture, "-F %s %s: %s", pattern->text,
-			     dry_run ? "would have to wait for a file that is loaded later" : "matched nothing", why);
+			     dry_run ? "would have to wait for a file that is loaded later" :
+				       "matched nothing",
+			     why);
 	}
 }
 
@@ -285,8 +304,10 @@ static int functions_plan(void *state, struct capture *capture)
 	functions->programs = g_ptr_array_new();
 	hits_init(functions);
 	err = parse_budget(functions, functions->budget_text);
-	if (!err && !functions->texts && !capture->is_session && (functions->args || functions->fast_returns))
-		return fail(-EUSAGE, "%s goes with -F", functions->args ? "--args" : "--fast-returns");
+	if (!err && !functions->texts && !capture->is_session &&
+	    (functions->args || functions->fast_returns))
+		return fail(-EUSAGE, "%s goes with -F",
+			    functions->args ? "--args" : "--fast-returns");
 	if (err || !functions->texts)
 		return err;
 	capture->config.prompt = true;
@@ -316,7 +337,8 @@ static bool functions_event(void *state, struct capture *capture, struct event *
 	return true;
 }
 
-static void functions_process(void *state, struct capture *capture, u32 pid, enum process_change change)
+static void functions_process(void *state, struct capture *capture, u32 pid,
+			      enum process_change change)
 {
 	hits_forget_process(state, pid);
 }
@@ -369,7 +391,8 @@ static int disable(struct functions *functions, const char *text)
 	if (err)
 		return err;
 	if (pattern->binary)
-		locate_binary(functions, pattern, note_path, &(struct named_binary){ functions, pattern });
+		locate_binary(functions, pattern, note_path,
+			      &(struct named_binary){ functions, pattern });
 	for (guint i = 0; i < functions->files->len; i++) {
 		struct probed_file *file = functions->files->pdata[i];
 
@@ -391,9 +414,10 @@ static int disable(struct functions *functions, const char *text)
 /* What a failed enable had selected is never attached. */
 static void abandon_selected(struct functions *functions)
 {
-	struct batch *batch;
+	struct probe_batch *batch;
 
-	for_each_open_batch(functions, batch) {
+	for_each_open_batch(functions, batch)
+	{
 		batch->closed = true;
 		for (guint i = 0; i < batch->functions->len; i++)
 			((struct function *)batch->functions->pdata[i])->off = true;
@@ -413,9 +437,12 @@ static int functions_change(void *state, struct capture *capture, const void *op
 			err = disable(functions, asked->texts->pdata[i]);
 		return err;
 	}
-	if ((asked->args && !functions->args) || (asked->fast_returns && !functions->fast_returns)) {
+	if ((asked->args && !functions->args) ||
+	    (asked->fast_returns && !functions->fast_returns)) {
 		if (functions->files->len)
-			return fail(-EUSAGE, "--args and --fast-returns hold for the whole session: give them to start");
+			return fail(
+				-EUSAGE,
+				"--args and --fast-returns hold for the whole session: give them to start");
 		functions->args |= asked->args;
 		functions->fast_returns |= asked->fast_returns;
 	}
@@ -428,19 +455,22 @@ static int functions_change(void *state, struct capture *capture, const void *op
 	return attach_selected(functions, 0);
 }
 
-static void tell_lateness(struct capture *capture, const struct batch *batch)
+static void tell_lateness(struct capture *capture, const struct probe_batch *batch)
 {
 	u64 live = batch->set ? MIN(uprobes_live_since(batch->set), monotonic_ns()) : 0;
 
 	if (live && batch->needed_since && batch->functions->len)
-		capture_note(capture, "%s ran for %s before its probes were in place, and calls in that time are missing; -F %s:GLOB places them beforehand",
-			     image_path(batch->file->image), DURATION(live - batch->needed_since), image_path(batch->file->image));
+		capture_note(
+			capture,
+			"%s ran for %s before its probes were in place, and calls in that time are missing; -F %s:GLOB places them beforehand",
+			image_path(batch->file->image), DURATION(live - batch->needed_since),
+			image_path(batch->file->image));
 }
 
 static void functions_finish(void *state, struct capture *capture)
 {
 	struct functions *functions = state;
-	struct batch *batch;
+	struct probe_batch *batch;
 
 	g_clear_pointer(&functions->hold, launch_hold_destroy);
 	for (guint file = 0; file < functions->files->len; file++)

@@ -76,7 +76,7 @@ struct point {
 };
 
 /* The points that are attached together. */
-struct batch {
+struct probe_batch {
 	struct probed_file *file;
 	GPtrArray *functions; /* new in this batch, refused ones too; not owned */
 	GArray *points;
@@ -121,7 +121,8 @@ typedef void (*found_fn)(void *context, const char *path);
 bool locate_is_launcher(const struct image *program);
 void locate_arguments(const struct command *command, bool is_script, found_fn found, void *context);
 void locate_launches(const struct capture *capture, found_fn found, void *context);
-void locate_binary(const struct functions *functions, const struct pattern *pattern, found_fn found, void *context);
+void locate_binary(const struct functions *functions, const struct pattern *pattern, found_fn found,
+		   void *context);
 
 /* launch_hold.c: arrived() gets the file of each matching exec, which waits for it to return. */
 int launch_hold_create(struct capture *capture, void (*arrived)(void *context, struct image *image),
@@ -132,16 +133,16 @@ void launch_hold_destroy(struct launch_hold *hold);
 struct probed_file *probed_file_of(struct functions *functions, struct image *image);
 void probed_file_destroy(struct probed_file *file);
 /* Adds to the batch the functions that match and are not probed yet. */
-void select_functions(struct batch *batch, struct pattern *pattern);
+void select_functions(struct probe_batch *batch, struct pattern *pattern);
 /* Whether any of its names matches. */
 bool function_matches(const struct function *function, const struct pattern *pattern);
 
 /* points.c */
-struct batch *batch_create(struct probed_file *file);
-void batch_destroy(struct batch *batch);
+struct probe_batch *probe_batch_create(struct probed_file *file);
+void probe_batch_destroy(struct probe_batch *batch);
 /* Once the functions are selected. May make batches for their callers in other files. */
-void batch_place_points(struct batch *batch);
-int batch_attach(struct batch *batch, bool in_background);
+void probe_batch_place_points(struct probe_batch *batch);
+int probe_batch_attach(struct probe_batch *batch, bool in_background);
 void learn_returns(struct probed_file *file);
 /* Removes what served only functions that are off. */
 void remove_idle_points(struct probed_file *file);
@@ -156,7 +157,7 @@ void hits_forget_process(struct functions *functions, u32 pid);
 void function_switch_off(struct function *function);
 
 /* report.c */
-void report_dry_run(const struct batch *batch);
-void report_attached(const struct batch *batch);
+void report_dry_run(const struct probe_batch *batch);
+void report_attached(const struct probe_batch *batch);
 
 #endif

@@ -79,7 +79,8 @@ static void add_stack(struct visit *visit, u64 start, u64 size)
 		stacks = g_tree_new(compare_addresses);
 		g_hash_table_insert(visit->functions->stacks, INT_KEY(visit->hit->pid), stacks);
 	}
-	while ((node = g_tree_upper_bound(stacks, INT_KEY(start))) && KEY_INT(g_tree_node_value(node)) < start + size)
+	while ((node = g_tree_upper_bound(stacks, INT_KEY(start))) &&
+	       KEY_INT(g_tree_node_value(node)) < start + size)
 		g_tree_remove(stacks, g_tree_node_key(node));
 	g_tree_insert(stacks, INT_KEY(start + size), INT_KEY(start));
 }
@@ -106,7 +107,8 @@ static void find_stack(struct visit *visit)
 		visit->context = goroutine[0];
 		visit->sp = GO_STACK_TOP - (goroutine[2] - hit->sp);
 	}
-	visit->key = visit->context ? visit->context ^ (u64)hit->pid << 42 : hit->ev->tid | visit->flags << 32;
+	visit->key = visit->context ? visit->context ^ (u64)hit->pid << 42 :
+				      hit->ev->tid | visit->flags << 32;
 	visit->frames = g_hash_table_lookup(visit->functions->frames, INT_KEY(visit->key));
 }
 
@@ -123,9 +125,9 @@ static u32 call_cost(const struct function *function)
 static u32 symbol_of(struct function *function)
 {
 	if (!function->symbol)
-		function->symbol = mappings_define_symbol(capture_mappings(function->file->owner->capture),
-							  function->file->image, function->address,
-							  function->name, call_cost(function));
+		function->symbol = mappings_define_symbol(
+			capture_mappings(function->file->owner->capture), function->file->image,
+			function->address, function->name, call_cost(function));
 	return function->symbol;
 }
 
@@ -142,7 +144,9 @@ void function_switch_off(struct function *function)
 
 static struct event event_here(const struct visit *visit, enum wl_event_type type)
 {
-	return (struct event){ .type = type, .tid = visit->hit->ev->tid, .cpu = visit->hit->ev->cpu };
+	return (struct event){ .type = type,
+			       .tid = visit->hit->ev->tid,
+			       .cpu = visit->hit->ev->cpu };
 }
 
 /* A register's upper bits are undefined where the value is narrower. */
@@ -166,7 +170,8 @@ static void emit_entry(const struct visit *visit, struct function *function, u64
 		if (function->has_signature)
 			arguments[i] = widen(arguments[i], function->signature.parameters[i]);
 	}
-	ev.func_entry = (struct wl_func_entry){ symbol_of(function), sp, flags | visit->flags, visit->context };
+	ev.func_entry = (struct wl_func_entry){ symbol_of(function), sp, flags | visit->flags,
+						visit->context };
 	ev.data = arguments;
 	ev.size = count * sizeof(u64);
 	capture_emit(visit->functions->capture, &ev);
@@ -179,10 +184,13 @@ static void emit_exit(const struct visit *visit, struct function *function, u64 
 
 	if (function->off)
 		return;
-	ev.func_exit = (struct wl_func_exit){ symbol_of(function), sp, flags | visit->flags, visit->context };
+	ev.func_exit = (struct wl_func_exit){ symbol_of(function), sp, flags | visit->flags,
+					      visit->context };
 	ev.data = &result;
-	if (visit->functions->args && !flags && (!function->has_signature || function->signature.result.size)) {
-		result = function->has_signature ? widen(result, function->signature.result) : result;
+	if (visit->functions->args && !flags &&
+	    (!function->has_signature || function->signature.result.size)) {
+		result = function->has_signature ? widen(result, function->signature.result) :
+						   result;
 		ev.size = sizeof(result);
 	}
 	capture_emit(visit->functions->capture, &ev);
@@ -190,7 +198,9 @@ static void emit_exit(const struct visit *visit, struct function *function, u64 
 
 static struct frame *top_frame(const struct visit *visit)
 {
-	return visit->frames && visit->frames->len ? &g_array_index(visit->frames, struct frame, visit->frames->len - 1) : NULL;
+	return visit->frames && visit->frames->len ?
+		       &g_array_index(visit->frames, struct frame, visit->frames->len - 1) :
+		       NULL;
 }
 
 static struct frame *top_frame_at(const struct visit *visit, u64 sp)
@@ -202,7 +212,8 @@ static struct frame *top_frame_at(const struct visit *visit, u64 sp)
 
 static void push_frame(struct visit *visit, struct function *function, enum frame_kind kind, u64 sp)
 {
-	struct frame frame = { function, kind, sp, visit->hit->values[visit->point->return_address_at] };
+	struct frame frame = { function, kind, sp,
+			       visit->hit->values[visit->point->return_address_at] };
 
 	if (!visit->frames) {
 		visit->frames = g_array_new(FALSE, FALSE, sizeof(struct frame));
@@ -269,7 +280,8 @@ static void enter(struct visit *visit, const struct body *body)
 		if (!top)
 			push_frame(visit, body->function, FRAME_INNER, sp);
 	} else {
-		emit_entry(visit, body->function, sp, top && top->kind != FRAME_INNER ? WL_CALL_TAIL : 0);
+		emit_entry(visit, body->function, sp,
+			   top && top->kind != FRAME_INNER ? WL_CALL_TAIL : 0);
 		if (body->function->fast)
 			push_frame(visit, body->function, FRAME_URETPROBE, sp);
 	}
@@ -280,11 +292,12 @@ static bool return_is_awaited(const struct visit *visit, u64 return_address)
 {
 	struct probed_file *file = visit->file;
 	u64 address = return_address - visit->bias, time = visit->hit->ev->time;
-	const struct batch *batch;
+	const struct probe_batch *batch;
 
 	if (!image_is_code(file->image, address)) {
-		const struct mapping *caller = mappings_find(capture_mappings(visit->functions->capture),
-							     visit->hit->pid, return_address, time);
+		const struct mapping *caller =
+			mappings_find(capture_mappings(visit->functions->capture), visit->hit->pid,
+				      return_address, time);
 
 		/* Nobody asked for probes in another library. */
 		if (!caller || !caller->image || !image_is_program(caller->image))
@@ -323,7 +336,8 @@ static void jump_away(struct visit *visit, const struct body *body, u64 target)
 		push_frame(visit, body->function, FRAME_RESTART, visit->sp);
 	} else if ((!top || visit->frames->len < MAX_FRAMES) &&
 		   ((next && !next->function->off) || is_within_uretprobe(visit, visit->sp) ||
-		    return_is_awaited(visit, visit->hit->values[visit->point->return_address_at]))) {
+		    return_is_awaited(visit,
+				      visit->hit->values[visit->point->return_address_at]))) {
 		push_frame(visit, body->function, FRAME_TAIL, visit->sp);
 	} else {
 		emit_exit(visit, body->function, visit->sp, WL_CALL_TAIL);
@@ -337,7 +351,8 @@ static void leave(struct visit *visit, const struct body *body, const struct ins
 	u64 target = exit->flow == FLOW_JUMP_COMPUTED ? value - visit->bias : exit->target;
 	const struct frame *top;
 
-	if (!arch_condition_holds(exit->condition, value) || (target != body->address && plan_contains(body->plan, target)))
+	if (!arch_condition_holds(exit->condition, value) ||
+	    (target != body->address && plan_contains(body->plan, target)))
 		return;
 	end_frames_below(visit, visit->sp);
 	if (exit->flow != FLOW_RETURN) {
@@ -436,9 +451,10 @@ static void drop_function(const struct body *body, u64 rate)
 
 	if (!function || function->off)
 		return;
-	capture_note(function->file->owner->capture,
-		     "%s was dropped: a probe in it fired %s times a second, and probes cost it about %s a call; --probe-budget off keeps it",
-		     function->name, COUNT(rate), DURATION(call_cost(function)));
+	capture_note(
+		function->file->owner->capture,
+		"%s was dropped: a probe in it fired %s times a second, and probes cost it about %s a call; --probe-budget off keeps it",
+		function->name, COUNT(rate), DURATION(call_cost(function)));
 	function_switch_off(function);
 }
 
@@ -447,9 +463,10 @@ static void drop_point(struct probed_file *file, struct point *point, u64 rate)
 	struct functions *functions = file->owner;
 
 	if (point->landmark)
-		capture_note(functions->capture,
-			     "a probe on coroutine switches or unwinding in %s was dropped: it fired %s times a second; --probe-budget off keeps it",
-			     image_path(file->image), COUNT(rate));
+		capture_note(
+			functions->capture,
+			"a probe on coroutine switches or unwinding in %s was dropped: it fired %s times a second; --probe-budget off keeps it",
+			image_path(file->image), COUNT(rate));
 	drop_function(point->enters, rate);
 	drop_function(point->leaves, rate);
 	if (point->awaits_return)
@@ -461,9 +478,10 @@ static void drop_point(struct probed_file *file, struct point *point, u64 rate)
 
 void hits_take(void *context, const struct uprobe_hit *hit)
 {
-	struct batch *batch = context;
+	struct probe_batch *batch = context;
 	struct point *point = &g_array_index(batch->points, struct point, hit->site);
-	struct visit visit = { batch->file->owner, batch->file, hit, point, hit->ip - point->address };
+	struct visit visit = { batch->file->owner, batch->file, hit, point,
+			       hit->ip - point->address };
 	u64 rate;
 
 	find_stack(&visit);

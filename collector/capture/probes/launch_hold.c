@@ -21,7 +21,8 @@ static void exec_arrived(void *context, struct gate *gate, u32 pid, int fd)
 	g_autofree char *path = procfs_link("/proc/self/fd/%d", fd);
 
 	/* The main thread itself waits for the command's exec. */
-	if (!path || (pid_t)pid == hold->capture->command.pid || !capture_launch_matches(hold->capture, path) ||
+	if (!path || (pid_t)pid == hold->capture->command.pid ||
+	    !capture_launch_matches(hold->capture, path) ||
 	    write(hold->held[1], &fd, sizeof(fd)) != sizeof(fd))
 		gate_release(gate, fd);
 }
@@ -35,8 +36,10 @@ static void serve(void *context, int held)
 		g_autofree char *path = procfs_link("/proc/self/fd/%d", fd);
 		struct image *image;
 
-		if (path && !image_open_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), cut_deleted_mark(path), NULL, &image))
-			hold->arrived(hold->context, mappings_adopt(capture_mappings(hold->capture), image));
+		if (path && !image_open_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), cut_deleted_mark(path),
+					   NULL, &image))
+			hold->arrived(hold->context,
+				      mappings_adopt(capture_mappings(hold->capture), image));
 		gate_release(hold->gate, fd);
 	}
 }
@@ -44,8 +47,10 @@ static void serve(void *context, int held)
 /* Asking a network file system could hang, and the kernel's own hold no programs. */
 static bool is_local_storage(const char *type)
 {
-	static const char *const types[] = { "ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "zfs", "bcachefs", "tmpfs",
-					     "ramfs", "rootfs", "overlay", "squashfs", "erofs", "virtiofs", "9p", NULL };
+	static const char *const types[] = { "ext2",   "ext3",	  "ext4",     "xfs",   "btrfs",
+					     "f2fs",   "zfs",	  "bcachefs", "tmpfs", "ramfs",
+					     "rootfs", "overlay", "squashfs", "erofs", "virtiofs",
+					     "9p",     NULL };
 
 	return g_strv_contains(types, type);
 }
@@ -56,7 +61,8 @@ static int hold_everywhere(struct gate *gate)
 	int err = fail(-ENOENT, "no file system could be watched");
 
 	for (struct mntent *mount; mounts && (mount = getmntent(mounts));)
-		if (is_local_storage(mount->mnt_type) && !gate_hold_execs(gate, mount->mnt_dir, true))
+		if (is_local_storage(mount->mnt_type) &&
+		    !gate_hold_execs(gate, mount->mnt_dir, true))
 			err = 0;
 	if (mounts)
 		endmntent(mounts);
@@ -80,7 +86,9 @@ int launch_hold_create(struct capture *capture, void (*arrived)(void *context, s
 
 	*hold = (struct launch_hold){ capture, NULL, { -1, -1 }, arrived, context };
 	err = pipe2(hold->held, O_CLOEXEC | O_NONBLOCK) ? fail_errno("pipe") : 0;
-	err = err ?: gate_create(exec_arrived, hold, &hold->gate) ?: hold_matching(hold->gate, capture->launch_glob);
+	err = err						   ?:
+		      gate_create(exec_arrived, hold, &hold->gate) ?:
+		      hold_matching(hold->gate, capture->launch_glob);
 	if (err) {
 		launch_hold_destroy(hold);
 		return err;

@@ -10,14 +10,16 @@
 #define SHELL_SEPARATORS " \t\n;&|()<>\"'`="
 #define MAX_SCRIPT (1 << 16)
 
-static const char system_libraries[] = "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:"
-				       "/usr/lib64:/lib64:/usr/lib:/lib";
+static const char system_libraries[] =
+	"/usr/local/lib:/usr/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:"
+	"/usr/lib64:/lib64:/usr/lib:/lib";
 
 /* Like sh, env, make or timeout: stripped, and able to run other programs. */
 bool locate_is_launcher(const struct image *program)
 {
-	static const char *const launching[] = { "execve", "execv",	  "execvp",	  "execl",  "execlp",
-						 "execvpe", "posix_spawn", "posix_spawnp", "system", "popen" };
+	static const char *const launching[] = { "execve", "execv",   "execvp",	     "execl",
+						 "execlp", "execvpe", "posix_spawn", "posix_spawnp",
+						 "system", "popen" };
 
 	if (image_section(program, ".symtab", NULL))
 		return false;
@@ -32,7 +34,7 @@ static void offer_words(const char *text, bool search_path, found_fn found, void
 	g_auto(GStrv) words = g_strsplit_set(text, SHELL_SEPARATORS, -1);
 
 	for (char **word = words; *word; word++) {
-		g_autofree char *path = strchr(*word, '/')      ? g_strdup(*word) :
+		g_autofree char *path = strchr(*word, '/')    ? g_strdup(*word) :
 					search_path && **word ? g_find_program_in_path(*word) :
 								NULL;
 
@@ -117,7 +119,8 @@ static void search_list(struct binary_search *search, const char *list)
 	search_directories(search, directories);
 }
 
-void locate_binary(const struct functions *functions, const struct pattern *pattern, found_fn found, void *context)
+void locate_binary(const struct functions *functions, const struct pattern *pattern, found_fn found,
+		   void *context)
 {
 	const struct command *command = &functions->capture->command;
 	struct binary_search search = { pattern, found, context };
@@ -136,7 +139,8 @@ void locate_binary(const struct functions *functions, const struct pattern *patt
 	}
 	for (guint i = 0; i < functions->programs->len; i++) {
 		g_auto(GStrv) run_path = image_run_path(functions->programs->pdata[i]);
-		g_autofree char *beside = g_path_get_dirname(image_path(functions->programs->pdata[i]));
+		g_autofree char *beside =
+			g_path_get_dirname(image_path(functions->programs->pdata[i]));
 
 		search_directories(&search, run_path);
 		search_directories(&search, (char *[]){ beside, NULL });

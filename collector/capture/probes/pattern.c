@@ -25,7 +25,8 @@ int pattern_create(const char *text, struct pattern **result)
 	struct pattern *pattern;
 
 	if (colon && (colon == text || !colon[1]))
-		return fail(-EUSAGE, "-F '%s': expected GLOB or BINARY:GLOB, such as libssl:'SSL_*'", text);
+		return fail(-EUSAGE,
+			    "-F '%s': expected GLOB or BINARY:GLOB, such as libssl:'SSL_*'", text);
 	pattern = g_new0(struct pattern, 1);
 	pattern->text = g_strdup(text);
 	pattern->glob = pattern->text + (colon ? colon + 1 - text : 0);
@@ -128,7 +129,8 @@ static void offer(GArray *best, struct suggestion offered)
 		if (!strcmp(kept->name, offered.name))
 			return;
 		if (kept->distance > offered.distance ||
-		    (kept->distance == offered.distance && strlen(kept->name) > strlen(offered.name)))
+		    (kept->distance == offered.distance &&
+		     strlen(kept->name) > strlen(offered.name)))
 			at = i;
 	}
 	g_array_insert_val(best, at, offered);
@@ -170,16 +172,22 @@ char *pattern_explain(const struct pattern *pattern, bool *has_near)
 	g_string_append_printf(text, " matches '%s'", pattern->glob);
 	*has_near = near->len && g_array_index(near, struct suggestion, 0).distance <= 2;
 	if (image_import_slot(image, pattern->glob)) {
-		g_string_append_printf(text, "; it calls one in a library, which -F LIBRARY:%s would time", pattern->glob);
+		g_string_append_printf(
+			text, "; it calls one in a library, which -F LIBRARY:%s would time",
+			pattern->glob);
 		return g_string_free(text, FALSE);
 	}
 	if (image_refused_debug_path(image))
-		g_string_append_printf(text, "; the debug file %s is of another build and was not used",
+		g_string_append_printf(text,
+				       "; the debug file %s is of another build and was not used",
 				       image_refused_debug_path(image));
-	else if (!image_section(image, ".symtab", NULL) && !image_debug_path(image) && !image_is_go(image))
+	else if (!image_section(image, ".symtab", NULL) && !image_debug_path(image) &&
+		 !image_is_go(image))
 		g_string_append(text, "; it is stripped, so most names need its debug package");
 	else if (!near->len)
-		g_string_append(text, "; it may have been inlined, and --dry-run -F '*' lists what there is");
+		g_string_append(
+			text,
+			"; it may have been inlined, and --dry-run -F '*' lists what there is");
 	for (guint i = 0; i < near->len; i++)
 		g_string_append_printf(text, "%s%s", i ? ", " : "; did you mean ",
 				       g_array_index(near, struct suggestion, i).name);

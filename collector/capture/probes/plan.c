@@ -7,7 +7,7 @@
 #define MAX_PIECES 16
 #define MAX_SKIPPED 8 /* instructions, on the way to a cheaper entry */
 
-#define for_each_insn(insns, insn)                                                   \
+#define for_each_insn(insns, insn)                            \
 	for (const struct insn *insn = (void *)(insns)->data; \
 	     (insn) && (insn) < (struct insn *)(insns)->data + (insns)->len; (insn)++)
 
@@ -72,9 +72,9 @@ static int check_is_all_code(const GArray *sorted, u64 start)
 {
 	bool computes_jumps = false;
 
+	for_each_insn(sorted, insn) computes_jumps |= insn->flow == FLOW_JUMP_COMPUTED;
 	for_each_insn(sorted, insn)
-		computes_jumps |= insn->flow == FLOW_JUMP_COMPUTED;
-	for_each_insn(sorted, insn) {
+	{
 		u64 wanted = insn->target ?: insn->refers_to;
 		const struct insn *there = wanted ? insn_holding(sorted, wanted) : NULL;
 
@@ -116,10 +116,9 @@ static bool jumps_into_body(struct planner *planner, u64 address)
 	g_autoptr(GArray) insns = decode_around(planner->image, address);
 
 	if (insns)
-		for_each_insn(insns, insn)
-			if (insn->flow == FLOW_JUMP && insn->target != planner->start &&
-			    plan_contains(planner->plan, insn->target))
-				return true;
+		for_each_insn(insns,
+			      insn) if (insn->flow == FLOW_JUMP && insn->target != planner->start &&
+					plan_contains(planner->plan, insn->target)) return true;
 	return false;
 }
 
@@ -129,7 +128,8 @@ static bool leads_to_cold_part(struct planner *planner, const struct insn *jump)
 	const struct name *name = names_at(image_functions(planner->image), jump->target);
 
 	if (name)
-		return !(name->flags & NAME_VERBATIM) && strstr(clone_suffix(name->raw) ?: "", ".cold");
+		return !(name->flags & NAME_VERBATIM) &&
+		       strstr(clone_suffix(name->raw) ?: "", ".cold");
 	return arch_frame_state(planner->image, jump->address) == FRAME_IN_USE ||
 	       jumps_into_body(planner, jump->target);
 }
@@ -165,12 +165,14 @@ static int add_cold_parts(struct planner *planner)
 		if (insn->flow == FLOW_JUMP_COMPUTED)
 			cold = cold_part_by_name(planner);
 		else if (insn->flow == FLOW_JUMP && insn->target &&
-			 !plan_contains(planner->plan, insn->target) && leads_to_cold_part(planner, insn))
+			 !plan_contains(planner->plan, insn->target) &&
+			 leads_to_cold_part(planner, insn))
 			cold = insn->target;
 		if (!cold || plan_contains(planner->plan, cold))
 			continue;
 		if (planner->plan->pieces->len == MAX_PIECES ||
-		    !range_around(planner->image, cold, &range) || range_holds(&range, planner->start))
+		    !range_around(planner->image, cold, &range) ||
+		    range_holds(&range, planner->start))
 			return fail(-EILSEQ, "it goes on in code whose extent is unknown");
 		err = add_piece(planner, range);
 	}
@@ -179,9 +181,12 @@ static int add_cold_parts(struct planner *planner)
 
 static bool calls_morestack(struct planner *planner)
 {
-	for_each_insn(planner->insns, insn) {
-		const struct name *callee = insn->flow == FLOW_CALL ?
-			names_at(image_functions(planner->image), insn->target) : NULL;
+	for_each_insn(planner->insns, insn)
+	{
+		const struct name *callee =
+			insn->flow == FLOW_CALL ?
+				names_at(image_functions(planner->image), insn->target) :
+				NULL;
 
 		if (callee && g_str_has_prefix(callee->raw, "runtime.morestack"))
 			return true;
@@ -191,9 +196,8 @@ static bool calls_morestack(struct planner *planner)
 
 static bool is_jump_target(const struct planner *planner, u64 address)
 {
-	for_each_insn(planner->insns, insn)
-		if (insn->flow == FLOW_JUMP && insn->target == address)
-			return true;
+	for_each_insn(planner->insns,
+		      insn) if (insn->flow == FLOW_JUMP && insn->target == address) return true;
 	return false;
 }
 
@@ -226,9 +230,11 @@ static int choose_entry(struct planner *planner, u32 flags)
 			plan->entry_depth = depth;
 			found = true;
 		}
-		if (insn->method == PROBE_EMULATED || insn->flow != FLOW_NEXT || insn->moves_stack || insn->may_wait)
+		if (insn->method == PROBE_EMULATED || insn->flow != FLOW_NEXT ||
+		    insn->moves_stack || insn->may_wait)
 			break;
-		if (found && (insn->may_fault || (flags & PLAN_KEEP_ARGUMENTS && insn->writes_argument)))
+		if (found &&
+		    (insn->may_fault || (flags & PLAN_KEEP_ARGUMENTS && insn->writes_argument)))
 			break;
 		depth += insn->pushes;
 	}
@@ -257,7 +263,8 @@ static bool may_leave(struct planner *planner, const struct insn *insn)
 
 static int find_exits(struct planner *planner)
 {
-	for_each_insn(planner->insns, insn) {
+	for_each_insn(planner->insns, insn)
+	{
 		if (!may_leave(planner, insn))
 			continue;
 		if (insn->method == PROBE_REFUSED || insn->condition == CONDITION_UNKNOWN)
@@ -280,10 +287,13 @@ static int make_plan(struct planner *planner, struct code_range body, u32 flags)
 	sorted = g_array_copy(planner->insns);
 	g_array_sort(sorted, compare_insns);
 	planner->checks_go_stack = image_is_go(planner->image) && calls_morestack(planner);
-	return check_is_all_code(sorted, body.start) ?: choose_entry(planner, flags) ?: find_exits(planner);
+	return check_is_all_code(sorted, body.start) ?:
+		       choose_entry(planner, flags)  ?:
+						       find_exits(planner);
 }
 
-int plan_function(struct image *image, u64 address, u64 size, u32 flags, struct function_plan **result)
+int plan_function(struct image *image, u64 address, u64 size, u32 flags,
+		  struct function_plan **result)
 {
 	g_autoptr(GArray) insns = g_array_new(FALSE, FALSE, sizeof(struct insn));
 	struct planner planner = { .image = image, .start = address, .insns = insns };
@@ -292,7 +302,8 @@ int plan_function(struct image *image, u64 address, u64 size, u32 flags, struct 
 
 	if (image_is_program(image) && address == image_entry_point(image))
 		return fail(-EINVAL, "it is the entry point, which nothing calls");
-	if (!size && (!image_unwind_range(image, address, &body.start, &body.size) || body.start != address))
+	if (!size &&
+	    (!image_unwind_range(image, address, &body.start, &body.size) || body.start != address))
 		return fail(-EINVAL, "its size is unknown");
 	planner.plan = g_new0(struct function_plan, 1);
 	planner.plan->pieces = g_array_new(FALSE, FALSE, sizeof(struct code_range));

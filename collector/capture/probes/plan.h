@@ -26,7 +26,8 @@ struct function_plan {
 };
 
 /* size may be 0 if the unwind table knows it. On failure, failure() is the reason. */
-int plan_function(struct image *image, u64 address, u64 size, u32 flags, struct function_plan **result);
+int plan_function(struct image *image, u64 address, u64 size, u32 flags,
+		  struct function_plan **result);
 void plan_destroy(struct function_plan *plan);
 bool plan_contains(const struct function_plan *plan, u64 address);
 

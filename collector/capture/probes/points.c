@@ -36,9 +36,9 @@ static const struct {
 	{ "runtime.schedule", LANDMARK_GO_SCHEDULE },
 };
 
-struct batch *batch_create(struct probed_file *file)
+struct probe_batch *probe_batch_create(struct probed_file *file)
 {
-	struct batch *batch = g_new0(struct batch, 1);
+	struct probe_batch *batch = g_new0(struct probe_batch, 1);
 
 	batch->file = file;
 	batch->functions = g_ptr_array_new();
@@ -48,7 +48,7 @@ struct batch *batch_create(struct probed_file *file)
 	return batch;
 }
 
-void batch_destroy(struct batch *batch)
+void probe_batch_destroy(struct probe_batch *batch)
 {
 	g_ptr_array_unref(batch->functions);
 	g_array_unref(batch->points);
@@ -56,7 +56,7 @@ void batch_destroy(struct batch *batch)
 	g_free(batch);
 }
 
-static struct point *point_at(struct batch *batch, u64 address)
+static struct point *point_at(struct probe_batch *batch, u64 address)
 {
 	u64 number = KEY_INT(g_hash_table_lookup(batch->by_address, INT_KEY(address)));
 
@@ -68,13 +68,15 @@ static struct point *point_at(struct batch *batch, u64 address)
 	return &g_array_index(batch->points, struct point, number - 1);
 }
 
-static void place_body(struct batch *batch, const struct body *body)
+static void place_body(struct probe_batch *batch, const struct body *body)
 {
 	const struct function_plan *plan = body->plan;
 
 	point_at(batch, plan->entry.address)->enters = body;
 	if (body->function->fast) {
-		g_array_append_vals(batch->points, &(struct point){ plan->entry.address, true, .leaves = body }, 1);
+		g_array_append_vals(batch->points,
+				    &(struct point){ plan->entry.address, true, .leaves = body },
+				    1);
 		return;
 	}
 	for (guint i = 0; i < plan->exits->len; i++) {
@@ -110,17 +112,18 @@ static bool can_probe_after_call(struct image *image, u64 address)
 	const struct insn *call = insns ? insn_holding(insns, address - 1) : NULL;
 	const struct insn *next = insns ? insn_holding(insns, address) : NULL;
 
-	return call && next && call->flow == FLOW_CALL && next->address == address && next->method != PROBE_REFUSED;
+	return call && next && call->flow == FLOW_CALL && next->address == address &&
+	       next->method != PROBE_REFUSED;
 }
 
-static void await_return(struct batch *batch, u64 address)
+static void await_return(struct probe_batch *batch, u64 address)
 {
 	point_at(batch, address)->awaits_return = true;
 	g_hash_table_insert(batch->file->returns, INT_KEY(address), batch);
 }
 
 struct call_scan {
-	struct batch *batch;
+	struct probe_batch *batch;
 	GHashTable *targets;
 	u32 nr_returns;
 };
@@ -132,7 +135,8 @@ static void call_found(void *context, u64 after, u64 target)
 	void *meaning;
 
 	if (!g_hash_table_lookup_extended(scan->targets, INT_KEY(target), NULL, &meaning) ||
-	    (meaning == AWAIT_RETURN && (scan->nr_returns == MAX_FOUND_RETURNS || g_hash_table_lookup(file->returns, INT_KEY(after)))) ||
+	    (meaning == AWAIT_RETURN && (scan->nr_returns == MAX_FOUND_RETURNS ||
+					 g_hash_table_lookup(file->returns, INT_KEY(after)))) ||
 	    !can_probe_after_call(file->image, after))
 		return;
 	if (meaning == AWAIT_RETURN) {
@@ -143,14 +147,15 @@ static void call_found(void *context, u64 after, u64 target)
 	}
 }
 
-static void scan_calls(struct batch *batch, GHashTable *targets)
+static void scan_calls(struct probe_batch *batch, GHashTable *targets)
 {
 	struct call_scan scan = { batch, targets };
 	struct image *image = batch->file->image;
 	GElf_Phdr segment;
 
 	g_hash_table_remove(targets, NULL);
-	for (int i = 0; g_hash_table_size(targets) && gelf_getphdr(image_elf(image), i, &segment); i++) {
+	for (int i = 0; g_hash_table_size(targets) && gelf_getphdr(image_elf(image), i, &segment);
+	     i++) {
 		g_autofree u8 *code = NULL;
 
 		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) ||
@@ -183,7 +188,7 @@ static bool can_probe_first_instruction(struct image *image, u64 address)
 }
 
 /* Only in the probed file itself: the C library is shared with the whole machine. */
-static void place_landmarks(struct batch *batch, GHashTable *targets)
+static void place_landmarks(struct probe_batch *batch, GHashTable *targets)
 {
 	struct image *image = batch->file->image;
 
@@ -191,7 +196,8 @@ static void place_landmarks(struct batch *batch, GHashTable *targets)
 	for (size_t i = 0; i < ARRAY_SIZE(landmarks); i++) {
 		const struct name *own = names_find(image_functions(image), landmarks[i].function);
 		void *after = INT_KEY(landmarks[i].after_call);
-		u64 start = target_import(image, after ? targets : NULL, landmarks[i].function, after);
+		u64 start =
+			target_import(image, after ? targets : NULL, landmarks[i].function, after);
 
 		if (own && !start && can_probe_first_instruction(image, own->address))
 			start = own->address;
@@ -209,15 +215,16 @@ static void await_in_programs(struct functions *functions, const GPtrArray *expo
 		struct image *program = functions->programs->pdata[i];
 		g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
 
-		for (guint n = 0; !arch_check(program) && n < MIN(exported->len, MAX_FOUND_RETURNS); n++)
+		for (guint n = 0; !arch_check(program) && n < MIN(exported->len, MAX_FOUND_RETURNS);
+		     n++)
 			target_import(program, targets, exported->pdata[n], AWAIT_RETURN);
 		g_hash_table_remove(targets, NULL);
 		if (g_hash_table_size(targets))
-			scan_calls(batch_create(probed_file_of(functions, program)), targets);
+			scan_calls(probe_batch_create(probed_file_of(functions, program)), targets);
 	}
 }
 
-void batch_place_points(struct batch *batch)
+void probe_batch_place_points(struct probe_batch *batch)
 {
 	g_autoptr(GHashTable) targets = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) exported = g_ptr_array_new();
@@ -228,7 +235,8 @@ void batch_place_points(struct batch *batch)
 
 		for (guint n = 0; n < function->bodies->len; n++) {
 			const struct body *body = function->bodies->pdata[n];
-			const struct name *name = names_at(image_functions(file->image), body->address);
+			const struct name *name =
+				names_at(image_functions(file->image), body->address);
 
 			place_body(batch, body);
 			if (!may_return_unseen(file, body, MAX_TAIL_DEPTH))
@@ -250,21 +258,26 @@ static u8 add_value(struct wl_uprobe_site *site, struct wl_uprobe_value value)
 	return site->nr_values++;
 }
 
-static void record_landmark(struct point *point, const struct calling_convention *abi, struct wl_uprobe_site *site)
+static void record_landmark(struct point *point, const struct calling_convention *abi,
+			    struct wl_uprobe_site *site)
 {
 	point->landmark_at = site->nr_values;
 	if (point->landmark == LANDMARK_MAKE_CONTEXT) {
 		add_value(site, uprobe_word_at(abi->arguments[0], arch_context_stack));
 		add_value(site, uprobe_word_at(abi->arguments[0], arch_context_stack_size));
-	} else if (point->landmark == LANDMARK_SWAP_CONTEXT || point->landmark == LANDMARK_SET_CONTEXT) {
-		add_value(site, uprobe_word_at(abi->arguments[point->landmark == LANDMARK_SWAP_CONTEXT], arch_context_sp));
+	} else if (point->landmark == LANDMARK_SWAP_CONTEXT ||
+		   point->landmark == LANDMARK_SET_CONTEXT) {
+		add_value(site,
+			  uprobe_word_at(abi->arguments[point->landmark == LANDMARK_SWAP_CONTEXT],
+					 arch_context_sp));
 	} else if (point->landmark == LANDMARK_GO_EXECUTE) {
 		add_value(site, uprobe_register(abi->arguments[0]));
 	}
 }
 
 /* At most twelve values: a Go function that starts with a jump, under --args. */
-static void describe_point(const struct probed_file *file, struct point *point, struct wl_uprobe_site *site)
+static void describe_point(const struct probed_file *file, struct point *point,
+			   struct wl_uprobe_site *site)
 {
 	const struct calling_convention *abi = arch_convention(file->image);
 	const struct insn *exit = point->exit;
@@ -278,7 +291,8 @@ static void describe_point(const struct probed_file *file, struct point *point, 
 	}
 	if (point->enters || (exit && exit->flow != FLOW_RETURN))
 		point->return_address_at = add_value(
-			site, uprobe_word_at(WL_REG_SP, point->enters ? point->enters->plan->entry_depth : 0));
+			site, uprobe_word_at(WL_REG_SP,
+					     point->enters ? point->enters->plan->entry_depth : 0));
 	point->arguments_at = site->nr_values;
 	for (int i = 0; point->enters && file->owner->args && i < ARCH_NR_ARGUMENTS; i++)
 		add_value(site, uprobe_register(abi->arguments[i]));
@@ -294,7 +308,7 @@ static void describe_point(const struct probed_file *file, struct point *point, 
 		point->landmark = LANDMARK_NONE;
 }
 
-int batch_attach(struct batch *batch, bool in_background)
+int probe_batch_attach(struct probe_batch *batch, bool in_background)
 {
 	g_autofree struct uprobe_site *sites = g_new0(struct uprobe_site, batch->points->len);
 	struct probed_file *file = batch->file;
@@ -302,7 +316,8 @@ int batch_attach(struct batch *batch, bool in_background)
 		.image = file->image,
 		.sites = sites,
 		.nr_sites = batch->points->len,
-		.spare_others = !file->functions->len || (!batch->functions->len && file->owner->fast_returns),
+		.spare_others = !file->functions->len ||
+				(!batch->functions->len && file->owner->fast_returns),
 		.only_helps = !batch->functions->len,
 		.in_background = in_background,
 		.hit = hits_take,
@@ -313,7 +328,8 @@ int batch_attach(struct batch *batch, bool in_background)
 		struct point *point = &g_array_index(batch->points, struct point, i);
 
 		if (!image_file_offset(file->image, point->address, &sites[i].offset))
-			return fail(-EINVAL, "%s: its code is not in the file", image_path(file->image));
+			return fail(-EINVAL, "%s: its code is not in the file",
+				    image_path(file->image));
 		describe_point(file, point, &sites[i].record);
 	}
 	return uprobes_attach(file->owner->capture, &config, &batch->set);
@@ -321,21 +337,22 @@ int batch_attach(struct batch *batch, bool in_background)
 
 void learn_returns(struct probed_file *file)
 {
-	struct batch *batch = NULL;
+	struct probe_batch *batch = NULL;
 
-	for (guint i = 0; i < file->returns_to_learn->len && file->batches->len < MAX_BATCHES; i++) {
+	for (guint i = 0; i < file->returns_to_learn->len && file->batches->len < MAX_BATCHES;
+	     i++) {
 		u64 address = g_array_index(file->returns_to_learn, u64, i);
 
 		if (!can_probe_after_call(file->image, address))
 			continue;
-		batch = batch ?: batch_create(file);
+		batch = batch ?: probe_batch_create(file);
 		await_return(batch, address);
 	}
 	g_array_set_size(file->returns_to_learn, 0);
 	/* Without them, those calls stay marked as cut short. */
 	if (batch) {
 		batch->closed = true;
-		batch_attach(batch, true);
+		probe_batch_attach(batch, true);
 	}
 }
 
@@ -361,7 +378,7 @@ void remove_idle_points(struct probed_file *file)
 	file->has_landmarks &= helpers_wanted;
 	for (guint i = 0; i < file->batches->len; i++) {
 		g_autoptr(GArray) idle = g_array_new(FALSE, FALSE, sizeof(u32));
-		struct batch *batch = file->batches->pdata[i];
+		struct probe_batch *batch = file->batches->pdata[i];
 
 		for (u32 n = 0; batch->set && n < batch->points->len; n++) {
 			struct point *point = &g_array_index(batch->points, struct point, n);

@@ -20,13 +20,17 @@ static char *describe_probes(const struct function *function)
 	GString *text = g_string_new("");
 
 	for (guint i = 0; i < function->bodies->len; i++) {
-		const struct function_plan *plan = ((struct body *)function->bodies->pdata[i])->plan;
+		const struct function_plan *plan =
+			((struct body *)function->bodies->pdata[i])->plan;
 
 		cold += plan->pieces->len - 1;
 		for (guint n = 0; n < plan->exits->len; n++)
-			*(g_array_index(plan->exits, struct insn, n).flow == FLOW_RETURN ? &returns : &jumps) += 1;
+			*(g_array_index(plan->exits, struct insn, n).flow == FLOW_RETURN ?
+				  &returns :
+				  &jumps) += 1;
 	}
-	g_string_printf(text, "entry at +%" PRIu64 " (%s)", first->plan->entry.address - first->address,
+	g_string_printf(text, "entry at +%" PRIu64 " (%s)",
+			first->plan->entry.address - first->address,
 			first->plan->entry.method == PROBE_EMULATED ? "emulated" : "stepped");
 	if (function->fast) {
 		g_string_append(text, ", uretprobe");
@@ -41,7 +45,7 @@ static char *describe_probes(const struct function *function)
 	return g_string_free(text, FALSE);
 }
 
-static guint count_probed(const struct batch *batch)
+static guint count_probed(const struct probe_batch *batch)
 {
 	guint count = 0;
 
@@ -50,16 +54,16 @@ static guint count_probed(const struct batch *batch)
 	return count;
 }
 
-static char *summarize(const struct batch *batch)
+static char *summarize(const struct probe_batch *batch)
 {
 	guint count = count_probed(batch);
 
-	return g_strdup_printf("%s function%s of %s, with %s probe%s", COUNT(count), count == 1 ? "" : "s",
-			       image_path(batch->file->image), COUNT(batch->points->len),
-			       batch->points->len == 1 ? "" : "s");
+	return g_strdup_printf("%s function%s of %s, with %s probe%s", COUNT(count),
+			       count == 1 ? "" : "s", image_path(batch->file->image),
+			       COUNT(batch->points->len), batch->points->len == 1 ? "" : "s");
 }
 
-void report_dry_run(const struct batch *batch)
+void report_dry_run(const struct probe_batch *batch)
 {
 	g_autofree char *summary = summarize(batch);
 	g_autofree char *heading = text_printable(summary);
@@ -68,15 +72,16 @@ void report_dry_run(const struct batch *batch)
 	for (guint i = 0; i < batch->functions->len; i++) {
 		const struct function *function = batch->functions->pdata[i];
 		g_autofree char *name = text_printable(function->name);
-		g_autofree char *how = function->refusal ? g_strconcat("not probed: ", function->refusal, NULL) :
-							   describe_probes(function);
+		g_autofree char *how =
+			function->refusal ? g_strconcat("not probed: ", function->refusal, NULL) :
+					    describe_probes(function);
 
 		printf("  %-*s  %s\n", NAME_COLUMN, name, how);
 	}
 	fflush(stdout);
 }
 
-static void note_refusals(const struct batch *batch)
+static void note_refusals(const struct probe_batch *batch)
 {
 	g_autoptr(GString) list = g_string_new("");
 	guint count = 0;
@@ -85,20 +90,25 @@ static void note_refusals(const struct batch *batch)
 		const struct function *function = batch->functions->pdata[i];
 
 		if (function->refusal && count++ < MAX_NAMED_REFUSALS)
-			g_string_append_printf(list, "%s%s (%s)", list->len ? ", " : "", function->name, function->refusal);
+			g_string_append_printf(list, "%s%s (%s)", list->len ? ", " : "",
+					       function->name, function->refusal);
 	}
 	if (count > MAX_NAMED_REFUSALS)
-		g_string_append_printf(list, " and %u more, which --dry-run lists", count - MAX_NAMED_REFUSALS);
+		g_string_append_printf(list, " and %u more, which --dry-run lists",
+				       count - MAX_NAMED_REFUSALS);
 	if (count)
-		capture_note(batch->file->owner->capture, "not probed in %s: %s", image_path(batch->file->image), list->str);
+		capture_note(batch->file->owner->capture, "not probed in %s: %s",
+			     image_path(batch->file->image), list->str);
 }
 
-void report_attached(const struct batch *batch)
+void report_attached(const struct probe_batch *batch)
 {
 	g_autofree char *summary = summarize(batch);
 
 	if (batch->set)
 		remark("timing %s%s", summary,
-		       uprobes_slow_others(batch->set) ? "; they also slow any other process that runs this file" : "");
+		       uprobes_slow_others(batch->set) ?
+			       "; they also slow any other process that runs this file" :
+			       "");
 	note_refusals(batch);
 }

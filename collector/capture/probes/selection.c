@@ -42,7 +42,7 @@ struct probed_file *probed_file_of(struct functions *functions, struct image *im
 	file->functions = g_ptr_array_new_with_free_func(function_destroy);
 	file->bodies = g_hash_table_new(NULL, NULL);
 	file->returns = g_hash_table_new(NULL, NULL);
-	file->batches = g_ptr_array_new_with_free_func((GDestroyNotify)batch_destroy);
+	file->batches = g_ptr_array_new_with_free_func((GDestroyNotify)probe_batch_destroy);
 	file->returns_to_learn = g_array_new(FALSE, FALSE, sizeof(u64));
 	g_ptr_array_add(functions->files, file);
 	return file;
@@ -95,7 +95,8 @@ static void family_destroy(void *pointer)
 	g_free(family);
 }
 
-static void gather(GPtrArray *families, GHashTable *by_name, const char *readable, const struct name *name)
+static void gather(GPtrArray *families, GHashTable *by_name, const char *readable,
+		   const struct name *name)
 {
 	GPtrArray *namesakes = g_hash_table_lookup(by_name, readable);
 	struct family *family;
@@ -149,7 +150,10 @@ static int add_ifunc_bodies(struct function *function, const struct name *resolv
 			continue;
 		err = add_body(function, address, name ? name->size : 0, false);
 		if (err)
-			return fail(err, "it is an IFUNC, and of its implementation at 0x%" PRIx64 ", %s", address, failure());
+			return fail(err,
+				    "it is an IFUNC, and of its implementation at 0x%" PRIx64
+				    ", %s",
+				    address, failure());
 	}
 	return err;
 }
@@ -164,9 +168,9 @@ static int add_bodies(struct function *function, const struct family *family)
 	for (guint i = 0; !err && i < family->members->len; i++) {
 		const struct name *name = family->members->pdata[i];
 
-		err = name->flags & NAME_IFUNC ?
-			      add_ifunc_bodies(function, name) :
-			      add_body(function, name->address, name->size, strstr(suffix_of(name), ".part"));
+		err = name->flags & NAME_IFUNC ? add_ifunc_bodies(function, name) :
+						 add_body(function, name->address, name->size,
+							  strstr(suffix_of(name), ".part"));
 	}
 	return err;
 }
@@ -183,7 +187,7 @@ static bool may_use_uretprobe(const struct function *function)
 	return !image_is_go(function->file->image);
 }
 
-static void add_function(struct batch *batch, const struct family *family, bool overloaded)
+static void add_function(struct probe_batch *batch, const struct family *family, bool overloaded)
 {
 	struct probed_file *file = batch->file;
 	struct function *function = g_new0(struct function, 1);
@@ -201,12 +205,14 @@ static void add_function(struct batch *batch, const struct family *family, bool 
 	}
 	function->fast = file->owner->fast_returns && may_use_uretprobe(function);
 	/* A clone takes other parameters than the source says. */
-	function->has_signature = file->owner->args && family->members->len == 1 && !*suffix_of(family->first) &&
-				  !(family->first->flags & NAME_IFUNC) &&
-				  image_signature(file->image, function->address, &function->signature);
+	function->has_signature =
+		file->owner->args && family->members->len == 1 && !*suffix_of(family->first) &&
+		!(family->first->flags & NAME_IFUNC) &&
+		image_signature(file->image, function->address, &function->signature);
 	for (guint i = 0; i < function->bodies->len; i++) {
 		struct body *body = function->bodies->pdata[i];
-		const struct body *earlier = g_hash_table_lookup(file->bodies, INT_KEY(body->address));
+		const struct body *earlier =
+			g_hash_table_lookup(file->bodies, INT_KEY(body->address));
 
 		if (earlier)
 			function->symbol = earlier->function->symbol;
@@ -241,15 +247,17 @@ static GPtrArray *matching_names(struct probed_file *file, struct pattern *patte
 	return plain;
 }
 
-void select_functions(struct batch *batch, struct pattern *pattern)
+void select_functions(struct probe_batch *batch, struct pattern *pattern)
 {
-	g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+	g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
+							      (GDestroyNotify)g_ptr_array_unref);
 	g_autoptr(GPtrArray) families = g_ptr_array_new_with_free_func(family_destroy);
 	g_autoptr(GPtrArray) matches = matching_names(batch->file, pattern);
 	struct names *names = image_functions(batch->file->image);
 
 	for (guint i = 0; i < matches->len; i++)
-		gather(families, by_name, names_readable(names, matches->pdata[i]), matches->pdata[i]);
+		gather(families, by_name, names_readable(names, matches->pdata[i]),
+		       matches->pdata[i]);
 	/* IFUNCs last: an implementation that matches by its own name keeps it. */
 	for (u32 ifunc = 0; ifunc <= NAME_IFUNC; ifunc += NAME_IFUNC) {
 		for (guint i = 0; i < families->len; i++) {
@@ -259,11 +267,13 @@ void select_functions(struct batch *batch, struct pattern *pattern)
 
 			if ((family->first->flags & NAME_IFUNC) != ifunc)
 				continue;
-			add_function(batch, family, namesakes->len > 1 || strchr(pattern->glob, '('));
+			add_function(batch, family,
+				     namesakes->len > 1 || strchr(pattern->glob, '('));
 			added = batch->functions->pdata[batch->functions->len - 1];
 			pattern->probed |= !added->refusal;
 			if (added->refusal && !pattern->obstacle)
-				pattern->obstacle = g_strdup_printf("%s: %s", added->name, added->refusal);
+				pattern->obstacle =
+					g_strdup_printf("%s: %s", added->name, added->refusal);
 		}
 	}
 }

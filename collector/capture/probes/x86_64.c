@@ -45,8 +45,9 @@ const struct calling_convention *arch_convention(const struct image *image)
 static u8 recorded_register(ZydisRegister reg)
 {
 	static const u8 by_encoding[] = {
-		WL_REG_AX, WL_REG_CX, WL_REG_DX,  WL_REG_BX,  WL_REG_SP,  WL_REG_BP,  WL_REG_SI,  WL_REG_DI,
-		WL_REG_R8, WL_REG_R9, WL_REG_R10, WL_REG_R11, WL_REG_R12, WL_REG_R13, WL_REG_R14, WL_REG_R15,
+		WL_REG_AX,  WL_REG_CX,	WL_REG_DX,  WL_REG_BX,	WL_REG_SP,  WL_REG_BP,
+		WL_REG_SI,  WL_REG_DI,	WL_REG_R8,  WL_REG_R9,	WL_REG_R10, WL_REG_R11,
+		WL_REG_R12, WL_REG_R13, WL_REG_R14, WL_REG_R15,
 	};
 
 	reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
@@ -110,7 +111,8 @@ static bool kernel_handles(const ZydisDecodedInstruction *op)
 
 static enum probe_method probe_method(const ZydisDecodedInstruction *op, const struct insn *insn)
 {
-	bool pushes_register = op->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && op->opcode >> 3 == 0x50 >> 3;
+	bool pushes_register = op->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT &&
+			       op->opcode >> 3 == 0x50 >> 3;
 
 	if (!kernel_handles(op))
 		return PROBE_REFUSED;
@@ -127,7 +129,8 @@ static void describe_computed_jump(const struct decoded *d, struct insn *insn)
 	insn->flow = FLOW_JUMP_COMPUTED;
 	insn->through_table = has_prefix(&d->op, "\x3e"); /* notrack */
 	if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-		insn->operand = (struct wl_uprobe_value){ 0, recorded_register(operand->reg.value), WL_REG_NONE };
+		insn->operand = (struct wl_uprobe_value){ 0, recorded_register(operand->reg.value),
+							  WL_REG_NONE };
 	} else if (insn->refers_to || has_prefix(&d->op, "\x64\x65")) {
 		insn->flow = FLOW_JUMP; /* through a fixed slot: to another function */
 	} else {
@@ -157,7 +160,8 @@ static void describe_flow(const struct decoded *d, struct insn *insn)
 	} else if (insn->target) {
 		insn->flow = FLOW_JUMP;
 		if (op->mnemonic != ZYDIS_MNEMONIC_JMP)
-			insn->condition = row == 7 || row == 8 ? op->opcode & 0xf : CONDITION_UNKNOWN;
+			insn->condition = row == 7 || row == 8 ? op->opcode & 0xf :
+								 CONDITION_UNKNOWN;
 	}
 	insn->ends_stack_check = op->mnemonic == ZYDIS_MNEMONIC_JBE;
 }
@@ -196,7 +200,8 @@ static void describe_operands(const struct decoded *d, struct insn *insn)
 
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY) {
 			if (operand->mem.base == ZYDIS_REGISTER_RIP)
-				insn->refers_to = insn->address + insn->length + operand->mem.disp.value;
+				insn->refers_to =
+					insn->address + insn->length + operand->mem.disp.value;
 			else if (operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN &&
 				 operand->mem.base != ZYDIS_REGISTER_RSP &&
 				 d->op.mnemonic != ZYDIS_MNEMONIC_NOP)
@@ -223,7 +228,8 @@ bool arch_decode(const u8 *code, size_t size, u64 address, GArray *insns)
 	for (size_t at = 0; at < size; at += d.op.length) {
 		struct insn insn = { .address = address + at, .condition = CONDITION_ALWAYS };
 
-		if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code + at, size - at, &d.op, d.operands)))
+		if (ZYAN_FAILED(ZydisDecoderDecodeFull(&decoder, code + at, size - at, &d.op,
+						       d.operands)))
 			return false;
 		insn.length = d.op.length;
 		describe_operands(&d, &insn);
@@ -232,7 +238,8 @@ bool arch_decode(const u8 *code, size_t size, u64 address, GArray *insns)
 		insn.may_skip_prefix = code[at] == 0xf0;
 
 		/* A table holds offsets from itself: add %rdx,%rax; jmp *%rax */
-		if (insn.flow == FLOW_JUMP_COMPUTED && d.operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER)
+		if (insn.flow == FLOW_JUMP_COMPUTED &&
+		    d.operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER)
 			insn.through_table |= d.operands[0].reg.value == summed;
 		summed = d.op.mnemonic == ZYDIS_MNEMONIC_ADD &&
 					 d.operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
@@ -257,9 +264,11 @@ void arch_scan_calls(const u8 *code, size_t size, u64 address,
 {
 	for (size_t at = 0; at + 5 <= size; at++) {
 		if (code[at] == 0xe8)
-			found(context, address + at + 5, relative_target(code + at + 1, address + at + 1));
+			found(context, address + at + 5,
+			      relative_target(code + at + 1, address + at + 1));
 		else if (code[at] == 0xff && code[at + 1] == 0x15 && at + 6 <= size)
-			found(context, address + at + 6, relative_target(code + at + 2, address + at + 2));
+			found(context, address + at + 6,
+			      relative_target(code + at + 2, address + at + 2));
 	}
 }
 
@@ -290,8 +299,14 @@ bool arch_condition_holds(u8 condition, u64 flags)
 	bool carry = flags & 0x1, parity = flags & 0x4, zero = flags & 0x40, sign = flags & 0x80;
 	bool overflow = flags & 0x800;
 	/* The lowest bit of a condition code negates the rest. */
-	const bool holds[] = { overflow, carry,	 zero,		   carry || zero,
-			       sign,	 parity, sign != overflow, zero || sign != overflow };
+	const bool holds[] = { overflow,
+			       carry,
+			       zero,
+			       carry || zero,
+			       sign,
+			       parity,
+			       sign != overflow,
+			       zero || sign != overflow };
 
 	return condition == CONDITION_ALWAYS || holds[condition >> 1 & 7] != (condition & 1);
 }
