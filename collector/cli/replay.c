@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <editline/readline.h>
+
+#include "base/dynlib.h"
+#include "cli/replay_commands.h"
+#include "output/terminal.h"
+
+#define PROMPT "(replay) "
+
+#define EDITOR_FUNCTIONS(F) F(readline) F(add_history)
+DYNLIB_DECLARE(line_editor, EDITOR_FUNCTIONS);
+DYNLIB_DEFINE(line_editor, EDITOR_FUNCTIONS, "libedit.so.2 libedit.so.0", "libedit2");
+
+/* NULL at the end of the input. */
+static char *read_line(void)
+{
+	char *line = NULL;
+	size_t size = 0;
+
+	if (getline(&line, &size, stdin) >= 0)
+		return line;
+	free(line);
+	return NULL;
+}
+
+/* Without the library, the terminal's own editing has to do. */
+static char *prompt(void)
+{
+	char *line;
+
+	if (!isatty(STDOUT_FILENO) || line_editor_load()) {
+		fputs(PROMPT, stderr);
+		return read_line();
+	}
+	line = line_editor.readline(PROMPT);
+	if (line && *line)
+		line_editor.add_history(line);
+	return line;
+}
+
+static void converse(struct replayer *replayer)
+{
+	g_autofree char *last = g_strdup("thread");
+	char *line;
+
+	fputs("Replay moves through recorded events, not instructions. 'help' lists the commands.\n",
+	      stderr);
+	replayer_run(replayer, last);
+	while (!replayer->quit && (line = prompt())) {
+		if (*g_strstrip(line)) {
+			g_free(last);
+			last = g_strdup(line);
+		}
+		free(line);
+		if (replayer_run(replayer, last))
+			remark("%s", failure());
+	}
+}
+
+static int run_script(struct replayer *replayer)
+{
+	char *line;
+
+	for (u64 number = 1; !replayer->quit && (line = read_line()); number++) {
+		int err = replayer_run(replayer, line);
+
+		free(line);
+		if (err)
+			return fail(err, "line %" PRIu64 ": %s", number, failure());
+	}
+	return 0;
+}
+
+/* The command's thread, or else the one of which most is recorded. */
+static const struct thread *choose_threads(const struct reading *reading, struct replay *replay)
+{
+	struct catalog *catalog = replay->timeline->catalog;
+	const char *command_pid = catalog_property(catalog, 0, "command_pid");
+	const struct thread *first = NULL;
+	u64 most = 0;
+
+	for (guint i = 0; i < catalog->threads->len; i++) {
+		struct thread *thread = catalog->threads->pdata[i];
+		u64 weight = series_count(steps_of(replay->steps, thread)) + 1;
+
+		if (!states_life(replay->timeline->states, thread) ||
+		    !reading_wants(reading, thread))
+			continue;
+		g_ptr_array_add(replay->threads, thread);
+		if (command_pid && thread->first_tid == g_ascii_strtoull(command_pid, NULL, 10))
+			weight = UINT64_MAX;
+		if (weight > most) {
+			most = weight;
+			first = thread;
+		}
+	}
+	return first;
+}
+
+static int answer(struct reading *reading, void *options)
+{
+	const struct thread *first;
+	struct replayer replayer;
+	struct replay *replay;
+	int err = replay_create(reading->trace, &replay);
+
+	if (err)
+		return err;
+	terminal_progress(1);
+	first = choose_threads(reading, replay);
+	if (first) {
+		replay_rewind(replay, first);
+		replayer_init(&replayer, reading, replay);
+		if (isatty(STDIN_FILENO))
+			converse(&replayer);
+		else
+			err = run_script(&replayer);
+		replayer_release(&replayer);
+	} else {
+		err = fail(-ENODATA, "there is no thread to replay; 'wakeline threads' lists them");
+	}
+	replay_destroy(replay);
+	return err;
+}
+
+static int run(const struct verb *verb, int argc, char **argv)
+{
+	return reading_run(verb, argc, argv, NULL, NULL, answer);
+}
+
+static const struct verb replay_verb = {
+	.name = "replay",
+	.section = VERB_ANSWERS,
+	.summary = "step through the recorded events, forward and backward",
+	.examples = "  wakeline replay\n"
+		    "  printf 'continue error\\nbacktrace\\n' | wakeline replay --json\n",
+	.run = run,
+};
+REGISTER_VERB(replay_verb);
