@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "viewer/api.h"
+
+static const struct endpoint *find_endpoint(const char *name)
+{
+	for_each_registered(endpoints, it) if (!strcmp((*it)->name, name)) return *it;
+	return NULL;
+}
+
+static int ask(struct model *model, const struct endpoint *endpoint, const struct query *query,
+	       FILE *out)
+{
+	struct json *json = json_create(out);
+	int err;
+
+	json_begin_object(json, NULL);
+	if (!endpoint->makes_pass)
+		model_lock(model);
+	err = endpoint->answer(model, query, json);
+	if (!endpoint->makes_pass) {
+		err = err ?: spool_error(model->timeline->spool);
+		model_unlock(model);
+	}
+	json_end_object(json);
+	json_destroy(json);
+	return err;
+}
+
+int api_answer(struct model *model, const char *question, struct query *query, char **answer)
+{
+	g_auto(GStrv) parts = g_strsplit(question, "?", 2);
+	const struct endpoint *endpoint = parts[0] ? find_endpoint(parts[0]) : NULL;
+	size_t size;
+	FILE *out;
+	int err;
+
+	*answer = NULL;
+	if (!endpoint)
+		return fail(-ENOENT, "there is no such question");
+	err = query_parse(query, parts[1] ?: "");
+	if (err)
+		return err;
+	out = open_memstream(answer, &size);
+	err = out ? ask(model, endpoint, query, out) : fail_errno("cannot answer");
+	if (out && fclose(out) && !err)
+		err = fail_errno("cannot answer");
+	if (err)
+		g_clear_pointer(answer, free);
+	query_release(query);
+	return err;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The questions that the page can ask. Documentation/viewer.md lists their arguments. */
+#ifndef VIEWER_API_H
+#define VIEWER_API_H
+
+#include "output/json.h"
+#include "viewer/query.h"
+
+/* The most rows that an answer has, so that the page stays small. */
+#define API_MAX_ROWS 1000
+
+struct endpoint {
+	const char *name;
+	/* Writes members into an open object. */
+	int (*answer)(struct model *model, const struct query *query, struct json *json);
+	bool makes_pass; /* else it is called with the model locked */
+};
+
+DECLARE_REGISTRY(endpoints, struct endpoint);
+#define REGISTER_ENDPOINT(name, answer, makes_pass)                                   \
+	static const struct endpoint name##_endpoint = { #name, answer, makes_pass }; \
+	REGISTER(endpoints, struct endpoint, name##_endpoint)
+
+/* The answer to "NAME?ARGUMENTS" as JSON, which the caller frees. query has no arguments yet. */
+int api_answer(struct model *model, const char *question, struct query *query, char **answer);
+
+/* The path that the arguments "follow", "along" and "wakeups" name. It stays the model's. */
+int api_find_path(struct model *model, const struct query *query, const struct path **path);
+
+#endif

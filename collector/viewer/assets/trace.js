@@ -1,0 +1,27 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/** What the page knows of the trace: its outline, and answers that several parts use. */
+
+/** @import { Detail, Overview, PathAnswer, Thread } from '../answers.js' */
+
+export const trace = {
+	/** @type {Overview} */
+	overview: {
+		title: '', loaded: false, progress: 0, start_ns: 0, end_ns: 0, read_ns: 0,
+		start_realtime_ms: 0, events: 0, lost: 0, complete: true, groups: {}, notes: [],
+		hosts: [], losses: [], threads: [], processes: [], meters: [],
+	},
+	/** @type {Map<number, Thread>} */
+	threads: new Map(),
+	/** @type {Detail | null} the slice that was clicked */
+	picked: null,
+	/** @type {PathAnswer | null} the path that is followed */
+	path: null,
+	/** How many of those two are still being asked for. */
+	awaited: 0,
+};
+
+/** @param {Overview} overview */
+export function setOverview(overview) {
+	trace.overview = overview;
+	trace.threads = new Map(overview.threads.map((thread) => [thread.index, thread]));
+}

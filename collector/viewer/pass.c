@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "viewer/pass.h"
+
+/* A trace's progress function takes no context. */
+static __thread struct pass *running;
+
+static bool wants(const void *context, const struct thread *thread)
+{
+	const struct pass *pass = context;
+	const struct thread *only = pass->only;
+
+	if (!only)
+		return thread_filter_wants(&pass->model->source.filter, thread);
+	return thread->host == only->host && thread->key == only->key &&
+	       (thread->tid == only->tid || thread->tid == only->first_tid);
+}
+
+static bool is_pointless(const struct pass *pass)
+{
+	const struct viewer_source *source = &pass->model->source;
+
+	return (pass->query->abandoned && pass->query->abandoned(pass->query->context)) ||
+	       (source->interrupted && source->interrupted());
+}
+
+static void stop_if_pointless(double done)
+{
+	running->timeline->stop |= is_pointless(running);
+}
+
+static int open_span(struct pass *pass)
+{
+	const struct viewer_source *source = &pass->model->source;
+	u64 from = 0, to = UINT64_MAX;
+	int err;
+
+	model_lock(pass->model);
+	err = query_thread(pass->query, "thread", pass->model, &pass->only);
+	model_unlock(pass->model);
+	err = err ?: query_span(pass->query, "span", &from, &to);
+	err = err ?: source->open(source->context, &pass->trace);
+	if (err)
+		return err;
+	from = MAX(from, pass->trace->from);
+	trace_set_window(pass->trace, from, MAX(from, MIN(to, pass->trace->to)));
+	pass->trace->progress = stop_if_pointless;
+	return 0;
+}
+
+int pass_begin(struct pass *pass, struct model *model, const struct query *query, u32 keep)
+{
+	int err;
+
+	*pass = (struct pass){ .filter = { wants, pass }, .model = model, .query = query };
+	model_begin_pass(model);
+	err = open_span(pass);
+	if (err) {
+		model_end_pass(model);
+		return err;
+	}
+	pass->timeline = timeline_create(pass->trace, keep);
+	running = pass;
+	return 0;
+}
+
+int pass_read(struct pass *pass)
+{
+	int err = is_pointless(pass) ? 0 : timeline_load(pass->timeline);
+
+	return is_pointless(pass) ? fail(-ECANCELED, "the request was given up") : err;
+}
+
+void pass_end(struct pass *pass)
+{
+	running = NULL;
+	timeline_destroy(pass->timeline);
+	trace_destroy(pass->trace);
+	model_end_pass(pass->model);
+}
