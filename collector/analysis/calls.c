@@ -193,6 +193,7 @@ static struct thread_calls *arrive(struct calls *calls, const struct event *ev,
 
 	if (is_restated(calls, thread, ev))
 		return NULL;
+	thread->only_inherits = false;
 	thread->seen_live |= !(ev->flags & EVENT_CONTEXT);
 
 	/* Without stack pointers nothing tells which of the open calls outlived a loss. */
@@ -304,6 +305,7 @@ static void on_fork(struct calls *calls, const struct event *ev)
 		return;
 	child = get_thread(calls, ev->peer, ev->time);
 	switch_stack(calls, child, parent->stack->id, ev->time);
+	child->only_inherits = true;
 	child->home_sp = parent->home_sp;
 	child->stack->sp = parent->stack->sp;
 	for (u32 i = 0; i < parent->stack->depth; i++) {
@@ -326,6 +328,11 @@ static void end_thread(struct calls *calls, struct thread_calls *thread, u64 tim
 	while (thread->stack->depth && stack_top(thread->stack)->node->symbol->truncated)
 		close_frames(calls, thread->stack, thread->stack->depth - 1, CALL_CUT_END);
 	charge_thread(calls, thread, time);
+	/* A child that goes straight to exec() never took part in its parent's calls. */
+	if (thread->only_inherits) {
+		announce_suspension(calls, thread->stack, 0);
+		thread->stack->depth = 0;
+	}
 	close_frames(calls, thread->stack, 0, flags);
 	close_own_stack(calls, thread, time, flags);
 	g_clear_pointer(&thread->stack->frames, g_free);

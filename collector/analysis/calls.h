@@ -99,7 +99,7 @@ struct call_observer {
 	 * A call goes onto a thread's stack, and comes off it: once each, or each
 	 * time that its coroutine runs. Within a thread these nest properly and time
 	 * never goes back. Spans, which need not nest, are left out. call is NULL
-	 * if it was only suspended.
+	 * if it was only suspended, or inherited by a child that never used it.
 	 */
 	void (*push)(void *context, const struct thread *thread, const struct call_node *node,
 		     u64 time);

@@ -55,6 +55,7 @@ struct thread_calls {
 	struct call_times clocks; /* the thread's totals at that time */
 	u64 home_sp; /* the first one seen, taken to be on its own stack */
 	u16 cpu;
+	bool only_inherits; /* its frames are its parent's, and it has had no event */
 	bool seen_live; /* it has had an event that was not context */
 	struct span_key open_span; /* the latest to begin here */
 };

@@ -216,6 +216,38 @@ struct profile *profile_create(struct calls *calls, const struct thread_filter *
 	return profile;
 }
 
+static void on_segment(void *context, const struct segment *segment)
+{
+	struct profile *profile = context;
+	struct sample key = { .thread = timeline_thread(profile->timeline, segment->thread) };
+	struct interval interval;
+	struct wait wait;
+
+	if (segment->node != NO_INDEX)
+		key.node = shallow_node(profile, segment->node);
+	if (key.thread && state_is_sleep(segment->state)) {
+		segment_wait(profile->paths, segment, &wait);
+		key.syscall = wait.syscall;
+		if (!key.node &&
+		    timeline_state_at(profile->timeline, key.thread, segment->asleep_at, &interval))
+			key.stack = timeline_stack(profile->timeline, interval.stack);
+	}
+	get_sample(&profile->samples[FRAMES_AUTO], &key)->times.ns[part_of(segment->state)] +=
+		segment->end - segment->start;
+}
+
+struct profile *profile_of_path(struct paths *paths, struct calls *calls,
+				const struct path_query *query)
+{
+	struct profile *profile = profile_create_empty();
+
+	profile->timeline = calls_timeline(calls);
+	profile->tree = calls_tree(calls);
+	profile->paths = paths;
+	path_walk(paths, query, on_segment, profile);
+	return profile;
+}
+
 void profile_add_bytes(struct profile *profile, const struct thread *thread,
 		       const struct stack *stack, u64 bytes, u64 blocks)
 {

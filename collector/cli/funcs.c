@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fnmatch.h>
 
-#include "base/text.h"
-#include "base/units.h"
 #include "cli/reading_calls.h"
+#include "cli/reading_states.h"
 #include "output/calls_json.h"
 #include "output/calls_text.h"
 #include "output/plot.h"
@@ -166,7 +165,7 @@ static int show(const struct reading *reading, const struct funcs_options *optio
 	int err;
 
 	if (!functions->len && !trace_group_events(reading->trace, CALL_GROUPS) && whole)
-		return fail_no_calls();
+		return fail_no_calls(reading->trace);
 	for (guint i = 0; i < functions->len; i++) {
 		const struct call_totals *totals = functions->pdata[i];
 
@@ -193,8 +192,8 @@ static int show(const struct reading *reading, const struct funcs_options *optio
 	if (!functions->len)
 		remark("note: no call was recorded in the chosen threads and time");
 	else if (!answer.cpu_known)
-		remark("note: CPU time is unknown: the trace has no sched events, "
-		       "which need a recording as root");
+		remark("note: CPU time is unknown: the trace has no sched events; "
+		       "recording those needs root");
 	return 0;
 }
 
@@ -212,8 +211,7 @@ static int answer(struct reading *reading, void *data)
 	else if (options->depth && !options->tree)
 		err = fail(-EUSAGE, "--depth needs --tree");
 	else
-		err = timeline_load(timeline);
-	terminal_progress(1);
+		err = reading_load(reading, timeline) ?: reading_check_chosen(reading);
 	if (!err)
 		err = show(reading, options, calls, stats);
 	call_stats_destroy(stats);

@@ -2,6 +2,8 @@
 #include "cli/reading_calls.h"
 
 #include "base/text.h"
+#include "cli/reading_states.h"
+#include "import/advice.h"
 
 static bool wants(const void *reading, const struct thread *thread)
 {
@@ -11,6 +13,17 @@ static bool wants(const void *reading, const struct thread *thread)
 struct thread_filter reading_filter(const struct reading *reading)
 {
 	return (struct thread_filter){ reading->pids || reading->tids ? wants : NULL, reading };
+}
+
+int reading_check_chosen(const struct reading *reading)
+{
+	const GPtrArray *threads = reading->trace->catalog->threads;
+
+	for (guint i = 0; i < threads->len; i++)
+		if (thread_is_traced(threads->pdata[i]) &&
+		    reading_wants(reading, threads->pdata[i]))
+			return 0;
+	return reading->pids || reading->tids ? fail_no_such_thread(reading) : 0;
 }
 
 int option_choice(void *member, const char *value, const char *const *names, int count)
@@ -27,10 +40,13 @@ int option_choice(void *member, const char *value, const char *const *names, int
 	return fail(-EUSAGE, "'%s' is not one of %s", value, known->str);
 }
 
-int fail_no_calls(void)
+int fail_no_calls(const struct trace *trace)
 {
-	return fail(-ENODATA, "the trace has no function calls; record with -F GLOB, "
-			      "--instrumented or --probe");
+	const char *advice =
+		import_advice(catalog_property(trace->catalog, 0, "backend"), WL_GROUP_BIT(CALL));
+
+	return fail(-ENODATA, "the trace has no function calls; %s",
+		    advice ? advice : "record with -F GLOB, --instrumented or --probe");
 }
 
 int fail_no_such_call(const struct calls *calls, const char *name)

@@ -33,7 +33,8 @@ static void survey(struct listing *listing, const GPtrArray *rows)
 		listing->has_unknown |= !!totals->total.ns[CALL_UNKNOWN];
 		listing->has_states |= !!call_times_sum(&totals->total, 0, CALL_LAST_BLOCKED);
 		listing->has_probes |= !!totals->probe_ns;
-		g_hash_table_lookup_extended(listing->namesakes, name, NULL, &known);
+		if (g_hash_table_contains(listing->namesakes, name))
+			known = g_hash_table_lookup(listing->namesakes, name);
 		g_hash_table_insert(listing->namesakes, name,
 				    known == totals->symbol ? known : NULL);
 	}
@@ -82,8 +83,8 @@ static void begin_row(struct listing *listing, const struct call_totals *totals)
 	if (!listing->table && totals->thread) {
 		g_autofree char *comm = text_printable(totals->thread->comm);
 
-		printf("%s%s/%u%s\n", terminal_style(STYLE_BOLD), comm, totals->thread->tid,
-		       terminal_style(STYLE_PLAIN));
+		printf("%s%s/%u%s\n", terminal_style(STYLE_BOLD), *comm ? comm : "thread",
+		       totals->thread->tid, terminal_style(STYLE_PLAIN));
 	}
 	if (!listing->table)
 		listing->table = create_table(listing);

@@ -306,6 +306,23 @@ TEST(a_child_returns_from_its_parents_calls_without_entering_them)
 	EXPECT_STREQ("", script_stack_at(s, 102, 12));
 }
 
+TEST(a_child_that_only_execs_adds_nothing_to_its_parents_calls)
+{
+	struct script *s = script_create(true);
+
+	script_enter(s, 0, "spawn", SP(0), 0);
+	SCRIPT_ADD(s, SCHED_PROCESS_FORK, .sched_process_fork = { 201, 201 });
+	script_leave(s, 5, "spawn", SP(0), 0);
+	script_start_thread(s, 201, 201, "child");
+	s->now += 1000;
+	SCRIPT_ADD(s, SCHED_PROCESS_EXEC, .sched_process_exec.old_tid = 201);
+	script_analyse(s);
+
+	EXPECT_EQ(5, WALL("spawn"));
+	EXPECT_EQ(5, function_max_ns(script_function(s, "spawn")));
+	EXPECT_STREQ("spawn", script_stack_at(s, 201, 500));
+}
+
 TEST(a_call_whose_exit_was_lost_is_cut_where_it_was_last_seen)
 {
 	for (int has_sp = 0; has_sp < 2; has_sp++) {

@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A trace as slices and counters on tracks: what the timeline viewers' formats share. */
+#ifndef OUTPUT_EXPORT_TRACKS_H
+#define OUTPUT_EXPORT_TRACKS_H
+
+#include "output/export/export.h"
+
+enum track_kind {
+	TRACK_GROUP, /* holds tracks that belong to no process */
+	TRACK_PROCESS,
+	TRACK_THREAD, /* its slices are the thread's calls */
+	TRACK_SLICES,
+	TRACK_COUNTER,
+};
+
+struct track {
+	u32 id; /* from 1 */
+	enum track_kind kind;
+	const struct track *parent; /* NULL for a group or a process */
+	u32 pid; /* 0 outside any process */
+	u32 tid; /* 0 outside any thread */
+	const char *name;
+};
+
+#define MAX_SLICE_ARGS 6
+
+struct slice_arg {
+	const char *key;
+	const char *text; /* NULL if it is a number */
+	s64 number;
+};
+
+struct slice {
+	const struct track *track;
+	u64 start;
+	u64 end;
+	const char *name; /* a literal or interned, like the keys */
+	u64 flow; /* the wake-up that leads to it, or 0 */
+	u32 nr_args;
+	struct slice_arg args[MAX_SLICE_ARGS];
+};
+
+/* A track's slices nest, and come in order of time. Instants come in any order. */
+struct track_sink {
+	/* Before a track's first use, and again at the end if its name has changed. */
+	void (*describe)(void *context, const struct track *track);
+	void (*begin)(void *context, const struct slice *slice); /* its end is not known yet */
+	void (*end)(void *context, const struct slice *slice); /* nor here its start */
+	void (*whole)(void *context, const struct slice *slice);
+	void (*instant)(void *context, const struct slice *slice); /* its flow starts here */
+	void (*counter)(void *context, const struct track *track, u64 time, s64 value);
+	/* Optional: takes the scheduler's own events, in place of a track for each CPU. */
+	void (*sched)(void *context, const struct event *ev);
+	void *context;
+};
+
+/* Ids of different machines, kept apart. */
+static inline u32 host_id(u16 host, u32 id)
+{
+	return id ? (u32)host % 128 << 24 | id : 0;
+}
+
+/* Reads the trace into the sink. */
+int tracks_write(struct export_job *job, const struct track_sink *sink);
+
+#endif
