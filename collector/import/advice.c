@@ -3,11 +3,12 @@
 
 #include <wakeline/record.h>
 
-#define LTTNG_KERNEL(events) "record with 'lttng enable-event -k " events "'"
-#define LTTNG_USER(events, library) \
-	"record with 'lttng enable-event -u " events "' and LD_PRELOAD=liblttng-ust-" library ".so"
-#define FTRACE(events) "record with 'trace-cmd record " events "'"
-#define PERF(events) "record with 'perf record -a -e " events "'"
+#define LTTNG_KERNEL(events) ("record with 'lttng enable-event -k " events "'")
+#define LTTNG_USER(events, library)                                                            \
+	("record with 'lttng enable-event -u " events "' and LD_PRELOAD=liblttng-ust-" library \
+	 ".so")
+#define FTRACE(events) ("record with 'trace-cmd record " events "'")
+#define PERF(events) ("record with 'perf record -a -e " events "'")
 
 static const struct {
 	const char *backend;

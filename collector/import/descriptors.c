@@ -263,7 +263,7 @@ u64 descriptors_follow(struct importer *im, s64 ret)
 	case EFFECT_DUPLICATES:
 		entry = returned_entry(im, call);
 		set_entry(process, ret, entry, call->flags);
-		return effect == EFFECT_ACCEPTS ? OBJECT_OF(entry) : 0;
+		return effect == EFFECT_ACCEPTS || effect == EFFECT_OPENS ? OBJECT_OF(entry) : 0;
 	case EFFECT_PIPE:
 		follow_pair(im, call, "fildes");
 		return 0;

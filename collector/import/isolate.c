@@ -5,12 +5,15 @@
 #include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "import/importer.h"
 
 #define PIPE_BUFFER (256 * 1024)
+#define STALL_SECONDS 30 /* of CPU time */
 
 /* Precedes each event's data, or an error's text. */
 struct message {
@@ -57,6 +60,16 @@ static void send_held_events(int signal)
 	raise(signal);
 }
 
+/* A library may also go round in circles. */
+static void check_progress(int signal)
+{
+	static u64 seen;
+
+	if (running->nr_tracepoints == seen)
+		abort();
+	seen = running->nr_tracepoints;
+}
+
 static int open_guarded(const struct import_input *input, struct importer *importer,
 			struct source **source)
 {
@@ -66,6 +79,8 @@ static int open_guarded(const struct import_input *input, struct importer *impor
 	running = running ?: importer;
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		sigaction(signals[i], &action, NULL);
+	signal(SIGPROF, check_progress);
+	setitimer(ITIMER_PROF, &(struct itimerval){ { STALL_SECONDS }, { STALL_SECONDS } }, NULL);
 	return unguarded.open(input, importer, source);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
 /*
- * Runs an importer in a child process. Other tracers' libraries may abort or
- * crash on a damaged file; what was read until then is kept.
+ * Runs an importer in a child process. Other tracers' libraries may abort,
+ * crash or loop on a damaged file; what was read until then is kept.
  */
 #ifndef IMPORT_ISOLATE_H
 #define IMPORT_ISOLATE_H

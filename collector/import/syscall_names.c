@@ -11,17 +11,22 @@
 #define SURVEY_SYSCALLS 5000
 #define NEVER_COMPAT INT_MIN
 
+/* arg and extra are those that a recording keeps. */
 static const struct syscall_traits all_traits[] = {
-	{ "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 send sendto "
-	  "sendmsg sendmmsg recv recvfrom recvmsg recvmmsg* fsync fdatasync sync_file_range* syncfs "
-	  "fallocate ftruncate* flock ioctl lseek _llseek fstat fstat64 getdents* epoll_wait "
-	  "epoll_pwait* epoll_ctl shutdown listen bind getsockopt setsockopt vmsplice "
-	  "io_uring_enter",
+	{ "read write pread64 pwrite64", .fd = 1, .extra = 3, .extra_field = "count" },
+	{ "recvfrom sendto recvmmsg sendmmsg", .fd = 1, .extra = 4, .extra_field = "flags" },
+	{ "recvmsg sendmsg", .fd = 1, .extra = 3, .extra_field = "flags" },
+	{ "epoll_wait epoll_pwait", .fd = 1, .extra = 4, .extra_field = "timeout" },
+	{ "poll", .extra = 3, .extra_field = "timeout_msecs" },
+	{ "ioctl flock shutdown", .fd = 1, .extra = 2 },
+	{ "readv preadv* writev pwritev* send recv fsync fdatasync sync_file_range* syncfs fallocate "
+	  "ftruncate* getdents* epoll_pwait2 listen bind vmsplice io_uring_enter",
 	  .fd = 1 },
 	{ "sendfile sendfile64", .fd = 1, .source_fd = 2 },
 	{ "splice copy_file_range", .fd = 3, .source_fd = 1 },
-	{ "futex futex_time64", .arg = 1, .extra = 2 },
-	{ "wait4 waitpid", .arg = 1 },
+	{ "futex futex_time64", .arg = 1, .extra = 2, .arg_is_address = true },
+	{ "wait4 waitpid exit", .arg = 1 },
+	{ "kill", .arg = 1, .extra = 2 },
 	{ "waitid", .arg = 2 },
 	{ "open", .flags = 2, .effect = EFFECT_OPENS },
 	{ "openat", .flags = 3, .effect = EFFECT_OPENS },
@@ -41,7 +46,7 @@ static const struct syscall_traits all_traits[] = {
 	{ "close", .fd = 1, .effect = EFFECT_CLOSES },
 	{ "close_range", .effect = EFFECT_CLOSES_RANGE },
 	{ "clone", .effect = EFFECT_CLONES },
-	{ "exit_group", .effect = EFFECT_EXITS },
+	{ "exit_group", .arg = 1, .effect = EFFECT_EXITS },
 	{ "nanosleep clock_nanosleep*", .effect = EFFECT_SLEEPS },
 	{ "*" },
 };

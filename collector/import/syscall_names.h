@@ -28,7 +28,9 @@ struct syscall_traits {
 	const char *names;
 	u8 fd; /* a descriptor, for sys_enter's arg and object */
 	u8 arg; /* any other arg */
+	bool arg_is_address;
 	u8 extra;
+	const char *extra_field; /* LTTng's name for it, where it may have moved */
 	u8 source_fd; /* extra, as an object */
 	u8 flags; /* may hold O_CLOEXEC */
 	enum syscall_effect effect;

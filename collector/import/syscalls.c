@@ -33,6 +33,7 @@ static const char *name_in_tracepoint(const char *name, bool *compat)
 static void read_named_arguments(const struct tracepoint *tp, struct open_syscall *call)
 {
 	static const char *const path_fields[] = { "filename", "pathname", "path", "oldname" };
+	const struct syscall_traits *traits = call->kind->traits;
 	const char *field;
 	size_t count = 0;
 
@@ -40,7 +41,9 @@ static void read_named_arguments(const struct tracepoint *tp, struct open_syscal
 		if (strcmp(field, "__syscall_nr") && strcmp(field, "nr"))
 			call->args[count++] = field_or(tp, field, 0);
 	call->flags = field_or(tp, "flags", 0);
-	if (call->kind->traits->effect == EFFECT_CONNECTS)
+	if (traits->extra_field)
+		field_number(tp, traits->extra_field, (s64 *)&call->args[traits->extra - 1]);
+	if (traits->effect == EFFECT_CONNECTS)
 		field_peer(tp, "dport", &call->peer);
 	for (size_t i = 0; i < ARRAY_SIZE(path_fields) && !call->path; i++) {
 		const char *path = field_text(tp, path_fields[i]);
@@ -64,8 +67,7 @@ static void emit_entry(struct importer *im, const struct open_syscall *call)
 
 	entry->id = call->kind->id;
 	entry->arg = traits->fd ? (u64)fd : argument(call, traits->arg);
-	/* Only a futex's address is wider than an int. */
-	if (traits->arg && !traits->extra)
+	if (!traits->arg_is_address)
 		entry->arg = (s64)(s32)entry->arg;
 	entry->extra = (u32)argument(call, traits->extra);
 	if (traits->fd)

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* trace-cmd's trace.dat, through libtracecmd and libtraceevent. */
+#include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <trace-cmd.h>
 
@@ -20,6 +22,8 @@ DYNLIB_DECLARE(tracecmd, TRACECMD_FUNCTIONS);
 DYNLIB_DEFINE(tracecmd, TRACECMD_FUNCTIONS, "libtracecmd.so.1", "libtracecmd1");
 
 #define MAGIC "\x17\x08\x44tracing"
+#define RING_PAGE 4096
+#define PADDING (INT64_C(16) << 30)
 /* In a record's common_flags. */
 #define FLAG_HARDIRQ 0x08
 #define FLAG_SOFTIRQ 0x10
@@ -266,14 +270,42 @@ static void add_input(struct dat_source *dat, struct tracecmd_input *input)
 	}
 }
 
+/*
+ * The library refuses a file that is shorter than its header says. Zeros read as
+ * empty pages, so a copy that goes on with a hole gives the pages that are left.
+ */
+static struct tracecmd_input *open_padded(const struct import_input *input)
+{
+	g_autofree char *copy = g_build_filename(input->scratch, "trace.dat", NULL);
+	__autoclose int from = open(input->path, O_RDONLY | O_CLOEXEC);
+	__autoclose int to = -1;
+	off_t whole_pages;
+
+	mkdir(input->scratch, 0700);
+	unlink(copy);
+	to = open(copy, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (from < 0 || to < 0)
+		return NULL;
+	while (sendfile(to, from, NULL, INT32_MAX) > 0)
+		;
+	whole_pages = lseek(to, 0, SEEK_CUR) / RING_PAGE * RING_PAGE;
+	if (ftruncate(to, whole_pages) || ftruncate(to, whole_pages + PADDING))
+		return NULL;
+	return tracecmd.tracecmd_open(copy, TRACECMD_FL_LOAD_NO_PLUGINS);
+}
+
 static int open_dat_source(const struct import_input *input, struct importer *importer,
 			   struct source **source)
 {
 	struct tracecmd_input *file =
-		tracecmd.tracecmd_open(input->path, TRACECMD_FL_LOAD_NO_PLUGINS);
+		input->detail ? open_padded(input) :
+				tracecmd.tracecmd_open(input->path, TRACECMD_FL_LOAD_NO_PLUGINS);
 	struct dat_source *dat;
 	char cpus[16];
 
+	if (file && input->detail)
+		import_damage(importer, "%s is cut short: later CPUs' events are missing",
+			      input->path);
 	if (!file)
 		return fail(
 			-EBADMSG, "%s: libtracecmd cannot read it: %s", input->path,
@@ -299,11 +331,27 @@ static bool detect_dat(const char *path, const u8 *head, size_t size)
 	return size > strlen(MAGIC) && !memcmp(head, MAGIC, strlen(MAGIC));
 }
 
+/* From version 7 on, the table of each CPU's pages is at the end, and is the first thing lost. */
+static bool is_version_6(const char *path)
+{
+	__autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+	char version[2];
+
+	return pread(fd, version, 2, strlen(MAGIC)) == 2 && !memcmp(version, "6", 2);
+}
+
 static int open_dat(const char *path, struct stream **stream)
 {
-	return tracecmd_load() ?:
-				 import_stream_open_isolated(
-					 &(struct import_input){ path, "ftrace", open_dat_source }, stream);
+	struct import_input input = { path, "ftrace", open_dat_source };
+	int err = tracecmd_load();
+
+	if (err)
+		return fail(err, "%s is trace-cmd's: %s", path, failure());
+	err = import_stream_open_isolated(&input, stream);
+	if (err != -EBADMSG || !is_version_6(path))
+		return err;
+	input.detail = "padded";
+	return import_stream_open_isolated(&input, stream);
 }
 
 static const struct input_format trace_dat = { "trace.dat", detect_dat, open_dat };
