@@ -13,6 +13,7 @@ struct input {
 	struct coverage coverage;
 	struct event next;
 	bool is_under_way;
+	bool only_end_is_left; /* next holds the time of its last event, which was not selected */
 	u64 time; /* of its last event */
 };
 
@@ -100,10 +101,15 @@ static int advance(struct merge *merge, struct input *input)
 {
 	struct stream *stream = input->stream;
 	u64 before = stream->progress;
-	int got = stream->ops->next(stream, &input->next);
+	int got = input->only_end_is_left ? 0 : stream->ops->next(stream, &input->next);
 
 	merge->stream.progress += stream->progress - before;
 	merge->stream.incomplete |= stream->incomplete;
+	if (!got && stream->has_bounds && input->time < input->coverage.last_time) {
+		input->only_end_is_left = true;
+		input->next.time = input->coverage.last_time;
+		return 1;
+	}
 	if (got <= 0) {
 		g_clear_pointer(&input->stream, stream_destroy);
 		input->coverage.last_time = input->time;
@@ -187,8 +193,8 @@ static bool take_first(struct merge *merge, struct event *ev)
 	merge->first_is_spent = true;
 	*ev = input->next;
 	input->time = ev->time;
-	if (!host->overlap)
-		return true;
+	if (input->only_end_is_left || !host->overlap)
+		return !input->only_end_is_left;
 	input->coverage.has_begun |= event_counts(ev);
 	ids_translate(host->ids, input->coverage.index, ev);
 	return overlap_admits(host->overlap, &input->coverage, ev);

@@ -32,7 +32,8 @@ struct cpu {
 struct overlap {
 	struct cpu *cpus[MAX_CPUS + 1];
 	u16 compared_fields[WL_MAX_TYPES];
-	GHashTable *tracers; /* by thread id: the first trace that has its history */
+	GHashTable *tracers; /* by thread id: a trace that has its history at present */
+	GHashTable *introducers; /* by thread id: the first that had it */
 	GHashTable *requests; /* by trace and request id: the id that another trace gave it */
 	GHashTable *properties; /* by key: one more than the index of the trace that set it */
 };
@@ -48,6 +49,7 @@ struct overlap *overlap_create(void)
 			if (!g_strv_contains(differing, event_schemas[type].fields[i].name))
 				overlap->compared_fields[type] |= 1 << i;
 	overlap->tracers = g_hash_table_new(NULL, NULL);
+	overlap->introducers = g_hash_table_new(NULL, NULL);
 	overlap->requests = g_hash_table_new(NULL, NULL);
 	overlap->properties = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return overlap;
@@ -58,6 +60,7 @@ void overlap_destroy(struct overlap *overlap)
 	for (size_t i = 0; i < ARRAY_SIZE(overlap->cpus); i++)
 		g_free(overlap->cpus[i]);
 	g_hash_table_unref(overlap->tracers);
+	g_hash_table_unref(overlap->introducers);
 	g_hash_table_unref(overlap->requests);
 	g_hash_table_unref(overlap->properties);
 	g_free(overlap);
@@ -102,6 +105,8 @@ static void on_task(struct overlap *overlap, const struct coverage *from, struct
 		ev->task.flags &= ~WL_TASK_OUTSIDE;
 	else if (!(ev->task.flags & WL_TASK_OUTSIDE))
 		g_hash_table_insert(overlap->tracers, INT_KEY(ev->tid), (void *)from);
+	if (!(ev->task.flags & WL_TASK_OUTSIDE) && !g_hash_table_contains(overlap->introducers, INT_KEY(ev->tid)))
+		g_hash_table_insert(overlap->introducers, INT_KEY(ev->tid), (void *)from);
 }
 
 static __u64 *request_field(struct event *ev)
@@ -180,8 +185,6 @@ static bool admits_once(struct overlap *overlap, const struct coverage *from, st
 	__u64 *request = request_field(ev);
 	struct recent event, *twin;
 
-	if (ev->tid == WL_TID_OTHER && traced_by_another(overlap, from, cpu->current_tid, ev->time))
-		ev->tid = cpu->current_tid;
 	event = describe(overlap, from, ev);
 	event.request = request ? *request : 0;
 	twin = find_twin(cpu, &event);
@@ -191,12 +194,16 @@ static bool admits_once(struct overlap *overlap, const struct coverage *from, st
 		event.request = *request =
 			KEY_INT(g_hash_table_lookup(overlap->requests, request_key(from, *request))) ?:
 				*request;
+	if (!twin && ev->tid == WL_TID_OTHER && traced_by_another(overlap, from, cpu->current_tid, ev->time))
+		ev->tid = cpu->current_tid;
 	if (!twin)
 		cpu->recent[cpu->count++ % NR_RECENT] = event;
 	if (ev->type == WL_EV_SCHED_SWITCH && ev->cpu != CPU_UNKNOWN)
 		cpu->current_tid = ev->sched_switch.next_tid;
-	if (ev->type == WL_EV_SCHED_SWITCH && ev->sched_switch.prev_state == WL_STATE_DEAD)
+	if (ev->type == WL_EV_SCHED_SWITCH && ev->sched_switch.prev_state == WL_STATE_DEAD) {
 		g_hash_table_remove(overlap->tracers, INT_KEY(ev->tid));
+		g_hash_table_remove(overlap->introducers, INT_KEY(ev->tid));
+	}
 	return true;
 }
 
@@ -211,10 +218,9 @@ static bool is_restated_activity(const struct coverage *from, const struct event
 bool overlap_admits(struct overlap *overlap, const struct coverage *from, struct event *ev)
 {
 	if (unlikely(is_restated_activity(from, ev))) {
-		const struct coverage *tracer =
-			g_hash_table_lookup(overlap->tracers, INT_KEY(ev->tid));
+		const struct coverage *first = g_hash_table_lookup(overlap->introducers, INT_KEY(ev->tid));
 
-		return !from->joins_others || !tracer || tracer == from;
+		return !from->joins_others || !first || first == from;
 	}
 	if (likely(event_schemas[ev->type].group != WL_GROUP_META))
 		return admits_once(overlap, from, ev);
