@@ -95,6 +95,10 @@ bool syscall_failure_is_routine(const struct syscall_failure *failure)
 	case ENOTTY:
 	case ESPIPE:
 		return true;
+	case ENOENT:
+		/* libc looks for these at start-up, and again to word the message for a real fault. */
+		return strstr(failure->subject, "/locale/") || strstr(failure->subject, "/gconv") ||
+		       g_str_has_prefix(failure->subject, "/etc/ld.so.");
 	case ETIMEDOUT:
 		return g_str_has_prefix(failure->name, "futex");
 	default:

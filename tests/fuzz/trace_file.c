@@ -69,7 +69,8 @@ static void view_io(struct trace *trace)
 	struct timeline *timeline = timeline_create(trace, 0);
 	struct syscall_stats *syscalls = syscall_stats_create(timeline, (struct thread_filter){});
 	struct disk_stats *disks = disk_stats_create(timeline, (struct thread_filter){});
-	struct transfer_stats *transfers = transfer_stats_create(timeline, (struct thread_filter){});
+	struct transfer_stats *transfers =
+		transfer_stats_create(timeline, (struct thread_filter){});
 
 	if (!timeline_load(timeline)) {
 		syscalls_print(syscalls, trace->catalog, true);
@@ -137,7 +138,8 @@ static size_t put_files(u8 *bytes, size_t size, u64 *events)
 
 int LLVMFuzzerTestOneInput(const u8 *input, size_t size)
 {
-	static void (*const questions[])(struct trace *trace) = { list, view_io, view_cpus, rewrite };
+	static void (*const questions[])(struct trace * trace) = { list, view_io, view_cpus,
+								   rewrite };
 	g_autofree u8 *bytes = g_memdup2(input, size);
 	u64 events, choice = payload_checksum(input, size);
 	size_t nr_paths = size ? put_files(bytes, size, &events) : 0;
@@ -154,7 +156,9 @@ static void add_seed_events(struct writer *writer, const char *boot_id, u64 time
 	writer_add(writer, &ev);
 	for (int round = 0; round < 2; round++) {
 		for (int type = 0; type < WL_MAX_TYPES; type++) {
-			ev = (struct event){ .time = time += 100, .tid = 1 + type % 2, .type = type };
+			ev = (struct event){ .time = time += 100,
+					     .tid = 1 + type % 2,
+					     .type = type };
 			for (int i = 0; i < WL_MAX_FIELDS; i++)
 				ev.field[i] = 1 + i % 2 * 5;
 			ev.data = "read\0write, and room for two addresses";
@@ -213,7 +217,15 @@ static void write_bundle(const char *path, const GByteArray *trace, bool zip)
 
 static void write_seeds(const char *folder)
 {
-	enum { PLAIN, ROTATED, ONE_HOST, TWO_HOSTS, TAR, ZIP, NR_SEEDS };
+	enum {
+		PLAIN,
+		ROTATED,
+		ONE_HOST,
+		TWO_HOSTS,
+		TAR,
+		ZIP,
+		NR_SEEDS
+	};
 
 	for (int kind = 0; kind < NR_SEEDS; kind++) {
 		g_autofree char *path = g_strdup_printf("%s/seed%d", folder, kind);

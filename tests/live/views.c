@@ -36,7 +36,7 @@ TEST(what_two_recorders_both_saw_counts_once)
 	json_t *alone, *merged;
 	char *truth;
 
-	setenv("WAKELINE_SESSION_DIR", scratch_path("."), 1);
+	setenv("WAKELINE_SESSION_DIR", scratch_path("sessions"), 1);
 	child_wait_for(shell, "ready");
 	for (const char *const *name = ARGV("a", "b"); *name; name++)
 		WAKELINE_OK("start", "--session", *name, "-o", strf("%s.data", *name), "-p",

@@ -11,16 +11,18 @@ static char *make_trace(void)
 	u64 address;
 	int size;
 
-	SHELL_OK("mkdir gone && cd gone && echo 'void handle(void) {} int main(void) { handle(); }' "
-		 "> app.c && gcc -g -Wl,--build-id -o app app.c && "
-		 "objcopy --only-keep-debug app app.debug && "
-		 "objcopy --strip-all --add-gnu-debuglink=app.debug app");
+	SHELL_OK(
+		"mkdir gone && cd gone && echo 'void handle(void) {} int main(void) { handle(); }' "
+		"> app.c && gcc -g -Wl,--build-id -o app app.c && "
+		"objcopy --only-keep-debug app app.debug && "
+		"objcopy --strip-all --add-gnu-debuglink=app.debug app");
 	id = g_strchomp(SHELL_OK("readelf -n gone/app | sed -n 's/.*Build ID: //p'").out);
 	address = strtoull(SHELL_OK("nm gone/app.debug | grep -w handle").out, NULL, 16);
 	binary = strf("%s %s", scratch_path("gone/app"), id);
 	size = (int)strlen(binary);
 	*strrchr(binary, ' ') = '\0';
-	trace_file_add(file, EV_DEFINITION(BINARY, 1, .field = { 1 }, .data = binary, .size = size));
+	trace_file_add(file,
+		       EV_DEFINITION(BINARY, 1, .field = { 1 }, .data = binary, .size = size));
 	trace_file_add(file, EV_DEFINITION(BINARY, 1, .field = { 2 }, EV_TEXT("/bin/sh\0feed")));
 	trace_file_add(file, EV_DEFINITION(BINARY, 1, .field = { 3 }, EV_TEXT("/etc/passwd")));
 	trace_file_add(file, EV_DEFINITION(SYMBOL, 1, .symbol = { 1, 1, address }));
@@ -42,16 +44,20 @@ TEST(a_bundle_holds_the_right_builds_and_reads_where_they_are_gone)
 	EXPECT_EQ(1, j_int(told, "debug_files"));
 	EXPECT_STREQ("/bin/sh: not the build that was traced", j_str(told, "missing.0"));
 	EXPECT_STREQ("/etc/passwd: not an ELF file", j_str(told, "missing.1"));
-	SHELL_OK("tar xzf b.tar.gz && cmp gone/app %s && cmp gone/app.debug %s.debug", packed, packed);
-	EXPECT_STREQ("7 app\nnone\n",
-		     SHELL_OK("cd wakeline-bundle; cat processes-before.txt processes-after.txt").out);
+	SHELL_OK("tar xzf b.tar.gz && cmp gone/app %s && cmp gone/app.debug %s.debug", packed,
+		 packed);
+	EXPECT_STREQ(
+		"7 app\nnone\n",
+		SHELL_OK("cd wakeline-bundle; cat processes-before.txt processes-after.txt").out);
 
-	for (const char *const *name = ARGV("b.zip", "b.tar", "b.tar.zst", "b.tar.xz"); *name; name++)
+	for (const char *const *name = ARGV("b.zip", "b.tar", "b.tar.zst", "b.tar.xz"); *name;
+	     name++)
 		WAKELINE_OK("bundle", "-o", *name);
 	SHELL_OK("rm -r gone wakeline-bundle wakeline.data");
 	for (const char *const *name = ARGV("b.tar.gz", "b.zip", "b.tar", "b.tar.zst", "b.tar.xz");
 	     *name; name++)
-		EXPECT_STREQ("handle", j_str(WAKELINE_JSON("funcs", "-i", *name), "functions.0.name"));
+		EXPECT_STREQ("handle",
+			     j_str(WAKELINE_JSON("funcs", "-i", *name), "functions.0.name"));
 	EXPECT_CONTAINS(WAKELINE_OK("info", "--processes", "-i", "b.zip").out, "7 app");
 }
 
@@ -82,9 +88,10 @@ TEST(opening_a_bundle_writes_none_of_its_entries)
 TEST(what_is_not_a_whole_bundle_gets_a_clear_message)
 {
 	make_trace();
-	SHELL_OK("tar czf other.tar.gz gone && gzip -k wakeline.data && tar cf whole.tar wakeline.data "
-		 "&& head -c $((512 + $(stat -c %%s wakeline.data) - 8)) whole.tar > cut.tar && "
-		 "truncate -s 200M zeros && tar cf - zeros wakeline.data | zstd -1 > bomb.tar.zst");
+	SHELL_OK(
+		"tar czf other.tar.gz gone && gzip -k wakeline.data && tar cf whole.tar wakeline.data "
+		"&& head -c $((512 + $(stat -c %%s wakeline.data) - 8)) whole.tar > cut.tar && "
+		"truncate -s 200M zeros && tar cf - zeros wakeline.data | zstd -1 > bomb.tar.zst");
 	EXPECT_FAILS(WAKELINE("info", "-i", "other.tar.gz"), 1, "not a bundle");
 	EXPECT_FAILS(WAKELINE("info", "-i", "wakeline.data.gz"), 1, "unpack it first");
 	EXPECT_FAILS(WAKELINE("info", "-i", "bomb.tar.zst"), 1, "times its size");

@@ -14,9 +14,22 @@
 #define ROUND_NS 1000
 #define EVENTS_PER_ROUND 4
 
-enum { WORKER = 11, SLEEPER, OUTSIDER = 99 };
-enum { MAIN = 1, WAIT, WORK, RARE };
-enum { BUSY_FILE = 500, IDLE_PIPE, RARE_FILE };
+enum {
+	WORKER = 11,
+	SLEEPER,
+	OUTSIDER = 99
+};
+enum {
+	MAIN = 1,
+	WAIT,
+	WORK,
+	RARE
+};
+enum {
+	BUSY_FILE = 500,
+	IDLE_PIPE,
+	RARE_FILE
+};
 
 /* Says everything once. The sleeper then stays in main > wait > read for good. */
 static void add_opening(struct trace_file file)
@@ -31,7 +44,8 @@ static void add_opening(struct trace_file file)
 	for (u64 id = MAIN; id <= RARE; id++)
 		trace_file_add(file, EV_DEFINITION(SYMBOL, START, .symbol = { id, 1, id << 8 },
 						   .data = functions[id], .size = 4));
-	trace_file_add(file, EV_DEFINITION(STACK, START, .stack.id = 1, .data = frames, .size = 16));
+	trace_file_add(file,
+		       EV_DEFINITION(STACK, START, .stack.id = 1, .data = frames, .size = 16));
 	trace_file_add(file, EV_DEFINITION(OBJECT, START, .object = { BUSY_FILE, WL_OBJECT_FILE },
 					   EV_TEXT("/busy")));
 	trace_file_add(file, EV_DEFINITION(OBJECT, START, .object = { IDLE_PIPE, WL_OBJECT_PIPE },
@@ -43,8 +57,10 @@ static void add_opening(struct trace_file file)
 				EV_TEXT("outsider")));
 	trace_file_add(file, EV(SCHED_PROCESS_EXEC, START, 0, WORKER, .field = { WORKER },
 				EV_TEXT("app\0--serve")));
-	trace_file_add(file, EV(SCHED_PROCESS_FORK, START, 0, WORKER, .field = { SLEEPER, WORKER }));
-	trace_file_add(file, EV(TASK_RENAME, START, 0, WORKER, .field = { SLEEPER }, EV_TEXT("nap")));
+	trace_file_add(file,
+		       EV(SCHED_PROCESS_FORK, START, 0, WORKER, .field = { SLEEPER, WORKER }));
+	trace_file_add(file,
+		       EV(TASK_RENAME, START, 0, WORKER, .field = { SLEEPER }, EV_TEXT("nap")));
 	trace_file_add(file, EV(SCHED_SWITCH, START, 0, 0, .sched_switch.next_tid = WORKER));
 	trace_file_add(file, EV(SCHED_SWITCH, START, 1, 0, .sched_switch.next_tid = SLEEPER));
 	trace_file_add(file, EV(FUNC_ENTRY, START, 1, SLEEPER, .func_entry = { MAIN, 0x900 }));
@@ -66,11 +82,13 @@ static void add_rounds(struct trace_file file, u64 first, u64 end)
 	for (u64 round = first; round < end; round++) {
 		u64 time = time_of(round);
 
-		trace_file_add(file, EV(FUNC_ENTRY, time, 0, WORKER, .func_entry = { WORK, 0x100 }));
-		trace_file_add(file, EV(SYS_ENTER, time + 100, 0, WORKER,
-					.sys_enter.object = BUSY_FILE));
+		trace_file_add(file,
+			       EV(FUNC_ENTRY, time, 0, WORKER, .func_entry = { WORK, 0x100 }));
+		trace_file_add(file,
+			       EV(SYS_ENTER, time + 100, 0, WORKER, .sys_enter.object = BUSY_FILE));
 		trace_file_add(file, EV(SYS_EXIT, time + 300, 0, WORKER, .sys_exit.ret = round));
-		trace_file_add(file, EV(FUNC_EXIT, time + 600, 0, WORKER, .func_exit = { WORK, 0x100 }));
+		trace_file_add(file,
+			       EV(FUNC_EXIT, time + 600, 0, WORKER, .func_exit = { WORK, 0x100 }));
 	}
 }
 
@@ -167,12 +185,13 @@ TEST(rotated_files_read_alone_and_together)
 	for (const char *const *verb = ARGV("threads", "funcs", "syscalls"); *verb; verb++)
 		EXPECT_STREQ(WAKELINE_OK(*verb, "--json", "-i", "whole").out,
 			     WAKELINE_OK(*verb, "--json", "-i", "3", "-i", "1", "-i", "2").out);
-	EXPECT_STREQ(WAKELINE_OK("syscalls", "--time", "250us,", "-i", "whole").out,
-		     WAKELINE_OK("syscalls", "--time", "250us,", "-i", "1", "-i", "2", "-i", "3").out);
+	EXPECT_STREQ(
+		WAKELINE_OK("syscalls", "--time", "250us,", "-i", "whole").out,
+		WAKELINE_OK("syscalls", "--time", "250us,", "-i", "1", "-i", "2", "-i", "3").out);
 	/* A missing file is a gap, not a long sleep. */
 	EXPECT_WITHIN(100 * ROUND_NS,
-		      j_int(j_find(WAKELINE_JSON("threads", "-i", "1", "-i", "3"), "threads", "comm",
-				   "app"),
+		      j_int(j_find(WAKELINE_JSON("threads", "-i", "1", "-i", "3"), "threads",
+				   "comm", "app"),
 			    "unknown_ns"),
 		      2);
 }
@@ -283,7 +302,8 @@ TEST(dead_threads_and_their_sockets_do_not_weigh_on_checkpoints)
 	for (u32 tid = 1000; tid < 201000; tid++) {
 		u64 time = time_of(tid);
 
-		trace_file_add(file, EV(SCHED_PROCESS_FORK, time, 0, WORKER, .field = { tid, tid }));
+		trace_file_add(file,
+			       EV(SCHED_PROCESS_FORK, time, 0, WORKER, .field = { tid, tid }));
 		trace_file_add(file, EV_DEFINITION(OBJECT, time, .object = { tid, WL_OBJECT_TCP }));
 		trace_file_add(file, EV(SYS_ENTER, time, 1, tid, .sys_enter.object = tid));
 		trace_file_add(file, EV(SCHED_SWITCH, time, 1, tid, .field = { 0, WL_STATE_DEAD }));

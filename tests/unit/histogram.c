@@ -56,7 +56,8 @@ TEST(a_trend_keeps_its_level_as_its_bins_widen)
 	struct trend trend = {};
 
 	for (u64 start = 0; start < NSEC_PER_SEC; start += NSEC_PER_MSEC)
-		trend_add_level(&trend, start, start + NSEC_PER_MSEC, start < NSEC_PER_SEC / 2 ? 1 : 3);
+		trend_add_level(&trend, start, start + NSEC_PER_MSEC,
+				start < NSEC_PER_SEC / 2 ? 1 : 3);
 	trend_rates(&trend, NSEC_PER_SEC, rates);
 	for (int i = 0; i < TREND_POINTS; i++)
 		EXPECT_WITHIN(i < TREND_POINTS / 2 ? 1000 : 3000, 1000 * rates[i], 5);

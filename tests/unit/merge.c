@@ -34,8 +34,8 @@ static struct end end_create(const char *name, u8 address, s64 offset, double dr
 	return end;
 }
 
-static void add_segment(const struct end *at, u64 time, const struct end *from, const struct end *to,
-			struct wl_net_dev_queue segment)
+static void add_segment(const struct end *at, u64 time, const struct end *from,
+			const struct end *to, struct wl_net_dev_queue segment)
 {
 	struct wl_addresses addresses = { { [10] = 0xff, 0xff, 10, 0, 0, from->address },
 					  { [10] = 0xff, 0xff, 10, 0, 0, to->address } };
@@ -66,8 +66,8 @@ static void add_exchange(const struct end *client, const struct end *server, u64
 	add_segment(server, arrival, client, server, SEGMENT(request, reply, 1500));
 	add_segment(server, arrival + US, client, server, SEGMENT(request + 1500, reply, 1500));
 	add_segment(client, time + 900 * US, client, server, SEGMENT(request + 1500, reply, 1500));
-	trace_file_add(server->file, EV(SYS_EXIT, clock_of(server, answer), 0, SERVER,
-					.sys_exit.ret = answer));
+	trace_file_add(server->file,
+		       EV(SYS_EXIT, clock_of(server, answer), 0, SERVER, .sys_exit.ret = answer));
 	add_segment(server, answer, server, client, SEGMENT(reply, request + 3000, 10));
 	add_segment(client, back, server, client, SEGMENT(reply, request + 3000, 10));
 }
@@ -102,7 +102,7 @@ TEST(a_shifted_and_drifting_clock_is_put_right_within_the_printed_bound)
 		u32 exchanges;
 		s64 max_bound;
 	} cases[] = {
-		{ 3700000000, 80e-6, 500, 70 * US },   { -999000000000, -400e-6, 500, 70 * US },
+		{ 3700000000, 80e-6, 500, 70 * US },	  { -999000000000, -400e-6, 500, 70 * US },
 		{ 1798000000000000000, 0, 500, 70 * US }, { 5000000000, 5e-3, 500, 70 * US },
 		{ 2000000000, 20e-6, 1, 500 * US },
 	};
@@ -214,16 +214,20 @@ static void record_part(const char *path, u32 chosen, u64 lag)
 			u64 at = time + half * 500 * US;
 
 			if (half)
-				trace_file_add(file, EV(SCHED_SWITCH, at, 0, 5, .field = { tid, 1 }));
+				trace_file_add(file,
+					       EV(SCHED_SWITCH, at, 0, 5, .field = { tid, 1 }));
 			if (tid == chosen) {
-				trace_file_add(file, EV(FUNC_ENTRY, own, 0, tid, .field = { 1, 8 }));
+				trace_file_add(file,
+					       EV(FUNC_ENTRY, own, 0, tid, .field = { 1, 8 }));
 				trace_file_add(file, EV(SYS_ENTER, own, 0, tid));
 				trace_file_add(file, EV(SYS_EXIT, own, 0, tid));
-				trace_file_add(file, EV(FUNC_EXIT, own + US, 0, tid, .field = { 1, 8 }));
+				trace_file_add(file,
+					       EV(FUNC_EXIT, own + US, 0, tid, .field = { 1, 8 }));
 			}
 			trace_file_add(file, EV(SOFTIRQ_ENTRY, at + 100 * US, 0, tid));
 			trace_file_add(file, EV(SOFTIRQ_EXIT, at + 110 * US, 0, tid));
-			trace_file_add(file, EV(SCHED_SWITCH, at + 400 * US, 0, tid, .field = { 5 }));
+			trace_file_add(file,
+				       EV(SCHED_SWITCH, at + 400 * US, 0, tid, .field = { 5 }));
 		}
 	}
 	trace_file_finish(file);
@@ -245,8 +249,8 @@ TEST(two_recordings_of_one_machine_count_shared_events_once_and_keep_their_own_n
 	EXPECT_EQ(40, j_int(info, "groups.sched"));
 	EXPECT_EQ(40, j_int(info, "groups.irq"));
 	for (const char *const *name = ARGV("client", "server"); *name; name++) {
-		EXPECT_WITHIN(4000 * US, j_int(j_find(threads, "threads", "comm", *name), "running_ns"),
-			      0.1);
+		EXPECT_WITHIN(4000 * US,
+			      j_int(j_find(threads, "threads", "comm", *name), "running_ns"), 0.1);
 		EXPECT_EQ(10, j_int(j_find(funcs, "functions", "name", *name), "calls"));
 		EXPECT_EQ(10, j_int(j_find(syscalls, "syscalls", "name", *name), "calls"));
 	}
@@ -262,7 +266,8 @@ TEST(different_clocks_of_one_machine_meet_in_real_time)
 
 		trace_file_property(file, start, "hostname", "alpha");
 		trace_file_property(file, start, "clock", i ? "perf" : "monotonic");
-		trace_file_add(file, EV_DEFINITION(CLOCK_SYNC, start, .field = { 0, 9000 + 25 * i }));
+		trace_file_add(file,
+			       EV_DEFINITION(CLOCK_SYNC, start, .field = { 0, 9000 + 25 * i }));
 		trace_file_add(file, EV(SYS_EXIT, start, i, 1 + i));
 		trace_file_finish(file);
 	}

@@ -6,9 +6,21 @@
 #include "events.h"
 #include "test.h"
 
-enum { ALICE = 10, BOB = 20, KWORKER = 30 };
-enum { READ, WRITE, OPEN, READ_32 = WL_SYSCALL_COMPAT + 3 };
-enum { DISK = WL_DEV(8, 0), MAPPER = WL_DEV(253, 0) };
+enum {
+	ALICE = 10,
+	BOB = 20,
+	KWORKER = 30
+};
+enum {
+	READ,
+	WRITE,
+	OPEN,
+	READ_32 = WL_SYSCALL_COMPAT + 3
+};
+enum {
+	DISK = WL_DEV(8, 0),
+	MAPPER = WL_DEV(253, 0)
+};
 
 static struct trace_file file;
 
@@ -91,7 +103,8 @@ TEST(convert_keeps_everything_or_the_chosen_part_and_never_half_a_file)
 {
 	write_mixture();
 	WAKELINE_OK("convert", "-o", "copy");
-	EXPECT_STREQ(WAKELINE_OK("dump", "--all").out, WAKELINE_OK("dump", "--all", "-i", "copy").out);
+	EXPECT_STREQ(WAKELINE_OK("dump", "--all").out,
+		     WAKELINE_OK("dump", "--all", "-i", "copy").out);
 	WAKELINE_OK("convert", "-o", "copy", "-p", "20", "--time", "400ns,");
 	EXPECT_EQ(3, j_int(WAKELINE_JSON("info", "-i", "copy"), "events"));
 	WAKELINE_OK("convert", "-o", "wakeline.data");
@@ -241,7 +254,8 @@ TEST(a_request_knows_whose_were_ahead_of_it)
 	for (u64 i = 0; i < ARRAY_SIZE(submitters); i++) {
 		disks_feed(disks, EV(BLOCK_BIO_QUEUE, i, 0, 1, .thread = &threads[submitters[i]],
 				     .field = { DISK, 8 * i, 4096 }));
-		disks_feed(disks, EV(BLOCK_RQ_ISSUE, i, 0, 1, .field = { DISK, 8 * i, 4096, 0, i + 1 }));
+		disks_feed(disks,
+			   EV(BLOCK_RQ_ISSUE, i, 0, 1, .field = { DISK, 8 * i, 4096, 0, i + 1 }));
 	}
 	/* The fifth came later and overtakes the fourth. */
 	for (const u64 *i = (const u64[]){ 0, 1, 2, 4, 3, 9 }; *i != 9; i++)

@@ -7,7 +7,8 @@ TEST(int_0x80_from_a_64_bit_program_has_the_32_bit_names)
 	char *truth = WAKELINE_OK("record", "--", workload_path("io_truth"), "int80").out;
 	json_t *all = WAKELINE_JSON("syscalls");
 
-	EXPECT_EQ(truth_int(truth, "rounds"), j_int(j_find(all, "syscalls", "name", "getppid"), "calls"));
+	EXPECT_EQ(truth_int(truth, "rounds"),
+		  j_int(j_find(all, "syscalls", "name", "getppid"), "calls"));
 	/* It also asks for its pid the usual way. */
 	EXPECT_EQ(truth_int(truth, "rounds") + 1,
 		  j_int(j_find(all, "syscalls", "name", "getpid"), "calls"));

@@ -53,7 +53,8 @@ static void receive_bytes(int fd, int size)
 
 static void converse(void)
 {
-	struct sockaddr_in address = { AF_INET, 0, { htonl(INADDR_LOOPBACK) } };
+	struct sockaddr_in address = { .sin_family = AF_INET,
+				       .sin_addr = { htonl(INADDR_LOOPBACK) } };
 	int listener = socket(AF_INET, SOCK_STREAM, 0), fd;
 	socklen_t size = sizeof(address);
 

@@ -126,7 +126,7 @@ static const u8 *get_bytes(struct decoder *decoder, enum common_column number, u
 /* Fills decoder->values with the numbers as they are stored. */
 static const u64 *get_numbers(struct decoder *decoder, const struct column *column, u32 count)
 {
-	const u8 *restrict at = decoder->raw, *end = decoder->raw + column->size;
+	const u8 *restrict at = decoder->raw, *end;
 	u64 *restrict values = decoder->values;
 	u32 i = 0;
 
@@ -142,7 +142,7 @@ static const u64 *get_numbers(struct decoder *decoder, const struct column *colu
 			values[i] = at[i];
 		return values;
 	}
-	for (; i < count && at < end; i++)
+	for (end = at + column->size; i < count && at < end; i++)
 		at = get_varint(at, &values[i]);
 	decoder->malformed |= i < count || at != end;
 	return values;

@@ -97,6 +97,13 @@ static bool admits_property(struct overlap *overlap, const struct coverage *from
 	return wins;
 }
 
+static void set_tracer(struct overlap *overlap, const struct coverage *from, u32 tid)
+{
+	g_hash_table_insert(overlap->tracers, INT_KEY(tid), (void *)from);
+	if (!g_hash_table_contains(overlap->introducers, INT_KEY(tid)))
+		g_hash_table_insert(overlap->introducers, INT_KEY(tid), (void *)from);
+}
+
 static void on_task(struct overlap *overlap, const struct coverage *from, struct event *ev)
 {
 	/* Each recording has its own keys, and a change of key would mean a new thread. */
@@ -104,9 +111,7 @@ static void on_task(struct overlap *overlap, const struct coverage *from, struct
 	if (traced_by_another(overlap, from, ev->tid, ev->time))
 		ev->task.flags &= ~WL_TASK_OUTSIDE;
 	else if (!(ev->task.flags & WL_TASK_OUTSIDE))
-		g_hash_table_insert(overlap->tracers, INT_KEY(ev->tid), (void *)from);
-	if (!(ev->task.flags & WL_TASK_OUTSIDE) && !g_hash_table_contains(overlap->introducers, INT_KEY(ev->tid)))
-		g_hash_table_insert(overlap->introducers, INT_KEY(ev->tid), (void *)from);
+		set_tracer(overlap, from, ev->tid);
 }
 
 static __u64 *request_field(struct event *ev)
@@ -194,10 +199,13 @@ static bool admits_once(struct overlap *overlap, const struct coverage *from, st
 		event.request = *request =
 			KEY_INT(g_hash_table_lookup(overlap->requests, request_key(from, *request))) ?:
 				*request;
-	if (!twin && ev->tid == WL_TID_OTHER && traced_by_another(overlap, from, cpu->current_tid, ev->time))
+	if (!twin && ev->tid == WL_TID_OTHER &&
+	    traced_by_another(overlap, from, cpu->current_tid, ev->time))
 		ev->tid = cpu->current_tid;
 	if (!twin)
 		cpu->recent[cpu->count++ % NR_RECENT] = event;
+	if (ev->type == WL_EV_SCHED_PROCESS_FORK)
+		set_tracer(overlap, from, ev->sched_process_fork.child_tid);
 	if (ev->type == WL_EV_SCHED_SWITCH && ev->cpu != CPU_UNKNOWN)
 		cpu->current_tid = ev->sched_switch.next_tid;
 	if (ev->type == WL_EV_SCHED_SWITCH && ev->sched_switch.prev_state == WL_STATE_DEAD) {
@@ -218,7 +226,8 @@ static bool is_restated_activity(const struct coverage *from, const struct event
 bool overlap_admits(struct overlap *overlap, const struct coverage *from, struct event *ev)
 {
 	if (unlikely(is_restated_activity(from, ev))) {
-		const struct coverage *first = g_hash_table_lookup(overlap->introducers, INT_KEY(ev->tid));
+		const struct coverage *first =
+			g_hash_table_lookup(overlap->introducers, INT_KEY(ev->tid));
 
 		return !from->joins_others || !first || first == from;
 	}
