@@ -4,14 +4,7 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#include "base/errno_name.h"
-
-#define FIRST_RESTART_ERRNO 512
-
-struct failed_runs {
-	struct timeline *timeline;
-	GHashTable *by_process; /* struct run */
-};
+#include "base/ranking.h"
 
 static bool starts_run(struct catalog *catalog, const struct process *process)
 {
@@ -31,88 +24,55 @@ static bool starts_run(struct catalog *catalog, const struct process *process)
 	       (!process->parent || process->parent->executable != process->executable);
 }
 
-static struct run *run_of(struct failed_runs *runs, const struct process *process)
+static void run_destroy(void *object)
 {
-	struct run *run = g_hash_table_lookup(runs->by_process, process);
+	struct run *run = object;
 
-	if (!run) {
-		run = g_new0(struct run, 1);
-		run->process = process;
-		g_hash_table_insert(runs->by_process, (void *)process, run);
-	}
-	return run;
+	g_array_unref(run->failures);
+	g_free(run);
 }
 
-/* Programs that work get these all the time. */
-static bool is_routine(s64 error)
+static int oldest_first(const void *a, const void *b)
 {
-	return error == EAGAIN || error == EINTR || error == EINPROGRESS || error == ECHILD ||
-	       error == ENOTTY || error == ESPIPE || error >= FIRST_RESTART_ERRNO;
+	const struct syscall_failure *first = a, *second = b;
+
+	return least_first(first->time, second->time);
 }
 
-/* The C library looks for these in every program, even while it prints the error. */
-static bool is_library_search(const char *path)
+static void add_failures(struct run *run, const struct syscall_stats *stats,
+			 const struct process *process)
 {
-	return strstr(path, "/locale/") || strstr(path, "/gconv") || strstr(path, "/etc/ld.so.");
-}
+	const struct syscall_failure *failures;
+	size_t count = syscall_stats_last_failures(stats, process, &failures);
 
-static void on_syscall(void *context, const struct thread *thread, const struct syscall_span *span)
-{
-	struct failed_runs *runs = context;
-	struct timeline *timeline = runs->timeline;
-	const struct process *process = thread->process;
-	const struct object *object;
-	struct run *run;
-
-	if (likely(!is_errno(span->ret)) || is_routine(-span->ret))
+	if (!count)
 		return;
-	if (span->ret == -ENOENT && is_library_search(timeline_text(timeline, span->path)))
-		return;
-	while (process && !starts_run(timeline->catalog, process))
-		process = process->parent;
-	if (!process)
-		return;
-	run = run_of(runs, process);
-	if (run->nr_failures == LAST_FAILURES)
-		memmove(run->failures, run->failures + 1,
-			--run->nr_failures * sizeof(*run->failures));
-	object = span->path ? NULL : timeline_object(timeline, span->object);
-	run->failures[run->nr_failures++] = (struct failed_syscall){
-		.time = span->end,
-		.thread = thread,
-		.name = catalog_name(timeline->catalog, thread->host, WL_EV_SYSCALL_NAME, span->id),
-		.object = object ? object->name : timeline_text(timeline, span->path),
-		.ret = span->ret,
-	};
+	g_array_append_vals(run->failures, failures, count);
+	g_array_sort(run->failures, oldest_first);
+	if (run->failures->len > LAST_FAILURES)
+		g_array_remove_range(run->failures, 0, run->failures->len - LAST_FAILURES);
 }
 
-struct failed_runs *failed_runs_create(struct timeline *timeline)
+GPtrArray *failed_runs_find(struct catalog *catalog, const struct syscall_stats *stats)
 {
-	struct failed_runs *runs = g_new0(struct failed_runs, 1);
+	GPtrArray *runs = g_ptr_array_new_with_free_func(run_destroy);
+	g_autoptr(GHashTable) run_of = g_hash_table_new(NULL, NULL);
 
-	runs->timeline = timeline;
-	runs->by_process = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	timeline_listen(timeline,
-			&(struct timeline_listener){ .syscall = on_syscall, .context = runs });
-	return runs;
-}
-
-void failed_runs_destroy(struct failed_runs *runs)
-{
-	g_hash_table_unref(runs->by_process);
-	g_free(runs);
-}
-
-GPtrArray *failed_runs_list(struct failed_runs *runs)
-{
-	struct catalog *catalog = runs->timeline->catalog;
-	GPtrArray *list = g_ptr_array_new();
-
+	/* A parent comes before its children. */
 	for (guint i = 0; i < catalog->processes->len; i++) {
-		const struct process *process = catalog->processes->pdata[i];
+		struct process *process = catalog->processes->pdata[i];
+		struct run *run = g_hash_table_lookup(run_of, process->parent);
 
-		if (process->exited && process->exit_status && starts_run(catalog, process))
-			g_ptr_array_add(list, run_of(runs, process));
+		if (process->exited && process->exit_status && starts_run(catalog, process)) {
+			run = g_new(struct run, 1);
+			run->process = process;
+			run->failures = g_array_new(FALSE, FALSE, sizeof(struct syscall_failure));
+			g_ptr_array_add(runs, run);
+		}
+		if (!run)
+			continue;
+		g_hash_table_insert(run_of, process, run);
+		add_failures(run, stats, process);
 	}
-	return list;
+	return runs;
 }

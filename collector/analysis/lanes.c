@@ -7,7 +7,8 @@
 #include "analysis/lanes.h"
 
 #include <netinet/in.h>
-#include <xxhash.h>
+
+#include "trace/flow.h"
 
 #define MAX_UNREAD 32
 #define MAX_IN_FLIGHT 256
@@ -43,15 +44,9 @@ struct lane {
 
 struct lanes {
 	GPtrArray *all;
-	GHashTable *by_flow;
+	GHashTable *by_tcp_flow;
+	GHashTable *by_udp_flow;
 	u64 epoch;
-};
-
-struct flow {
-	struct wl_addresses addresses;
-	u32 ports;
-	u16 protocol;
-	u16 host; /* 0 unless the addresses mean something else on each host */
 };
 
 static void lane_destroy(void *object)
@@ -68,14 +63,16 @@ struct lanes *lanes_create(void)
 	struct lanes *lanes = g_new0(struct lanes, 1);
 
 	lanes->all = g_ptr_array_new_with_free_func(lane_destroy);
-	lanes->by_flow = g_hash_table_new(NULL, NULL);
+	lanes->by_tcp_flow = g_hash_table_new_full(flow_hash, flow_equal, g_free, NULL);
+	lanes->by_udp_flow = g_hash_table_new_full(flow_hash, flow_equal, g_free, NULL);
 	return lanes;
 }
 
 void lanes_destroy(struct lanes *lanes)
 {
 	g_ptr_array_unref(lanes->all);
-	g_hash_table_unref(lanes->by_flow);
+	g_hash_table_unref(lanes->by_tcp_flow);
+	g_hash_table_unref(lanes->by_udp_flow);
 	g_free(lanes);
 }
 
@@ -111,23 +108,23 @@ struct lane *lane_create(struct lanes *lanes)
 	return lane;
 }
 
-static struct lane *lane_of_flow(struct lanes *lanes, const struct flow *flow)
+static struct lane *lane_of_flow(struct lanes *lanes, int protocol, const struct flow *flow)
 {
-	void *key = INT_KEY(XXH3_64bits(flow, sizeof(*flow)));
-	struct lane *lane = g_hash_table_lookup(lanes->by_flow, key);
+	GHashTable *table = protocol == IPPROTO_TCP ? lanes->by_tcp_flow : lanes->by_udp_flow;
+	struct lane *lane = g_hash_table_lookup(table, flow);
 
 	if (!lane) {
 		lane = lane_create(lanes);
-		g_hash_table_insert(lanes->by_flow, key, lane);
+		g_hash_table_insert(table, g_memdup2(flow, sizeof(*flow)), lane);
 	}
 	return current(lane);
 }
 
-static struct flow flow_between(const struct wl_addresses *addresses, u32 ports, u16 protocol,
-				u16 host)
+/* The same on every host, unless its addresses mean something else on each. */
+static struct flow flow_between(const struct wl_addresses *addresses, u32 ports, u16 host)
 {
 	static const u8 loopback_net[13] = { [10] = 0xff, [11] = 0xff, [12] = 127 };
-	struct flow flow = { .addresses = *addresses, .ports = ports, .protocol = protocol };
+	struct flow flow = { *addresses, ports >> 16, ports & 0xffff };
 
 	if (!memcmp(addresses->source, addresses->destination, sizeof(addresses->source)) ||
 	    !memcmp(addresses->source, loopback_net, sizeof(loopback_net)))
@@ -135,24 +132,14 @@ static struct flow flow_between(const struct wl_addresses *addresses, u32 ports,
 	return flow;
 }
 
-static struct flow flow_reversed(const struct flow *flow)
-{
-	struct flow reversed = *flow;
-
-	memcpy(reversed.addresses.source, flow->addresses.destination, 16);
-	memcpy(reversed.addresses.destination, flow->addresses.source, 16);
-	reversed.ports = flow->ports << 16 | flow->ports >> 16;
-	return reversed;
-}
-
 static struct lane *tcp_lane(struct lanes *lanes, const struct flow *flow)
 {
-	struct lane *lane = lane_of_flow(lanes, flow);
+	struct lane *lane = lane_of_flow(lanes, IPPROTO_TCP, flow);
 
 	if (!lane->reverse) {
 		struct flow reversed = flow_reversed(flow);
 
-		lane->reverse = lane_of_flow(lanes, &reversed);
+		lane->reverse = lane_of_flow(lanes, IPPROTO_TCP, &reversed);
 		lane->reverse->reverse = lane;
 	}
 	return lane;
@@ -161,7 +148,8 @@ static struct lane *tcp_lane(struct lanes *lanes, const struct flow *flow)
 /* Datagrams from every sender queue up at one port. */
 static struct lane *udp_port_lane(struct lanes *lanes, u16 host, u16 port)
 {
-	return lane_of_flow(lanes, &(struct flow){ .ports = port, .host = host });
+	return lane_of_flow(lanes, IPPROTO_UDP,
+			    &(struct flow){ .destination_port = port, .host = host });
 }
 
 struct lane *lane_from_socket(struct lanes *lanes, const struct object *socket)
@@ -171,7 +159,7 @@ struct lane *lane_from_socket(struct lanes *lanes, const struct object *socket)
 	if (socket->kind != WL_OBJECT_TCP || !socket->remote_port || !socket->local_port)
 		return NULL;
 	flow = flow_between(&socket->addresses, WL_PORTS(socket->local_port, socket->remote_port),
-			    IPPROTO_TCP, socket->host);
+			    socket->host);
 	return tcp_lane(lanes, &flow);
 }
 
@@ -331,9 +319,9 @@ static struct lane *packet_lane(struct lanes *lanes, const struct event *ev)
 	    (packet->protocol != IPPROTO_TCP && packet->protocol != IPPROTO_UDP))
 		return NULL;
 	memcpy(&addresses, ev->data, sizeof(addresses));
-	flow = flow_between(&addresses, packet->ports, packet->protocol, ev->host);
+	flow = flow_between(&addresses, packet->ports, ev->host);
 	if (packet->protocol == IPPROTO_UDP)
-		return lane_of_flow(lanes, &flow);
+		return lane_of_flow(lanes, IPPROTO_UDP, &flow);
 
 	lane = tcp_lane(lanes, &flow);
 	acknowledged = &current(lane->reverse)->in_flight;
@@ -395,6 +383,7 @@ static struct message receive_datagram(struct lane *lane, const struct event *ev
 		break;
 	}
 	entry.message.arrived = ev->time;
+	entry.message.port = ev->netif_receive_skb.ports >> 16;
 	lane = udp_port_lane(lane->lanes, ev->host, ev->netif_receive_skb.ports & 0xffff);
 	queue_add(&lane->unread, MAX_UNREAD, &entry);
 	return entry.message;

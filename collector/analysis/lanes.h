@@ -20,7 +20,8 @@ struct message {
 	u64 sent; /* when it left the sender's hands */
 	u64 arrived;
 	u32 sender; /* NO_INDEX if unknown */
-	u32 flags; /* MESSAGE_* */
+	u16 flags; /* MESSAGE_* */
+	u16 port; /* of a datagram: its source */
 	struct receipt_ref cause; /* what the sender had read that led to it */
 };
 

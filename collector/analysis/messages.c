@@ -24,16 +24,17 @@ struct channel {
 	const struct object *object;
 	struct lane *out;
 	struct lane *in;
-	struct channel *works_for; /* a client's connection: the request */
+	struct channel *works_for; /* a client's connection, or a pipe: the last write's request */
 	struct channel *answers; /* a pipe: the one that its reader sends requests on */
 	const struct process *reader;
+	const struct process *writer;
 	struct receipt_ref last_turn; /* to the request that this channel names */
 	u64 last_turn_time;
 	u64 asked; /* when the unanswered request was read, or 0 */
+	u64 opened_for; /* a connection not yet written to: works_for->asked at the time */
 	enum role role;
 	u16 port; /* as its packets show it */
 	bool unread_request; /* the next read starts one */
-	bool just_connected;
 };
 
 struct party {
@@ -48,6 +49,7 @@ struct party {
 	u64 sleeps; /* as of the start of the open syscall */
 	u64 idle_since; /* the start of a poll that slept, if nothing was read since; else 0 */
 	u64 timer_due;
+	bool polls;
 };
 
 struct messages {
@@ -56,6 +58,7 @@ struct messages {
 	struct lanes *lanes;
 	GPtrArray *parties; /* by thread index */
 	GPtrArray *channels; /* by object index */
+	GHashTable *callers; /* channels that stand for a UDP server's clients */
 	GArray *last_packets[MAX_HOSTS]; /* struct message, by CPU */
 	bool has_objects[MAX_HOSTS];
 	struct reply slowest;
@@ -113,6 +116,20 @@ static inline struct channel *channel_of(struct messages *messages, const struct
 	channel->unread_request = true;
 	messages->has_objects[object->host] = true;
 	return channel;
+}
+
+/* Every client of a UDP server uses one socket, so a request is named by its port too. */
+static struct channel *caller_of(struct messages *messages, const struct channel *socket, u16 port)
+{
+	void *key = INT_KEY((u64)socket->object->index << 16 | port);
+	struct channel *caller = g_hash_table_lookup(messages->callers, key);
+
+	if (!caller) {
+		caller = g_new0(struct channel, 1);
+		caller->last_turn = NO_RECEIPT;
+		g_hash_table_insert(messages->callers, key, caller);
+	}
+	return caller;
 }
 
 static struct lane *lane_out(struct messages *messages, struct channel *channel)
@@ -194,6 +211,21 @@ static void keep_receipt(struct messages *messages, const struct thread *thread,
 	append(messages, &party->receipts, receipt, sizeof(*receipt));
 }
 
+/* Two pipes make a connection if a process writes to one and gets its answer from the other. */
+static void pair_pipes(struct channel *requests, struct channel *replies)
+{
+	if (requests != replies && requests->object && requests->object->kind == WL_OBJECT_PIPE &&
+	    replies->object->kind == WL_OBJECT_PIPE && !requests->answers)
+		replies->answers = requests;
+}
+
+static struct channel *request_on_pipe(struct channel *pipe, const struct process *reader)
+{
+	if (pipe->works_for && pipe->works_for->writer == reader && pipe->writer != reader)
+		pair_pipes(pipe->works_for, pipe);
+	return pipe->answers && pipe->answers->works_for ? pipe->answers->works_for : pipe;
+}
+
 static void on_read(struct messages *messages, const struct thread *thread,
 		    const struct syscall_span *span, struct channel *channel, bool peek)
 {
@@ -225,8 +257,10 @@ static void on_read(struct messages *messages, const struct thread *thread,
 		guess_role(channel, ROLE_SERVER);
 		is_new = channel->role == ROLE_SERVER && (channel->unread_request || read.datagram);
 		request = channel->works_for ?: channel;
-	} else if (party->last_pipe_written && party->last_pipe_written != channel) {
-		channel->answers = party->last_pipe_written;
+		if (is_new && receipt.message.port)
+			request = caller_of(messages, channel, receipt.message.port);
+	} else {
+		request = request_on_pipe(channel, thread->process);
 	}
 	if (request != party->request || party->idle_since || is_new)
 		receipt.flags |= RECEIPT_TURN;
@@ -242,7 +276,6 @@ static void on_read(struct messages *messages, const struct thread *thread,
 		party->handed_back = channel;
 	party->request = request;
 	party->idle_since = 0;
-	party->last_pipe_written = NULL;
 	channel->reader = thread->process;
 	channel->unread_request = false;
 }
@@ -263,7 +296,8 @@ static struct channel *request_served(const struct party *party, const struct th
 {
 	struct channel *request = party->request;
 
-	if (channel->just_connected)
+	/* An event loop comes back to a connection once it is established. */
+	if (channel->opened_for && channel->opened_for == channel->works_for->asked)
 		return channel->works_for;
 	if (channel->role == ROLE_SERVER && !is_datagram(channel->object))
 		request = channel;
@@ -308,13 +342,14 @@ static void begin_write(struct messages *messages, const struct event *ev, struc
 		(closing ? lane_close : lane_write_begins)(lane, &party->write);
 	if (closing)
 		return;
-	if (channel->role == ROLE_CLIENT)
+	if (channel->role != ROLE_SERVER)
 		channel->works_for = request;
+	channel->writer = ev->thread->process;
 	if (channel->asked)
 		note_reply(messages, ev, channel);
 	party->last_pipe_written = channel->object->kind == WL_OBJECT_PIPE ? channel : NULL;
 	channel->unread_request = true;
-	channel->just_connected = false;
+	channel->opened_for = 0;
 }
 
 static void end_write(struct messages *messages, struct party *party,
@@ -335,16 +370,22 @@ static void on_sys_enter(struct messages *messages, const struct event *ev)
 	enum syscall_kind kind = syscall_kind(messages->kinds, ev->host, ev->sys_enter.id);
 	const struct syscall_span *span;
 	struct channel *channel;
+	struct party *party;
 
 	if (kind == SYSCALL_OTHER || kind > SYSCALL_POLL_MS)
 		return;
-	party_of(messages, ev->thread)->sleeps = sleeps_of(messages, ev->thread);
-	if (kind != SYSCALL_WRITE && kind != SYSCALL_SPLICE && kind != SYSCALL_CLOSE)
-		return;
+	party = party_of(messages, ev->thread);
+	party->sleeps = sleeps_of(messages, ev->thread);
 	span = timeline_open_syscall(messages->timeline, ev->thread);
 	channel = channel_of(messages, timeline_object(messages->timeline, span->object));
-	if (channel)
+	if (!channel)
+		return;
+	if (kind == SYSCALL_WRITE || kind == SYSCALL_SPLICE || kind == SYSCALL_CLOSE) {
 		begin_write(messages, ev, channel, kind == SYSCALL_CLOSE);
+	} else if (kind == SYSCALL_READ && party->last_pipe_written && !party->polls) {
+		pair_pipes(party->last_pipe_written, channel);
+		party->last_pipe_written = NULL;
+	}
 }
 
 static void on_poll(struct messages *messages, const struct thread *thread,
@@ -355,6 +396,7 @@ static void on_poll(struct messages *messages, const struct thread *thread,
 
 	if (sleeps_of(messages, thread) != party->sleeps || span->flags & SYSCALL_NO_ENTRY)
 		party->idle_since = MAX(span->start, 1);
+	party->polls = true;
 	party->handed_back = NULL;
 	party->timer_due = UINT64_MAX;
 	if (!span->ret)
@@ -391,7 +433,7 @@ static void on_syscall(void *context, const struct thread *thread, const struct 
 	} else if (kind == SYSCALL_CONNECT) {
 		channel->role = ROLE_CLIENT;
 		channel->works_for = party->request;
-		channel->just_connected = true;
+		channel->opened_for = party->request ? party->request->asked : 0;
 	} else if (span->ret >= 0 && kind == SYSCALL_ACCEPT) {
 		on_accept(messages, thread, span, channel);
 	} else if (span->ret >= 0) {
@@ -418,10 +460,16 @@ static void on_transmit(struct messages *messages, const struct event *ev)
 {
 	struct party *party = slot_get(messages->parties, ev->thread->index);
 	struct message writer = NO_MESSAGE;
+	const struct channel *caller;
 
 	if (party && party->writing && party->writing->object->kind == WL_OBJECT_UDP &&
 	    ev->net_dev_queue.protocol == IPPROTO_UDP) {
 		party->writing->port = ev->net_dev_queue.ports >> 16;
+		caller = party->writing->role == ROLE_SERVER && !party->handed_back ?
+				 caller_of(messages, party->writing, ev->net_dev_queue.ports) :
+				 NULL;
+		if (caller && caller->last_turn.thread != NO_INDEX)
+			party->write.cause = caller->last_turn;
 		writer = party->write;
 	} else if (!messages->has_objects[ev->host] && thread_is_traced(ev->thread) &&
 		   !(ev->thread->flags & WL_TASK_KERNEL)) {
@@ -502,6 +550,7 @@ struct messages *messages_create(struct timeline *timeline, struct syscall_kinds
 	messages->lanes = lanes_create();
 	messages->parties = g_ptr_array_new_with_free_func(g_free);
 	messages->channels = g_ptr_array_new_with_free_func(g_free);
+	messages->callers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	timeline_listen(timeline, &listener);
 	return messages;
 }
@@ -512,6 +561,7 @@ void messages_destroy(struct messages *messages)
 		g_clear_pointer(&messages->last_packets[host], g_array_unref);
 	g_ptr_array_unref(messages->parties);
 	g_ptr_array_unref(messages->channels);
+	g_hash_table_unref(messages->callers);
 	lanes_destroy(messages->lanes);
 	g_free(messages);
 }

@@ -34,6 +34,19 @@ struct timeline *paths_timeline(const struct paths *paths)
 	return paths->timeline;
 }
 
+u64 paths_clock_error(const struct paths *paths)
+{
+	struct catalog *catalog = paths->timeline->catalog;
+	u64 worst = 0;
+
+	for (u32 host = 1; host < catalog->nr_hosts; host++) {
+		const char *error = catalog_property(catalog, host, "clock_error_ns");
+
+		worst = MAX(worst, error ? strtoull(error, NULL, 10) : 0);
+	}
+	return worst;
+}
+
 bool path_query_for_thread(const struct paths *paths, const struct thread *thread,
 			   struct path_query *query)
 {

@@ -57,6 +57,8 @@ struct paths;
 struct paths *paths_create(struct timeline *timeline, struct call_store *calls);
 void paths_destroy(struct paths *paths);
 struct timeline *paths_timeline(const struct paths *paths);
+/* Of merged traces: the most by which a host's times may be off. */
+u64 paths_clock_error(const struct paths *paths);
 
 /* From the thread's first wake-up or event to its last switch-out. False if it is not traced. */
 bool path_query_for_thread(const struct paths *paths, const struct thread *thread,

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/ranking.h"
+
 /* Beyond this many calls, the bands' limits come from an even sample of them. */
 #define MAX_DURATIONS (1U << 22)
 
@@ -40,7 +42,7 @@ static bool measure_call(void *context, const struct stored_call *call)
 
 static int shortest_first(const void *a, const void *b)
 {
-	return (*(const u64 *)a > *(const u64 *)b) - (*(const u64 *)a < *(const u64 *)b);
+	return least_first(*(const u64 *)a, *(const u64 *)b);
 }
 
 static void find_limits(struct pass *pass)
@@ -106,10 +108,8 @@ static void add_contrasts(GArray *contrasts, GHashTable *positions, const struct
 static int adds_most_first(const void *a, const void *b)
 {
 	const struct contrast *first = a, *second = b;
-	s64 first_adds = (s64)(first->tail_ns - first->median_ns);
-	s64 second_adds = (s64)(second->tail_ns - second->median_ns);
 
-	return (first_adds < second_adds) - (first_adds > second_adds);
+	return most_first(first->tail_ns + second->median_ns, second->tail_ns + first->median_ns);
 }
 
 static void finish_band(struct call_band *band)

@@ -38,6 +38,8 @@ enum group_tally {
 struct group {
 	struct group_key key;
 	enum group_detail detail;
+	u64 places; /* the exact groups that it is made of */
+	struct group_key first_place;
 	u64 ns;
 	u64 segments;
 	u64 inferred_ns;

@@ -219,17 +219,20 @@ static void note_outsider(struct catalog *catalog, const struct thread *waker,
 static void describe_who(GString *text, struct catalog *catalog, const struct group *group,
 			 const GArray *threads)
 {
-	if (group->key.flags & SEGMENT_IN_TRANSIT && group->key.counterpart) {
+	const struct group_key *key = group->places == 1 ? &group->first_place : &group->key;
+
+	if (key->flags & SEGMENT_IN_TRANSIT && key->counterpart) {
 		g_string_append(text, "from ");
-		append_thread(text, catalog, group->key.counterpart);
+		append_thread(text, catalog, key->counterpart);
 		g_string_append(text, " to ");
 	}
 	if (group->detail == DETAIL_BY_NAME && threads->len > 1)
-		g_string_append_printf(text, "%s (%s threads)", group->key.comm,
-				       COUNT(threads->len));
+		g_string_append_printf(text, "%s (%s threads)", key->comm, COUNT(threads->len));
 	else
 		append_threads(text, catalog, threads);
-	append_place(text, &group->key);
+	append_place(text, key);
+	if (group->places > 1 && threads->len == 1)
+		g_string_append_printf(text, ", in %s places", COUNT(group->places));
 }
 
 void group_describe(const struct path_summary *summary, const struct group *group,

@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "analysis/path_groups.h"
+#include "base/ranking.h"
 
 #define MIN_LINE_PERCENT 2
 /* A line that stands for others of its name as well says more than a small exact one. */
@@ -234,6 +235,9 @@ static void group_merge(struct group_set *set, const struct group *from, enum gr
 	}
 	into = group_for(set, &key);
 	into->detail = detail;
+	if (!into->places)
+		into->first_place = from->places ? from->first_place : from->key;
+	into->places += MAX(from->places, 1);
 	into->ns += from->ns;
 	into->segments += from->segments;
 	into->inferred_ns += from->inferred_ns;
@@ -247,14 +251,14 @@ static int longest_group_first(const void *a, const void *b)
 {
 	const struct group *first = *(struct group *const *)a, *second = *(struct group *const *)b;
 
-	return (first->ns < second->ns) - (first->ns > second->ns);
+	return most_first(first->ns, second->ns);
 }
 
 static int longest_line_first(const void *a, const void *b)
 {
 	const struct path_line *first = a, *second = b;
 
-	return (first->ns < second->ns) - (first->ns > second->ns);
+	return most_first(first->ns, second->ns);
 }
 
 static void add_line(struct path_summary *summary, const struct group *group)

@@ -108,8 +108,8 @@ static void set_goal(const struct walk *walk, struct frame *frame)
 	frame->explained_from = walk->now;
 }
 
-/* Coming back to a thread resumes the wait that was being explained when the walk left it. */
-static void resume_earlier_frame(struct walk *walk, struct frame *frame)
+/* Back at the thread that asked or forked, the walk resumes the wait that it had left there. */
+static void resume_earlier_frame(struct walk *walk, struct frame *frame, bool asked)
 {
 	guint depth = walk->frames->len;
 
@@ -118,9 +118,11 @@ static void resume_earlier_frame(struct walk *walk, struct frame *frame)
 
 		if (earlier->thread != frame->thread)
 			continue;
-		frame->waiter = earlier->waiter;
-		frame->waiter_at = earlier->waiter_at;
-		frame->waiter_object = earlier->waiter_object;
+		if (asked) {
+			frame->waiter = earlier->waiter;
+			frame->waiter_at = earlier->waiter_at;
+			frame->waiter_object = earlier->waiter_object;
+		}
 		if (earlier->floor == frame->floor)
 			g_array_set_size(walk->frames, i);
 		return;
@@ -144,7 +146,7 @@ static void push(struct walk *walk, const struct link *link)
 	frame.floor = link->floor;
 	frame.flags = link->message.flags & MESSAGE_INFERRED ? SEGMENT_INFERRED : 0;
 	set_goal(walk, &frame);
-	resume_earlier_frame(walk, &frame);
+	resume_earlier_frame(walk, &frame, link->is_birth || link->object != NO_INDEX);
 	g_array_append_val(walk->frames, frame);
 	walk->moves_in_place++;
 }
@@ -335,6 +337,17 @@ static bool explain_unfinished(struct walk *walk, const struct interval *sleep, 
 	}
 }
 
+/* Other tracers' wake-ups name no packet's sender: their importer works it out. */
+static bool sender_is_inferred(const struct walk *walk, const struct interval *sleep)
+{
+	const char *backend;
+
+	if (!(sleep->flags & INTERVAL_BY_PACKET))
+		return false;
+	backend = catalog_property(walk->timeline->catalog, top(walk)->thread->host, "backend");
+	return backend && strcmp(backend, "bpf") != 0 && strcmp(backend, "module") != 0;
+}
+
 /* Explains the time from start, which may lie before the sleep, by what ended the sleep. */
 static void explain_sleep(struct walk *walk, const struct interval *sleep, u64 start, u64 floor)
 {
@@ -345,9 +358,11 @@ static void explain_sleep(struct walk *walk, const struct interval *sleep, u64 s
 		.object = NO_INDEX,
 		.is_birth = sleep->flags & INTERVAL_FORKED,
 	};
+	bool inferred = sender_is_inferred(walk, sleep);
 	struct segment segment;
 
-	if (sleep->waker != NO_INDEX) {
+	if (sleep->waker != NO_INDEX && !(inferred && walk->wakeups_only)) {
+		link.message.flags = inferred ? MESSAGE_INFERRED : 0;
 		link.message.sender = sleep->waker;
 		link.message.sent = sleep->end - sleep->woken_ago;
 		if (!walk->wakeups_only && is_recorded(walk, sleep->waker)) {

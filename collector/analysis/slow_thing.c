@@ -4,7 +4,7 @@
 #include "analysis/path_private.h"
 #include "base/units.h"
 
-/* An outlier takes this many times the median, and this part of the trace more than it. */
+/* An outlier takes this many times the median, and a millisecond or this part of the trace more. */
 #define OUTLIER_FACTOR 3
 #define OUTLIER_MIN_PERCENT 2
 
@@ -104,7 +104,8 @@ bool slow_thing_find(struct paths *paths, const GPtrArray *functions,
 	*thing = (struct slow_thing){};
 	if (command && !thread_filter_wants(filter, command))
 		command = NULL;
-	return choose_call(functions, excess_ns, span / 100 * OUTLIER_MIN_PERCENT, thing) ||
+	return choose_call(functions, excess_ns,
+			   MIN(span / 100 * OUTLIER_MIN_PERCENT, NSEC_PER_MSEC), thing) ||
 	       choose_thread(paths, command, "the command", thing) ||
 	       choose_call(functions, longest_ns, 0, thing) || choose_reply(paths, filter, thing) ||
 	       choose_thread(paths, busiest_thread(paths, filter), "the busiest thread", thing);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/tally.h"
 
+#include "base/ranking.h"
+
 struct counted {
 	struct tally_entry entry;
 	guint order;
@@ -64,7 +66,7 @@ static int by_amount(const void *a, const void *b)
 {
 	const struct tally_entry *first = a, *second = b;
 
-	return (first->amount < second->amount) - (first->amount > second->amount);
+	return most_first(first->amount, second->amount);
 }
 
 GArray *tally_ranked(const struct tally *tally)

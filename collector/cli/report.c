@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/slow_thing.h"
 #include "base/units.h"
+#include "cli/html_report.h"
 #include "cli/reading_calls.h"
 #include "cli/reading_states.h"
 #include "output/calls_json.h"
@@ -22,6 +23,8 @@ struct report_options {
 };
 
 static const struct option_spec specs[] = {
+	OPTION(0, "html", "FILE", option_string, struct report_options, html,
+	       "write it as one page that opens from disk"),
 	{},
 };
 
@@ -33,7 +36,7 @@ struct analyses {
 	struct call_store *store;
 	struct call_stats *stats;
 	struct paths *paths;
-	struct failed_runs *runs;
+	struct syscall_stats *syscalls;
 	struct heap *heap; /* NULL with a window that leaves out the start */
 };
 
@@ -157,7 +160,7 @@ static int show(const struct reading *reading, const struct analyses *from)
 {
 	struct findings findings = {
 		.from = from,
-		.failed_runs = failed_runs_list(from->runs),
+		.failed_runs = failed_runs_find(from->timeline->catalog, from->syscalls),
 		.functions = call_stats_functions(from->stats, BY_WALL),
 		.threads = thread_rows(from->timeline, &from->filter, THREADS_BY_RUNNING),
 		.heap = { .heap = from->heap, .end = from->timeline->end },
@@ -195,9 +198,12 @@ static bool heap_wants(void *reading, const struct thread *thread)
 
 static int answer(struct reading *reading, void *data)
 {
+	const struct report_options *options = data;
 	struct analyses all = { .filter = reading_filter(reading) };
 	int err;
 
+	if (options->html)
+		return html_report_write(reading, options->html);
 	all.timeline = timeline_create(reading->trace, PATH_KEEP);
 	/* Every group, so that the count of events is that of the trace. */
 	timeline_listen(all.timeline, &(struct timeline_listener){ .groups = UINT32_MAX });
@@ -205,7 +211,7 @@ static int answer(struct reading *reading, void *data)
 	all.store = call_store_create(all.calls);
 	all.stats = call_stats_create(all.calls, &all.filter, false);
 	all.paths = paths_create(all.timeline, all.store);
-	all.runs = failed_runs_create(all.timeline);
+	all.syscalls = syscall_stats_create(all.timeline, all.filter);
 	if (!reading->window.from) {
 		all.heap =
 			heap_create(reading->trace, &(struct heap_options){ .wants = heap_wants,
@@ -215,7 +221,7 @@ static int answer(struct reading *reading, void *data)
 	err = reading_load(reading, all.timeline) ?: show(reading, &all);
 
 	g_clear_pointer(&all.heap, heap_destroy);
-	failed_runs_destroy(all.runs);
+	syscall_stats_destroy(all.syscalls);
 	paths_destroy(all.paths);
 	call_stats_destroy(all.stats);
 	call_store_destroy(all.store);

@@ -22,17 +22,18 @@ static void print_run(struct catalog *catalog, const struct run *run)
 
 	print_heading("Failed: process %u %s: %s", run->process->pid, how,
 		      run->process->command_line);
-	if (!run->nr_failures)
+	if (!run->failures->len)
 		return;
 	table = table_create(">       AT", "THREAD", "ERROR", "LAST FAILING SYSCALLS", NULL);
-	for (u32 i = 0; i < run->nr_failures; i++) {
-		const struct failed_syscall *call = &run->failures[i];
+	for (u32 i = 0; i < run->failures->len; i++) {
+		const struct syscall_failure *call =
+			&g_array_index(run->failures, struct syscall_failure, i);
 		g_autofree char *label = thread_label(catalog, call->thread);
 
 		table_duration(table, call->time);
 		table_cell(table, "%s", label);
 		table_cell(table, "%s", errno_name(call->ret));
-		table_cell(table, "%s(%s)", call->name, call->object);
+		table_cell(table, "%s(%s)", call->name, call->subject);
 	}
 	table_print(table);
 	putchar('\n');
@@ -47,13 +48,13 @@ void failed_runs_print(struct catalog *catalog, const GPtrArray *runs)
 		       COUNT(runs->len - RUNS_SHOWN));
 }
 
-static void put_failure(struct json *json, const struct failed_syscall *call)
+static void put_failure(struct json *json, const struct syscall_failure *call)
 {
 	json_begin_object(json, NULL);
 	json_put_uint(json, "time_ns", call->time);
 	json_put_uint(json, "tid", call->thread->tid);
 	json_put_string(json, "name", call->name);
-	json_put_string(json, "object", call->object);
+	json_put_string(json, "object", call->subject);
 	json_put_string(json, "error", errno_name(call->ret));
 	json_end_object(json);
 }
@@ -71,8 +72,8 @@ void failed_runs_json(struct json *json, const GPtrArray *runs)
 		json_put_uint(json, "exit_status",
 			      WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
 		json_begin_array(json, "last_failing_syscalls");
-		for (u32 n = 0; n < run->nr_failures; n++)
-			put_failure(json, &run->failures[n]);
+		for (u32 n = 0; n < run->failures->len; n++)
+			put_failure(json, &g_array_index(run->failures, struct syscall_failure, n));
 		json_end_array(json);
 		json_end_object(json);
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The result of failed_runs_list(), as text and as JSON. */
+/* The result of failed_runs_find(), as text and as JSON. */
 #ifndef OUTPUT_FAILED_RUNS_H
 #define OUTPUT_FAILED_RUNS_H
 

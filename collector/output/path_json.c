@@ -164,6 +164,7 @@ void path_summary_json(struct json *json, const struct path_summary *summary, u6
 	json_end_object(json);
 	put_lines(json, summary->lines);
 	put_unrecorded(json, &summary->outside);
+	json_put_uint(json, "clock_error_ns", paths_clock_error(summary->paths));
 	json_put_uint(json, "inferred_links", summary->inferred_links);
 }
 

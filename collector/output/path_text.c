@@ -95,18 +95,6 @@ static void print_advice(const struct path_summary *summary)
 		       DURATION(ns), pids->str);
 }
 
-static void print_clock_errors(struct catalog *catalog)
-{
-	u64 worst = 0;
-
-	for (u32 host = 1; host < catalog->nr_hosts; host++)
-		worst = MAX(worst, g_ascii_strtoull(
-					   catalog_property(catalog, host, "clock_error_ns") ?: "0",
-					   NULL, 10));
-	if (worst)
-		printf(" · clocks agree within %s", DURATION(worst));
-}
-
 void path_print_footer(const struct path_summary *summary, bool offer_segments)
 {
 	const struct timeline *timeline = paths_timeline(summary->paths);
@@ -114,7 +102,8 @@ void path_print_footer(const struct path_summary *summary, bool offer_segments)
 
 	printf("\n%s event%s lost · %s link%s inferred%s", COUNT(lost), lost == 1 ? "" : "s",
 	       COUNT(links), links == 1 ? "" : "s", links ? " (~)" : "");
-	print_clock_errors(timeline->catalog);
+	if (paths_clock_error(summary->paths))
+		printf(" · clocks agree within %s", DURATION(paths_clock_error(summary->paths)));
 	if (offer_segments)
 		printf(" · --segments lists all %s", COUNT(summary->nr_segments));
 	putchar('\n');

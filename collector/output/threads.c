@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/threads.h"
 
+#include "base/ranking.h"
 #include "base/units.h"
 #include "output/path_json.h"
 #include "output/table.h"
@@ -28,7 +29,7 @@ static int highest_first(const void *a, const void *b)
 {
 	const struct thread_row *first = a, *second = b;
 
-	return (first->rank < second->rank) - (first->rank > second->rank);
+	return most_first(first->rank, second->rank);
 }
 
 GArray *thread_rows(const struct timeline *timeline, const struct thread_filter *filter,

@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Critical paths through real programs and servers. */
+#include <pwd.h>
+#include <sys/stat.h>
+
+#include "path_checks.h"
+#include "test.h"
+
+#define TRACE "wakeline.data"
+
+static s64 ns_of_comm(json_t *path, const char *comm)
+{
+	return j_sum(j_where(path, "by_thread", "comm", comm), "", "ns");
+}
+
+TEST(a_parallel_make_is_a_few_lines_that_tell_the_compilers_apart)
+{
+	json_t *path;
+	char *text;
+
+	SHELL_OK("cp -r '%s' . && echo 'all: $(patsubst %%.c,%%.o,$(wildcard base/*.c))' >Makefile",
+		 source_path("collector/base"));
+	WAKELINE_OK("record", "--", "env", "-u", "MAKEFLAGS", "make", "-j2", "CC=gcc",
+		    "CFLAGS=-O2 -D_GNU_SOURCE -I. $(shell pkg-config --cflags glib-2.0)");
+	path = path_check(WAKELINE_JSON("path"));
+	text = WAKELINE_OK("path").out;
+
+	EXPECT_GT(ns_of_comm(path, "cc1"), ns_of_comm(path, "make"));
+	EXPECT_GT(j_len(j_where(path, "by_thread", "comm", "cc1"), ""), 1);
+	EXPECT_GT(j_len(path, "segments"), 2 * j_len(path, "summary"));
+	EXPECT_LE(j_len(path, "summary"), 20);
+	EXPECT_CONTAINS(text, "$ cc1 ");
+	EXPECT_CONTAINS(text, " base/");
+}
+
+TEST(a_pipeline_takes_as_long_as_its_slowest_stage)
+{
+	json_t *path, *gzip;
+
+	SHELL_OK("head -c 8M /dev/urandom >data");
+	WAKELINE_OK("record", "--", "sh", "-c", "tar cf - data | gzip -9 >/dev/null");
+	path = path_check(WAKELINE_JSON("path"));
+	gzip = j_find(WAKELINE_JSON("threads"), "threads", "comm", "gzip");
+
+	/* All that is missing is what gzip did while tar ran too. */
+	EXPECT_GE(path_ns(path, j_int(gzip, "tid"), "running") + ns_of_comm(path, "tar") +
+			  ns_of_comm(path, "sh"),
+		  j_int(gzip, "running_ns") * 95 / 100);
+	EXPECT_GT(path_ns(path, j_int(gzip, "tid"), "running"),
+		  2 * path_ns(path,
+			      j_int(j_find(WAKELINE_JSON("threads"), "threads", "comm", "tar"),
+				    "tid"),
+			      "running"));
+	EXPECT_LE(j_len(path, "summary"), 20);
+}
+
+static struct child *start_nginx(int port, int back_end_port)
+{
+	char *config =
+		strf("daemon off; master_process off; pid nginx.pid; error_log stderr notice;"
+		     "events {} http { access_log off; keepalive_requests 1000000;"
+		     " client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t;"
+		     " uwsgi_temp_path t; scgi_temp_path t;"
+		     " server { listen 127.0.0.1:%d;"
+		     "  location / { proxy_pass http://127.0.0.1:%d; } } }",
+		     port, back_end_port);
+	struct child *nginx;
+
+	test_write_file("nginx.conf", config, strlen(config));
+	nginx = SPAWN("/usr/sbin/nginx", "-p", scratch_path(""), "-e", "stderr", "-c",
+		      "nginx.conf");
+	/* It is written once the socket listens. */
+	WAIT_UNTIL(!access("nginx.pid", F_OK));
+	return nginx;
+}
+
+TEST(through_nginx_the_locks_holder_gets_its_time_and_the_other_client_none)
+{
+	char *web = private_copy(workload_path("web"));
+	char *redis_port = strf("%d", free_loopback_port());
+	struct child *redis = SPAWN("redis-server", "--bind", "127.0.0.1", "--port", redis_port,
+				    "--appendonly", "yes", "--appendfsync", "always", "--save", "");
+	struct child *back_end, *nginx, *chatter;
+	int back_end_port, port;
+	struct span held;
+	s64 refresher;
+	json_t *path;
+
+	child_wait_for(redis, "Ready to accept");
+	back_end_port = free_loopback_port();
+	back_end = SPAWN(web, "serve", "127.0.0.1", strf("%d", back_end_port), redis_port);
+	child_wait_for(back_end, "listening");
+	port = free_loopback_port();
+	nginx = start_nginx(port, back_end_port);
+	chatter = SPAWN(web, "fetch", "127.0.0.1", strf("%d", port), "/other", "0");
+	child_wait_for(chatter, "client=");
+	WAKELINE_OK("record", "-p",
+		    strf("%d,%d,%d,%d", redis->pid, back_end->pid, nginx->pid, chatter->pid), "-F",
+		    strf("%s:fetch_page", web), "-F", strf("%s:*cache*", web), "--", web, "fetch",
+		    "127.0.0.1", strf("%d", port), "/page", "1");
+	refresher = child_truth_int(back_end, "refresher");
+	held = marked_span(TRACE, refresher);
+	path = path_check(WAKELINE_JSON("path", "--func", "fetch_page", "-t",
+					strf("%" PRId64, j_int(WAKELINE_JSON("path"), "tid"))));
+
+	EXPECT_EQ(held.end - held.start, path_ns_in(path, held, refresher, NULL));
+	EXPECT_GE(held.end - held.start, child_truth_int(back_end, "held_ns") * 99 / 100);
+	EXPECT_EQ(0, path_ns(path, chatter->pid, NULL));
+	EXPECT_GT(path_ns(path, nginx->pid, "running"), 0);
+	EXPECT_GT(path_ns(path, redis->pid, "running"), 0);
+	EXPECT_CONTAINS(path_lines(path), "in refresh_cache > clock_nanosleep | worker/");
+	EXPECT_CONTAINS(path_lines(path), "waits for it in cache_get > futex(cache)");
+}
+
+#define AS_POSTGRES "setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"
+#define PSQL(port) "psql", "-XAtq", "-h", "127.0.0.1", "-p", port, "-U", "postgres"
+
+/* It refuses to run as root, and so needs a directory of its own user's. */
+static struct child *start_postgres(const char *port)
+{
+	char *bin = g_strchomp(SHELL_OK("ls -d /usr/lib/postgresql/*/bin | tail -n 1").out);
+	const struct passwd *user = getpwnam("postgres");
+	struct child *server;
+
+	if (!user || mkdir("db", 0700) || chown("db", user->pw_uid, user->pw_gid))
+		test_fail("cannot make a directory for the user postgres");
+	RUN_OK(AS_POSTGRES, strf("%s/initdb", bin), "--no-sync", "--no-locale", "-A", "trust",
+	       "db");
+	server = SPAWN(AS_POSTGRES, strf("%s/postgres", bin), "-D", "db", "-h", "127.0.0.1", "-p",
+		       port, "-k", "", "-F", "-c", "deadlock_timeout=100ms", "-c",
+		       "log_lock_waits=on");
+	child_wait_for(server, "ready to accept connections");
+	return server;
+}
+
+TEST(a_statement_that_waits_for_a_row_lock_leads_to_the_connection_that_holds_it)
+{
+	char *port = strf("%d", free_loopback_port());
+	struct child *server = start_postgres(port);
+	struct child *holder = SPAWN(PSQL(port)), *recorder;
+	s64 holder_back_end;
+	json_t *path;
+
+	child_send(holder, "create table t as select 1 as n; begin; update t set n = 2;"
+			   "select 'back_end=' || pg_backend_pid();\n");
+	holder_back_end = child_truth_int(holder, "back_end");
+	recorder = WAKELINE_SPAWN("record", "-p", strf("%d,%" PRId64, server->pid, holder_back_end),
+				  "--", PSQL(port), "-c", "update t set n = 3");
+	child_wait_for(server, "still waiting for ShareLock");
+	child_send(holder, "select pg_sleep(0.3) \\; commit;\n");
+	child_finish_ok(recorder);
+	path = path_check(WAKELINE_JSON("path"));
+	child_stop(server, SIGINT);
+
+	/* The waiter woke once in between, to look for a deadlock. */
+	EXPECT_GE(path_ns(path, holder_back_end, NULL), 295 * NSEC_PER_MSEC);
+	EXPECT_GT(path_ns(path, holder_back_end, "timer"), 0);
+}
+
+TEST_HARNESS_MAIN

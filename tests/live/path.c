@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Thread states and critical paths of programs that know their own answer. */
+#include "analysis/timeline.h"
+#include "path_checks.h"
+#include "test.h"
+
+#define TRACE "wakeline.data"
+
+struct scene {
+	const char *truth;
+	s64 tid;
+	s64 rival;
+	struct span span;
+	json_t *path;
+	json_t *thread;
+};
+
+static struct scene record_scene(const char *name)
+{
+	struct scene scene = {
+		.truth = WAKELINE_OK("record", "--", workload_path("scheduling"), name).out,
+	};
+
+	scene.tid = truth_int(scene.truth, "tid");
+	scene.rival = truth_int(scene.truth, "rival");
+	scene.span = marked_span(TRACE, scene.tid);
+	scene.path = path_check(WAKELINE_JSON("path", "--time", scene.span.window));
+	scene.thread = j_find_int(WAKELINE_JSON("threads", "--time", scene.span.window), "threads",
+				  "tid", scene.tid);
+	return scene;
+}
+
+TEST(a_sleeper_beside_a_spinner_is_woken_by_the_timer)
+{
+	struct scene scene = record_scene("sleeper");
+
+	EXPECT_EQ(0, path_ns(scene.path, scene.rival, NULL));
+	EXPECT_GT(j_int(scene.path, "by_state.timer"), 0);
+	EXPECT_EQ(0, j_int(scene.path, "by_state.interrupt"));
+	EXPECT_EQ(j_int(scene.thread, "blocked_by.timer"), j_int(scene.path, "by_state.timer"));
+	EXPECT_WITHIN(j_int(scene.thread, "blocked_ns"), j_int(scene.path, "by_state.timer"), 5);
+}
+
+TEST(competing_spinners_are_runnable_and_name_each_other)
+{
+	struct scene scene = record_scene("competitor");
+	json_t *waits = j_where(scene.path, "segments", "state", "runnable");
+
+	/* The CPU clock leaves out what a hypervisor takes away, and the trace cannot. */
+	EXPECT_GE(j_int(scene.thread, "running_ns") + j_int(scene.thread, "unknown_ns"),
+		  truth_int(scene.truth, "cpu_ns") * 97 / 100);
+	EXPECT_GT(j_int(scene.thread, "runnable_ns"), truth_int(scene.truth, "cpu_ns") / 2);
+	EXPECT_LE(j_int(scene.thread, "sleeps"), truth_int(scene.truth, "sleeps"));
+	EXPECT_CONTAINS(json_dumps(waits, 0), strf("held by scheduling/%" PRId64, scene.rival));
+	EXPECT_EQ(0, path_ns(scene.path, scene.rival, NULL));
+}
+
+TEST(a_sleep_that_a_pending_signal_prevents_is_not_blocked_time)
+{
+	struct scene scene = record_scene("signalled");
+
+	EXPECT_GT(j_int(scene.thread, "runnable_ns"), 0);
+	/* A page fault may have slept; the 200 pauses did not. */
+	EXPECT_LE(j_int(scene.thread, "sleeps"), truth_int(scene.truth, "sleeps"));
+	EXPECT_LT(j_int(scene.thread, "blocked_by.thread"),
+		  (scene.span.end - scene.span.start) / 20);
+}
+
+TEST(every_sleep_of_a_futex_ping_pong_names_the_peer)
+{
+	struct scene scene = record_scene("ping-pong");
+	u64 named = 0, others = 0, unknown = 0;
+	const struct thread *thread, *rival;
+	struct syscall_span syscall;
+	struct timeline *timeline;
+	struct interval interval;
+	struct stream *stream;
+
+	ASSERT_EQ(0, stream_open(TRACE, &stream));
+	timeline = timeline_create(trace_create(stream), KEEP_STATES | KEEP_SLEEPING_SYSCALLS);
+	ASSERT_EQ(0, timeline_load(timeline));
+	thread = catalog_find_thread(timeline->catalog, 0, scene.tid);
+	rival = catalog_find_thread(timeline->catalog, 0, scene.rival);
+	for (u64 i = 0; series_get(timeline_states(timeline, thread), i, &interval); i++) {
+		ASSERT_LE(interval.start, interval.end);
+		unknown += interval.state == STATE_UNKNOWN;
+		if (!state_is_sleep(interval.state) || interval.start < scene.span.start ||
+		    interval.end > scene.span.end ||
+		    !timeline_syscall_at(timeline, thread, interval.start, &syscall))
+			continue;
+		*(interval.waker == rival->index ? &named : &others) += 1;
+	}
+	/* Some kernels now and then skip a probe; that shows as unknown time. */
+	EXPECT_LE(others, unknown);
+	EXPECT_GT(named, 0);
+	EXPECT_WITHIN(truth_int(scene.truth, "sleeps"), named, 2);
+}
+
+static const char *awaited(json_t *path, s64 tid)
+{
+	json_t *segments = j_where_int(path, "segments", "tid", tid);
+
+	return j_str(json_array_get(segments, j_len(segments, "") - 1), "waiter.object");
+}
+
+TEST(each_stage_of_a_relay_gets_its_time_and_the_bystander_none)
+{
+	static const char *const stages[] = { "pipe", "mutex", "timer", "child" };
+	char *truth = WAKELINE_OK("record", "--", workload_path("relay")).out;
+	json_t *paths[] = { WAKELINE_JSON("path"), WAKELINE_JSON("path", "--wakeups-only") };
+
+	for (size_t i = 0; i < ARRAY_SIZE(stages); i++) {
+		s64 tid = truth_int(truth, strf("%s_tid", stages[i]));
+		struct span span = marked_span(TRACE, tid);
+
+		for (size_t n = 0; n < ARRAY_SIZE(paths); n++) {
+			EXPECT_EQ(span.end - span.start, path_ns_in(paths[n], span, tid, NULL));
+			EXPECT_GE(span.end - span.start,
+				  truth_int(truth, strf("%s_ns", stages[i])) * 99 / 100);
+		}
+	}
+	for (size_t n = 0; n < ARRAY_SIZE(paths); n++)
+		EXPECT_EQ(0, path_ns(path_check(paths[n]), truth_int(truth, "bystander"), NULL));
+	EXPECT_GE(path_ns(paths[0], truth_int(truth, "timer_tid"), "timer"), 75 * NSEC_PER_MSEC);
+	EXPECT_CONTAINS(awaited(paths[0], truth_int(truth, "pipe_tid")), "pipe:");
+	EXPECT_CONTAINS(awaited(paths[0], truth_int(truth, "mutex_tid")), "futex baton");
+	EXPECT_CONTAINS(awaited(paths[0], truth_int(truth, "child_tid")), "child relay/");
+}
+
+FIXTURE(event_loop){};
+FIXTURE_VARIANT(event_loop)
+{
+	const char *transport;
+};
+FIXTURE_VARIANT_ADD(event_loop, tcp){ "tcp" };
+FIXTURE_VARIANT_ADD(event_loop, udp){ "udp" };
+FIXTURE_VARIANT_ADD(event_loop, unix_socket){ "unix" };
+FIXTURE_VARIANT_ADD(event_loop, pipe){ "pipe" };
+FIXTURE_SETUP(event_loop)
+{
+}
+FIXTURE_TEARDOWN(event_loop)
+{
+}
+
+TEST_F(event_loop, one_clients_path_never_enters_the_others_request)
+{
+	char *truth =
+		WAKELINE_OK("record", "--", workload_path("event_loop"), variant->transport).out;
+	s64 back_end = truth_int(truth, "back_end");
+	struct span delay = marked_span(TRACE, back_end);
+	json_t *path = path_check(WAKELINE_JSON("path"));
+
+	EXPECT_EQ(delay.end - delay.start, path_ns_in(path, delay, back_end, NULL));
+	EXPECT_EQ(0, path_ns(path, truth_int(truth, "other"), NULL));
+}
+
+TEST(a_server_outside_the_recording_is_named_and_once_added_gets_the_time)
+{
+	char *web = workload_path("web"), *port = strf("%d", free_loopback_port());
+	struct child *server = SPAWN(web, "serve", "127.0.0.1", port);
+	char *pid = strf("%d", server->pid);
+
+	child_wait_for(server, "listening");
+	WAKELINE_OK("record", "--", web, "fetch", "127.0.0.1", port, "/slow", "4");
+	EXPECT_CONTAINS(WAKELINE_OK("path").out, strf("add -p %s", pid));
+	WAKELINE_OK("record", "-p", pid, "--", web, "fetch", "127.0.0.1", port, "/slow", "4");
+	EXPECT_CONTAINS(path_lines(path_check(WAKELINE_JSON("path"))), "timer worker/");
+}
+
+TEST(the_report_of_a_failed_command_shows_its_last_failing_syscalls)
+{
+	json_t *run;
+
+	EXPECT_EQ(3, WAKELINE("record", "--", "sh", "-c", "cat absent.conf; exit 3").status);
+	run = j_get(WAKELINE_JSON("report"), "failed_runs.0");
+	EXPECT_EQ(3, j_int(run, "exit_status"));
+	EXPECT_STREQ("ENOENT",
+		     j_str(j_find(run, "last_failing_syscalls", "object", "absent.conf"), "error"));
+	EXPECT_CONTAINS(WAKELINE_OK("report").out, "exited with status 3: sh -c cat absent.conf");
+}
+
+TEST_HARNESS_MAIN

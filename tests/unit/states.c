@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Thread states, and the wake-up walk, where the scheduler's events are awkward. */
+#include "schedule.h"
+#include "test.h"
+
+enum {
+	A = 1,
+	B,
+	C,
+	D
+};
+
+static struct schedule *two_running(void)
+{
+	struct schedule *s = schedule_create();
+
+	schedule_running(s, A, "a");
+	schedule_running(s, B, "b");
+	return s;
+}
+
+static void waking(struct schedule *s, u64 time, u16 cpu, u32 current, enum wl_cause cause, u32 tid)
+{
+	schedule_add(s, EV(SCHED_WAKING, time, cpu, current, .sched_waking = { tid, cpu, cause }));
+}
+
+static void lose(struct schedule *s, u64 from, u64 to, u16 cpu, enum wl_loss cause)
+{
+	schedule_add(s, EV(LOST, from, cpu, WL_TID_OTHER, .lost = { 5, cause, US(to - from) }));
+}
+
+static char *outline(struct schedule *s, u32 tid, u64 to)
+{
+	return path_outline(schedule_path(s, tid, 0, to, false));
+}
+
+TEST(a_timer_that_interrupts_a_spinner_is_not_the_spinner)
+{
+	struct schedule *s = schedule_create();
+
+	schedule_running(s, A, "sleeper");
+	schedule_task(s, B, B, "spinner", 0);
+	schedule_switch(s, 10, A, A, WL_STATE_SLEEPING, B);
+	waking(s, 60, A, B, WL_CAUSE_TIMER, A);
+	schedule_switch(s, 70, A, B, WL_STATE_RUNNABLE, A);
+	schedule_sleep(s, 80, A);
+
+	EXPECT_STREQ("0-10 sleeper running, 10-60 sleeper timer, 60-70 sleeper runnable, "
+		     "70-80 sleeper running",
+		     outline(s, A, 80));
+	EXPECT_CONTAINS(path_lines(schedule_path(s, A, 0, 80, false)), "CPU 1 held by spinner/2");
+}
+
+TEST(a_wakeup_before_the_switch_out_names_the_waker_and_blocks_for_no_time)
+{
+	struct schedule *s = two_running();
+	struct interval sleep;
+
+	waking(s, 9, B, B, WL_CAUSE_TASK, A);
+	schedule_sleep(s, 10, A);
+	schedule_switch(s, 14, A, 0, WL_STATE_RUNNABLE, A);
+	schedule_sleep(s, 20, A);
+
+	EXPECT_STREQ("0-10 a running, 10-14 a runnable, 14-20 a running", outline(s, A, 20));
+	ASSERT_TRUE(series_get(timeline_states(s->timeline, schedule_thread(s, A)), 1, &sleep));
+	EXPECT_EQ(sleep.start, sleep.end);
+	EXPECT_EQ(schedule_thread(s, B)->index, sleep.waker);
+}
+
+TEST(a_wakeup_that_found_no_sleeper_does_not_end_the_next_sleep)
+{
+	struct schedule *s = two_running();
+
+	waking(s, 5, B, B, WL_CAUSE_TASK, A);
+	schedule_sleep(s, 10, A);
+	schedule_interrupt(s, 50, WL_CAUSE_TIMER, 0, A);
+	schedule_sleep(s, 60, A);
+
+	EXPECT_STREQ("0-10 a running, 10-50 a timer, 50-60 a running", outline(s, A, 60));
+}
+
+TEST(runnable_time_names_each_holder_of_each_cpu)
+{
+	struct schedule *s = two_running();
+	json_t *segments;
+
+	schedule_task(s, C, C, "c", 0);
+	schedule_task(s, D, D, "d", WL_TASK_OUTSIDE);
+	schedule_switch(s, 1000, A, A, WL_STATE_RUNNABLE, C);
+	schedule_switch(s, 2000, A, C, WL_STATE_RUNNABLE, D);
+	schedule_add(s, EV(SCHED_MIGRATE_TASK, 3000, B, B, .sched_migrate_task = { A, B }));
+	schedule_switch(s, 4000, B, B, WL_STATE_RUNNABLE, A);
+	segments = j_where(schedule_path(s, A, 0, 4000, false), "segments", "state", "runnable");
+
+	ASSERT_EQ(3, j_len(segments, ""));
+	EXPECT_STREQ("CPU 1 held by c/3", j_str(segments, "0.object"));
+	EXPECT_STREQ("CPU 1 held by d/4", j_str(segments, "1.object"));
+	EXPECT_STREQ("CPU 2 held by b/2", j_str(segments, "2.object"));
+	EXPECT_EQ(3000, schedule_time_in(s, A, STATE_RUNNABLE));
+}
+
+TEST(an_unrecorded_task_that_took_an_idle_cpu_is_its_holder)
+{
+	struct schedule *s = two_running();
+
+	schedule_task(s, D, D, "d", WL_TASK_OUTSIDE);
+	schedule_sleep(s, 10, A);
+	schedule_add(s, EV(SCHED_WAKING, 50, B, B, .sched_waking = { A, A }));
+	schedule_switch(s, 90, A, D, WL_STATE_SLEEPING, A);
+
+	EXPECT_CONTAINS(path_lines(schedule_path(s, A, 0, 90, false)), "held by d/4 [40 us]");
+}
+
+TEST(a_missing_switch_in_is_unknown_and_later_answers_are_right)
+{
+	struct schedule *s = two_running();
+
+	schedule_sleep(s, 10, A);
+	waking(s, 20, B, B, WL_CAUSE_TIMER, A);
+	schedule_sleep(s, 50, A);
+	schedule_wake(s, 70, B, A);
+	schedule_sleep(s, 80, A);
+
+	EXPECT_STREQ("0-10 a running, 10-20 a timer, 20-50 a unknown, 50-70 b running, "
+		     "70-80 a running",
+		     outline(s, A, 80));
+}
+
+TEST(a_missing_switch_out_is_unknown_from_the_last_event)
+{
+	struct schedule *s = two_running();
+
+	SYSCALL(s, 5, 10, A, "getpid");
+	schedule_switch(s, 40, A, 0, WL_STATE_RUNNABLE, C);
+	schedule_switch(s, 60, A, C, WL_STATE_SLEEPING, A);
+	schedule_sleep(s, 80, A);
+
+	EXPECT_STREQ("0-10 a running, 10-60 a unknown, 60-80 a running", outline(s, A, 80));
+}
+
+TEST(a_gap_is_unknown_for_all_but_the_threads_on_other_cpus)
+{
+	struct schedule *s = two_running();
+
+	schedule_asleep(s, C, "c");
+	lose(s, 20, 50, A, WL_LOSS_RING_FULL);
+	SYSCALL(s, 50, 55, A, "getpid");
+	schedule_interrupt(s, 70, WL_CAUSE_TIMER, 0, C);
+	schedule_sleep(s, 100, A);
+
+	EXPECT_STREQ("0-20 a running, 20-50 a unknown, 50-100 a running", outline(s, A, 100));
+	EXPECT_STREQ("0-100 b running", outline(s, B, 100));
+	EXPECT_STREQ("0-20 c blocked, 20-50 c unknown, 50-70 c timer, 70-100 c running",
+		     outline(s, C, 100));
+}
+
+TEST(a_pause_covers_every_cpu_and_a_skipped_probe_covers_none)
+{
+	struct schedule *s = two_running();
+
+	lose(s, 5, 15, B, WL_LOSS_RECURSION);
+	lose(s, 20, 50, CPU_UNKNOWN, WL_LOSS_PAUSED);
+	SYSCALL(s, 60, 100, B, "getpid");
+
+	EXPECT_STREQ("0-20 b running, 20-60 b unknown, 60-100 b running", outline(s, B, 100));
+}
+
+TEST(a_new_thread_continues_in_its_parent)
+{
+	struct schedule *s = two_running();
+
+	schedule_sleep(s, 10, A);
+	schedule_fork(s, 40, B, C, "c");
+	schedule_wake(s, 70, C, A);
+
+	EXPECT_STREQ("0-10 a running, 10-40 b running, 40-70 c running", outline(s, A, 70));
+}
+
+TEST(a_waker_outside_the_recording_is_named_as_the_process_to_add)
+{
+	struct schedule *s = two_running();
+	json_t *path;
+
+	schedule_task(s, 77, D, "redis", WL_TASK_OUTSIDE);
+	schedule_sleep(s, 10, A);
+	schedule_wake(s, 70, D, A);
+	path = schedule_path(s, A, 0, 70, false);
+
+	EXPECT_STREQ("0-10 a running, 10-70 a blocked", path_outline(path));
+	EXPECT_EQ(77, j_int(path, "unrecorded.0.pid"));
+	schedule_save(s, "wakeline.data");
+	EXPECT_CONTAINS(WAKELINE_OK("path", "-t", "1").out, "add -p 77");
+	EXPECT_FAILS(WAKELINE("path", "-t", "4"), 1, "record with -p 77");
+}
+
+TEST(threads_that_wake_each_other_at_one_instant_end_the_walk)
+{
+	struct schedule *s = two_running();
+
+	schedule_sleep(s, 10, A);
+	schedule_sleep(s, 10, B);
+	schedule_add(s, EV(SCHED_WAKING, 50, CPU_UNKNOWN, A, .sched_waking = { B, B }));
+	schedule_add(s, EV(SCHED_WAKING, 50, CPU_UNKNOWN, B, .sched_waking = { A, A }));
+
+	EXPECT_EQ(US(40), path_ns(schedule_path(s, A, 0, 50, false), 0, "blocked"));
+}
+
+TEST(a_chain_of_100000_wakeups_is_walked)
+{
+	enum {
+		DEPTH = 100000,
+		FIRST = 1000
+	};
+	struct schedule *s = schedule_create();
+	json_t *path;
+
+	for (u32 i = 0; i <= DEPTH; i++)
+		(i ? schedule_asleep : schedule_running)(s, FIRST + i, "link");
+	for (u32 i = 1; i <= DEPTH; i++) {
+		schedule_wake(s, i, FIRST + i - 1, FIRST + i);
+		schedule_sleep(s, i, FIRST + i - 1);
+	}
+	path = schedule_path(s, FIRST + DEPTH, 0, DEPTH, false);
+
+	EXPECT_EQ(DEPTH, j_len(path, "by_thread"));
+	EXPECT_STREQ("running link (100,000 threads) [100000 us]\n", path_lines(path));
+}
+
+TEST_HARNESS_MAIN
