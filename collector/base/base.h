@@ -23,7 +23,9 @@ typedef int64_t s64;
 #define NSEC_PER_MSEC UINT64_C(1000000)
 #define NSEC_PER_SEC UINT64_C(1000000000)
 
+#ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#endif
 #define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
@@ -41,7 +43,7 @@ static inline void close_if_open(const int *fd)
 #define __autoclose __attribute__((cleanup(close_if_open)))
 
 /* Verbs, importers and capture features list themselves, in link order. */
-#define REGISTER(list, type, object)                         \
+#define REGISTER(list, type, object)                          \
 	static const type *const registered_##list##_##object \
 		__attribute__((used, section("wl_" #list))) = &(object)
 #define DECLARE_REGISTRY(list, type)                                        \
@@ -59,19 +61,19 @@ void set_failure(const char *format, ...) __printf(1, 2);
  * Keeps the message for the user, in this thread, and gives err, a negative
  * errno. The arguments may include failure() to add context to an earlier one.
  */
-#define fail(err, ...)                   \
-	({                               \
-		int failed_with = (err); \
+#define fail(err, ...)                    \
+	({                                \
+		int failed_with = (err);  \
 		set_failure(__VA_ARGS__); \
-		failed_with;             \
+		failed_with;              \
 	})
 
 /* The same for a call that set errno, whose text is appended. */
-#define fail_errno(format, ...)                                                       \
-	({                                                                            \
-		int saved_errno = errno;                                              \
-		set_failure(format ": %s", ##__VA_ARGS__, strerror(saved_errno));     \
-		saved_errno > 0 ? -saved_errno : -EIO;                                \
+#define fail_errno(format, ...)                                                   \
+	({                                                                        \
+		int saved_errno = errno;                                          \
+		set_failure(format ": %s", ##__VA_ARGS__, strerror(saved_errno)); \
+		saved_errno > 0 ? -saved_errno : -EIO;                            \
 	})
 
 /* The last message; empty if there was none. */

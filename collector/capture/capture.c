@@ -64,13 +64,18 @@ void capture_subscribe(struct capture *capture, const struct feature *feature,
 		recording->observers |= bit;
 }
 
-static bool offer(struct recording *recording, u32 takers, struct event *ev)
+/* In the features' order. One may change the type: the rest then get it by the new one. */
+static bool offer(struct recording *recording, u32 candidates, struct event *ev)
 {
-	for (; takers; takers &= takers - 1) {
-		const struct active_feature *it = &recording->features.list[__builtin_ctz(takers)];
+	u32 takers;
+
+	while ((takers = recording->subscribers[ev->type] & candidates)) {
+		int index = __builtin_ctz(takers);
+		const struct active_feature *it = &recording->features.list[index];
 
 		if (!it->feature->event(it->state, &recording->capture, ev))
 			return false;
+		candidates &= ~1U << index;
 	}
 	return true;
 }
@@ -103,7 +108,7 @@ static inline void write_event(struct recording *recording, struct event *ev)
 		/* The gap is written when its length is known, and nothing may be later. */
 		ev->time = recording->paused_at;
 	}
-	if (unlikely(observers) && !offer(recording, observers, ev))
+	if (unlikely(observers) && !offer(recording, recording->observers, ev))
 		return;
 	if ((ev->type == WL_EV_SYS_ENTER || ev->type == WL_EV_SYS_EXIT) &&
 	    unlikely(!recording->syscall_is_named[ev->sys_enter.id % WL_NR_SYSCALLS]))
@@ -125,7 +130,7 @@ void capture_deliver(void *context, struct event *ev)
 		ev->size = strnlen(ev->data, ev->size);
 	if (unlikely(scope_wants(&recording->scope, ev)) && !scope_event(recording, ev))
 		return;
-	if (!takers || offer(recording, takers, ev))
+	if (!takers || offer(recording, ~recording->observers, ev))
 		write_event(recording, ev);
 }
 

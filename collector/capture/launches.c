@@ -189,6 +189,7 @@ void launches_finish(const struct launches *launches, struct capture *capture)
 	for (guint i = 0; i < launches->runs->len; i++)
 		passed += ((struct launch *)launches->runs->pdata[i])->passed;
 	capture_set_property(capture, "launches", "%u", launches->runs->len);
+	capture_set_property(capture, "launches_not_passed", "%u", launches->runs->len - passed);
 	if (!launches->runs->len)
 		capture_note(capture, "nothing that matches '%s' was launched",
 			     capture->launch_glob);

@@ -7,16 +7,21 @@
 #define PF_KTHREAD 0x00200000
 
 /* Counted from the state, which follows the name in /proc/PID/stat. */
-enum { STAT_STATE, STAT_PARENT, STAT_FLAGS = 6, STAT_CPU = 36 };
+enum {
+	STAT_STATE,
+	STAT_PARENT,
+	STAT_FLAGS = 6,
+	STAT_CPU = 36
+};
 
-#define FORMATTED(format)                                    \
-	({                                                   \
-		va_list args;                                \
-		char *formatted;                             \
-		va_start(args, format);                      \
-		formatted = g_strdup_vprintf(format, args);  \
-		va_end(args);                                \
-		formatted;                                   \
+#define FORMATTED(format)                                   \
+	({                                                  \
+		va_list args;                               \
+		char *formatted;                            \
+		va_start(args, format);                     \
+		formatted = g_strdup_vprintf(format, args); \
+		va_end(args);                               \
+		formatted;                                  \
 	})
 
 char *procfs_read(size_t *size, const char *format, ...)

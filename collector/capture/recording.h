@@ -23,6 +23,9 @@ int recording_start(struct recording *recording, char **command, const char *ses
 /* Records to the end and says what was written. Returns the exit status. */
 int recording_run(struct recording *recording);
 
+/* Whether it ended because 'wakeline stop' said so. */
+bool recording_was_stopped(const struct recording *recording);
+
 /* The line that ends a recording: what was written, and what to type next. */
 void recording_announce(const char *path, const struct writer_totals *totals);
 

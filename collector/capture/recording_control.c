@@ -55,6 +55,11 @@ int recording_set_groups(struct recording *recording, u32 groups)
 	return 0;
 }
 
+bool recording_was_stopped(const struct recording *recording)
+{
+	return recording->stopping;
+}
+
 int recording_pause(struct recording *recording)
 {
 	if (recording->paused_at)

@@ -57,8 +57,8 @@ static void collect_losses(struct ring_source *r)
 		if (!count)
 			continue;
 		if (!to) {
-			u64 first = __atomic_exchange_n(&r->ring->first_lost_time, 0,
-							__ATOMIC_ACQ_REL);
+			u64 first =
+				__atomic_exchange_n(&r->ring->first_lost_time, 0, __ATOMIC_ACQ_REL);
 			u64 last = load_acquire(&r->ring->last_lost_time);
 
 			to = stamp_clock_ns(r->clock, last);

@@ -56,12 +56,22 @@ static void session_init(struct session *session, const char *directory, const c
 	};
 }
 
+/* Once its log is removed, the names may belong to a new session. */
+static bool is_registered(const struct session *session)
+{
+	struct stat log;
+
+	return !fstat(session->log, &log) && log.st_nlink;
+}
+
 void session_release(struct session *session, bool keep_log)
 {
-	if (session->listener >= 0 || !keep_log)
-		unlink(session->socket_path);
-	if (!keep_log)
-		unlink(session->log_path);
+	if (is_registered(session)) {
+		if (session->listener >= 0 || !keep_log)
+			unlink(session->socket_path);
+		if (!keep_log)
+			unlink(session->log_path);
+	}
 	close_if_open(&session->listener);
 	close_if_open(&session->log);
 	g_free(session->name);
@@ -78,7 +88,7 @@ bool session_is_running(const struct session *session)
 
 bool session_has_died(const struct session *session)
 {
-	return !access(session->socket_path, F_OK);
+	return is_registered(session) && !access(session->socket_path, F_OK);
 }
 
 static bool open_log(struct session *session, int flags)

@@ -184,6 +184,21 @@ static bool trigger_event(void *state, struct capture *capture, struct event *ev
 	return true;
 }
 
+/* A call may outlast --flight; its beginning is kept for as long as memory allows. */
+static void trigger_tick(void *state, struct capture *capture, u64 now)
+{
+	struct recording *recording = to_recording(capture);
+	struct trigger *trigger = state;
+	const struct open_call *oldest = g_queue_peek_head(&trigger->by_age);
+
+	if (!trigger->rules)
+		return;
+	if (recording->snapshot_wanted && trigger->slow_since)
+		writer_hold(recording->writer, trigger->slow_since);
+	else
+		writer_hold(recording->writer, oldest ? oldest->start : 0);
+}
+
 static void trigger_finish(void *state, struct capture *capture)
 {
 	struct trigger *trigger = state;
@@ -224,6 +239,7 @@ static const struct feature trigger_feature = {
 	.state_size = sizeof(struct trigger),
 	.start = trigger_start,
 	.event = trigger_event,
+	.tick = trigger_tick,
 	.finish = trigger_finish,
 	.destroy = trigger_destroy,
 };

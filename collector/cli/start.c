@@ -40,8 +40,11 @@ static int run_collector(struct recording *recording, char **command, const char
 	       strcmp(name, DEFAULT_SESSION) ? name : "");
 	let_go_of_caller(&session, live);
 	result = recording_run(recording);
-	/* The lock lives on in stderr, so 'stop' waits until the probes are gone too. */
-	session_release(&session, true);
+	/*
+	 * 'stop' has the log open already, and may lack the right to remove it. The
+	 * lock lives on in stderr, so it also waits until the probes are gone.
+	 */
+	session_release(&session, !recording_was_stopped(recording));
 	return result;
 }
 

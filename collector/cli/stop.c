@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 
+#include "capture/procfs.h"
 #include "capture/session.h"
 #include "cli/session_verb.h"
 
 /* The lines were made safe when they were written. Returns whether one tells of a failure. */
 static bool show_log(const struct session *session)
 {
-	g_autofree char *log = NULL;
+	g_autofree char *log = procfs_read(NULL, "/proc/self/fd/%d", session->log);
 
-	if (!g_file_get_contents(session->log_path, &log, NULL, NULL))
+	if (!log)
 		return false;
 	fputs(log, stderr);
 	return g_str_has_prefix(log, "wakeline: ") || strstr(log, "\nwakeline: ");

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The script behind the CI templates, used as a job would. */
+#include "recording.h"
+#include "test.h"
+
+static void run_job(const char *program, const char *commands)
+{
+	char *script = source_path("contrib/ci/wakeline-ci");
+
+	use_private_sessions();
+	setenv("TMPDIR", scratch_path(""), 1);
+	RUN_OK("cp", workload_path("puppet"), program);
+	/* A pattern with a directory keeps -F from watching the whole machine's files. */
+	RUN_OK(script, "start", scratch_path(program), "-F", "request");
+	SHELL_OK("echo request 0 | ./%s passes", program);
+	SHELL("printf '%s' | ./%s second", commands, program);
+	RUN_OK(script, "stop");
+	unlink(program);
+}
+
+TEST(a_failed_run_is_bundled_and_reads_without_its_binary)
+{
+	const char *bundle = "wakeline-artifacts/wakeline.tar.gz";
+	char *program = strf("job%d_test", getpid()), *report;
+
+	run_job(program, "request 0\\nrequest 0\\nopen /no/such.conf\\nexit 5\\n");
+	report = WAKELINE_OK("report", "-i", bundle).out;
+	EXPECT_CONTAINS(report, strf("%s second", program));
+	EXPECT_CONTAINS(report, "/no/such.conf");
+	EXPECT_EQ(2, j_int(j_find(WAKELINE_JSON("funcs", "-i", bundle), "functions", "name",
+				  "request"),
+			   "calls"));
+	EXPECT_CONTAINS(RUN_OK("tar", "-tf", bundle).out, program);
+	EXPECT_EQ(0, access("wakeline-artifacts/report.html", R_OK));
+}
+
+TEST(a_job_that_passes_uploads_nothing)
+{
+	run_job(strf("job%d_test", getpid()), "exit 0\\n");
+	EXPECT_EQ(0, rmdir("wakeline-artifacts"));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* A recording under pressure: full rings, preempted writers, a collector that is killed. */
+#include "recording.h"
+#include "test.h"
+#include "trace/trace.h"
+
+#define TRACE "wakeline.data"
+
+/* On one CPU, so that it has only one ring to fill. */
+static struct puppet *record_puppet(struct child **recorder, const char *buffer)
+{
+	*recorder = WAKELINE_SPAWN("record", "-e", "syscall", "--buffer", buffer, "--", "taskset",
+				   "-c", "0", workload_path("puppet"));
+	return puppet_adopt(*recorder);
+}
+
+static bool has_state(const char *pid, char state)
+{
+	return strrchr(test_read_file(strf("/proc/%s/stat", pid), NULL), ')')[2] == state;
+}
+
+static int64_t produced_by(const char *buffer, bool starve, int64_t *lost)
+{
+	struct child *recorder;
+	struct puppet *puppet = record_puppet(&recorder, buffer);
+	json_t *info;
+
+	if (starve) {
+		kill(recorder->pid, SIGSTOP);
+		WAIT_UNTIL(has_state(strf("%d", recorder->pid), 'T'));
+	}
+	puppet_do(puppet, "syscalls 5000");
+	child_send(recorder, "exit 0\n");
+	/* The ring is still full when the program ends. */
+	if (starve) {
+		WAIT_UNTIL(has_state(puppet->pid, 'Z'));
+		kill(recorder->pid, SIGCONT);
+	}
+	child_finish_ok(recorder);
+	info = WAKELINE_JSON("info");
+	*lost = j_int(info, "lost");
+	return j_int(info, "events") + *lost;
+}
+
+TEST(read_and_lost_add_up_with_a_tiny_ring_and_a_stopped_collector)
+{
+	int64_t lost, produced = produced_by("8M", false, &lost);
+
+	ASSERT_EQ(0, lost);
+	ASSERT_GT(produced, 10000);
+	/* Its exit, which is not among the events of -e syscall, is lost too. */
+	EXPECT_EQ(produced + 1, produced_by("64K", true, &lost));
+	EXPECT_GT(lost, 5000);
+	EXPECT_CONTAINS(WAKELINE_OK("info").out, "ring");
+}
+
+TEST(preempted_writers_leave_no_torn_or_doubled_record)
+{
+	long calls = test_in_vm() ? 3000 : 20000;
+	struct outcome run = WAKELINE_OK("record", "-e", "sched,syscall", "--buffer", "32M", "--",
+					 workload_path("crowd"), strf("%ld", calls));
+	GHashTable *next = g_hash_table_new(NULL, NULL);
+	int64_t first = truth_int(run.out, "first"), seen = 0;
+	const struct event *ev;
+	struct stream *stream;
+	struct trace *trace;
+
+	ASSERT_EQ(1, truth_int(run.out, "realtime"));
+	ASSERT_EQ(0, stream_open(TRACE, &stream));
+	trace = trace_create(stream);
+	while (trace_next(trace, &ev) > 0) {
+		u64 count = KEY_INT(g_hash_table_lookup(next, ev->thread));
+
+		if (ev->type != WL_EV_SYS_ENTER ||
+		    strcmp(catalog_name(trace->catalog, 0, WL_EV_SYSCALL_NAME, ev->sys_enter.id),
+			   "fsync"))
+			continue;
+		ASSERT_EQ(first + count, ev->sys_enter.arg);
+		g_hash_table_insert(next, ev->thread, INT_KEY(count + 1));
+		seen++;
+	}
+	EXPECT_EQ(truth_int(run.out, "threads") * calls, seen);
+}
+
+FIXTURE(signalled){};
+FIXTURE_SETUP(signalled)
+{
+}
+FIXTURE_TEARDOWN(signalled)
+{
+}
+FIXTURE_VARIANT(signalled)
+{
+	int signal;
+};
+FIXTURE_VARIANT_ADD(signalled, interrupt){ SIGINT };
+FIXTURE_VARIANT_ADD(signalled, terminate){ SIGTERM };
+FIXTURE_VARIANT_ADD(signalled, kill){ SIGKILL };
+
+static bool file_has_calls(int64_t count)
+{
+	struct outcome run = WAKELINE("syscalls", "--json");
+
+	return !run.status && j_sum(j_where(j_parse(run.out), "syscalls", "name", "getppid"), "",
+				    "calls") == count;
+}
+
+TEST_F(signalled, the_target_runs_on_and_the_trace_reads)
+{
+	struct child *recorder;
+	struct puppet *puppet = record_puppet(&recorder, "1M");
+
+	test_write_file("still-running", "", 0);
+	puppet_do(puppet, "syscalls 100");
+	if (variant->signal == SIGKILL)
+		WAIT_UNTIL(file_has_calls(100));
+	kill(recorder->pid, variant->signal);
+	WAIT_UNTIL(has_state(strf("%d", recorder->pid), 'Z'));
+
+	child_send(recorder, "syscalls 7\nopen still-running\n");
+	WAIT_UNTIL(!access(strf("/proc/%s/fd/3", puppet->pid), F_OK));
+	EXPECT_EQ(100, syscall_count(TRACE, "getppid"));
+	EXPECT_EQ(variant->signal != SIGKILL, j_bool(WAKELINE_JSON("info"), "complete"));
+}
+
+TEST_HARNESS_MAIN

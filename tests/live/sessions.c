@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Changing a running session, and waiting for launches: both need the back end's help. */
+#include "recording.h"
+#include "test.h"
+
+#define TRACE "wakeline.data"
+
+TEST(groups_and_functions_change_and_pause_while_the_target_runs)
+{
+	struct puppet *puppet = puppet_start(private_copy(workload_path("puppet")));
+	json_t *status, *thread;
+
+	use_private_sessions();
+	WAKELINE_OK("start", "-p", puppet->pid, "-e", "sched");
+	puppet_do(puppet, "syscalls 1");
+	puppet_do(puppet, "request 0");
+	WAKELINE_OK("enable", "-e", "syscall", "-F", "request");
+	puppet_do(puppet, "syscalls 20");
+	puppet_do(puppet, "request 0");
+
+	WAKELINE_OK("pause");
+	status = WAKELINE_JSON("status");
+	EXPECT_STREQ("paused", j_str(status, "state"));
+	EXPECT_STREQ("syscall", j_str(status, "groups.1"));
+	puppet_do(puppet, "syscalls 300");
+	puppet_do(puppet, "request 100");
+	WAKELINE_OK("resume");
+	puppet_do(puppet, "syscalls 4000");
+	puppet_do(puppet, "request 0");
+
+	WAKELINE_OK("disable", "-e", "syscall", "-F", "request");
+	puppet_do(puppet, "syscalls 50000");
+	puppet_do(puppet, "request 0");
+	WAKELINE_OK("stop");
+
+	EXPECT_EQ(4020, syscall_count(TRACE, "getppid"));
+	EXPECT_EQ(2,
+		  j_int(j_find(WAKELINE_JSON("funcs"), "functions", "name", "request"), "calls"));
+	thread = j_find_int(WAKELINE_JSON("threads"), "threads", "tid", puppet->child->pid);
+	EXPECT_GE(j_int(thread, "unknown_ns"), 100000000);
+}
+
+/* Names are unique to the case: on the host, nothing else may match. */
+TEST(launches_are_caught_with_their_children_and_only_failures_kept)
+{
+	char *glob = strf("t%d_[ab]*_test", getpid()), *log;
+	char *wanted = strf("./t%d_a_long_name_test", getpid());
+	char *near_miss = strf("./t%d_c_long_name_test", getpid());
+	struct outcome report;
+
+	use_private_sessions();
+	RUN_OK("cp", workload_path("puppet"), wanted);
+	RUN_OK("cp", workload_path("puppet"), near_miss);
+	WAKELINE_OK("start", "--on-launch", glob, "--keep", "failed");
+	SHELL_OK("printf 'syscalls 1\\nchild 1\\n' | %s passes", wanted);
+	SHELL("printf 'syscalls 20\\nchild 300\\nopen /no/such.conf\\nexit 3\\n' | %s fails",
+	      wanted);
+	SHELL("printf 'syscalls 4000\\nchild 4000\\nexit 1\\n' | %s", near_miss);
+	log = WAKELINE_OK("stop").err;
+
+	EXPECT_CONTAINS(log, strf("%s passes", wanted));
+	EXPECT_CONTAINS(log, "exit status 3");
+	EXPECT_CONTAINS(log, "1 passed, 1 failed, 0 still running");
+	EXPECT_LACKS(log, near_miss);
+	EXPECT_EQ(320, syscall_count(TRACE, "getppid"));
+	report = WAKELINE_OK("report");
+	EXPECT_CONTAINS(report.out, strf("%s fails", wanted));
+	EXPECT_CONTAINS(report.out, "/no/such.conf");
+	EXPECT_LACKS(report.out, "passes");
+}
+
+TEST(a_trigger_saves_a_call_that_is_longer_than_the_flight)
+{
+	struct child *recorder = WAKELINE_SPAWN("record", "--flight", "100ms", "--trigger",
+						"request>2s", "--",
+						private_copy(workload_path("puppet")));
+	struct puppet *puppet = puppet_adopt(recorder);
+	int64_t took;
+
+	EXPECT_NE(0, access(TRACE, F_OK));
+	took = truth_int(puppet_do(puppet, "request 2500"), "request_ns");
+	child_wait_for(recorder, "wrote " TRACE);
+	child_finish_ok(recorder);
+
+	EXPECT_TRUE(j_bool(WAKELINE_JSON("info"), "complete"));
+	EXPECT_GE(j_int(j_find(WAKELINE_JSON("funcs"), "functions", "name", "request"), "max_ns"),
+		  took);
+}
+
+TEST_HARNESS_MAIN

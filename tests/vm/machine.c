@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Recordings that need a machine of their own. */
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include "recording.h"
+#include "test.h"
+
+#define TRACE "wakeline.data"
+#define SPARE_CPU "/sys/devices/system/cpu/cpu4/online"
+
+TEST(the_whole_machine_has_a_new_cpu_and_not_the_collectors_own_work)
+{
+	json_t *events, *calls;
+	int64_t collector;
+
+	use_private_sessions();
+	WAKELINE_OK("start", "-a", "-e", "syscall,block");
+	collector = j_int(WAKELINE_JSON("status"), "pid");
+	test_write_file(SPARE_CPU, "1", 1);
+	SHELL_OK("echo syscalls 25 | taskset -c 4 %s", workload_path("puppet"));
+	test_write_file(SPARE_CPU, "0", 1);
+	WAKELINE_OK("stop");
+
+	events = events_named(TRACE, "sys_enter");
+	calls = j_where(j_where(events, "", "comm", "puppet"), "", "syscall", "getppid");
+	EXPECT_EQ(25, j_len(j_where_int(calls, "", "cpu", 4), ""));
+	EXPECT_EQ(0, j_len(j_where_int(events, "", "pid", collector), ""));
+}
+
+TEST(a_unit_is_followed_with_those_that_join_it)
+{
+	const char *unit = "/sys/fs/cgroup/demo.service";
+	struct puppet *first = puppet_start(NULL), *late = puppet_start(NULL);
+	struct puppet *outside = puppet_start(NULL);
+
+	use_private_sessions();
+	ASSERT_EQ(0, mkdir(unit, 0755));
+	EXPECT_FAILS(WAKELINE("record", "--cgroup", "demo.service"), 1, "no process in");
+	test_write_file(strf("%s/cgroup.procs", unit), first->pid, strlen(first->pid));
+	WAKELINE_OK("start", "--unit", "demo", "-e", "syscall");
+	test_write_file(strf("%s/cgroup.procs", unit), late->pid, strlen(late->pid));
+	WAIT_UNTIL(j_int(WAKELINE_JSON("status"), "processes") == 2);
+	puppet_do(first, "syscalls 1");
+	puppet_do(late, "syscalls 20");
+	puppet_do(outside, "syscalls 300");
+	child_finish_ok(first->child);
+	child_finish_ok(late->child);
+
+	/* It ends by itself, with the unit. */
+	WAIT_UNTIL(WAKELINE("status").status);
+	EXPECT_CONTAINS(WAKELINE_OK("stop").err, "wrote " TRACE);
+	EXPECT_EQ(21, syscall_count(TRACE, "getppid"));
+	EXPECT_EQ(0, rmdir(unit));
+}
+
+TEST(a_full_disk_ends_the_recording_and_not_the_target)
+{
+	struct child *recorder;
+	struct puppet *puppet;
+	struct outcome run;
+
+	ASSERT_EQ(0, mkdir("small", 0755));
+	ASSERT_EQ(0, mount("none", "small", "tmpfs", 0, "size=64k"));
+	recorder = WAKELINE_SPAWN("record", "-o", "small/t", "--", workload_path("puppet"));
+	puppet = puppet_adopt(recorder);
+	WAIT_UNTIL(!WAKELINE("info", "-i", "small/t").status &&
+		   j_int(WAKELINE_JSON("info", "-i", "small/t"), "events"));
+	puppet_do(puppet, "syscalls 100000");
+	child_wait_for(recorder, "No space left on device");
+	puppet_do(puppet, "syscalls 1");
+	run = child_finish(recorder);
+
+	EXPECT_EQ(1, run.status);
+	EXPECT_FALSE(j_bool(WAKELINE_JSON("info", "-i", "small/t"), "complete"));
+	EXPECT_GT(j_int(WAKELINE_JSON("info", "-i", "small/t"), "events"), 0);
+	EXPECT_EQ(0, umount("small"));
+}
+
+TEST_HARNESS_MAIN

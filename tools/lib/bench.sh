@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# shellcheck shell=bash disable=SC2034,SC2154 # $top comes from common.sh
+# What the benchmarks share: a scratch directory, servers, and ratios with their spread.
+
+shopt -s inherit_errexit
+wakeline=$top/build/wakeline
+workloads=$top/build/tests/workloads
+
+# perf needs tracefs. Mounted in a namespace of our own, it changes nothing for anyone else.
+with_private_tracefs() {
+	[[ -n ${WAKELINE_BENCH_MOUNTS:-} ]] || WAKELINE_BENCH_MOUNTS=1 exec unshare --mount "$@"
+	mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing
+}
+
+# bench_begin [WORKLOAD...]: builds, and moves to a directory that goes away with all our jobs.
+bench_begin() {
+	((EUID == 0)) || die "run it with sudo"
+	unset SUDO_UID SUDO_GID
+	"$top/tools/setup" --with bench
+	top_make -s all "${@/#/build/tests/workloads/}" >&2
+	scratch=$(mktemp -d -p /var/tmp)
+	chmod 755 "$scratch"
+	export WAKELINE_SESSION_DIR=$scratch/run
+	trap bench_end EXIT
+	cd "$scratch" || exit
+}
+
+bench_end() {
+	local job
+	"$wakeline" stop 2>/dev/null || true
+	for job in $(jobs -p); do
+		kill "$job" 2>/dev/null || true
+	done
+	wait
+	rm -rf "$scratch"
+}
+
+# spread: reads one number a line; prints "MEDIAN (LEAST to MOST)".
+spread() {
+	sort -g | awk '{ value[NR] = $1 } END {
+		if (!NR) exit 1
+		printf "%.4g (%.4g to %.4g)", value[int((NR + 1) / 2)], value[1], value[NR] }'
+}
+
+# figure LABEL FILE EXPRESSION [TARGET]: the spread of an awk expression over the file's lines.
+figure() {
+	printf '%-58s %-28s %s\n' "$1" "$(awk "{ print $3 }" "$2" | spread)" "${4:+at most $4}"
+}
+
+# The nanoseconds that all of a process's threads have spent on a CPU.
+cpu_ns() {
+	awk '{ total += $1 } END { printf "%.0f\n", total }' /proc/"$1"/task/*/schedstat
+}
+
+# whole_trace FILE EVENTS: true if nothing was lost and at least that many events are in it.
+whole_trace() {
+	"$wakeline" info -i "$1" --json | jq -e ".lost == 0 and .complete and .events >= $2" >/dev/null
+}
+
+# The same for perf's files.
+whole_perf_data() {
+	perf report -i "$1" --stats 2>/dev/null | awk -v least="$2" '
+		/LOST/ && $3 > 0 { lost = 1 } /SAMPLE events/ && !seen++ { samples = $3 }
+		END { exit lost || samples < least }'
+}
+
+free_port() {
+	local port=$((20000 + RANDOM % 10000))
+	while (: <>/dev/tcp/127.0.0.1/$port) 2>/dev/null; do
+		port=$((port + 1))
+	done
+	echo $port
+}
+
+await_port() {
+	for _ in {1..200}; do
+		! (: <>/dev/tcp/127.0.0.1/"$1") 2>/dev/null || return 0
+		sleep 0.05
+	done
+	die "nothing listens on port $1"
+}
+
+# Sets $server and $port.
+start_redis() {
+	port=$(free_port)
+	redis-server --bind 127.0.0.1 --port "$port" --save '' >redis.log &
+	server=$!
+	await_port "$port"
+}
