@@ -47,36 +47,43 @@ static void count_in(struct histogram *histogram, u32 bucket, u64 count)
 	histogram->buckets[bucket - histogram->first_bucket] += count;
 }
 
-/* Summing squared distances, not squares, keeps a small spread of large values exact. */
-static inline void add_moments(struct histogram *into, const struct histogram *from)
-{
-	double a = (double)into->count, b = (double)from->count;
-
-	if (into->count) {
-		double apart = (double)from->sum * a - (double)into->sum * b;
-
-		into->squares += apart * apart / (a * b * (a + b));
-	}
-	into->squares += from->squares;
-	into->min = into->count ? MIN(into->min, from->min) : from->min;
-	into->max = MAX(into->max, from->max);
-	into->count += from->count;
-	into->sum += from->sum;
-}
-
 void histogram_add(struct histogram *histogram, u64 value)
 {
+	double distance;
+
+	if (unlikely(!histogram->count++))
+		histogram->first = histogram->min = value;
+	distance = (double)(s64)(value - histogram->first);
+	histogram->squares += distance * distance;
+	histogram->sum += value;
+	histogram->min = MIN(histogram->min, value);
+	histogram->max = MAX(histogram->max, value);
 	count_in(histogram, bucket_of(value), 1);
-	add_moments(histogram, &(struct histogram){ 1, value, value, value });
+}
+
+/* Their sum, from the first value. */
+static double distances(const struct histogram *histogram)
+{
+	return (double)(s64)(histogram->sum - histogram->count * histogram->first);
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
+	double shift;
+
 	if (!from->count)
 		return;
+	if (!into->count)
+		into->first = into->min = from->min;
+	shift = (double)(s64)(from->first - into->first);
+	into->squares +=
+		from->squares + shift * (2 * distances(from) + shift * (double)from->count);
+	into->count += from->count;
+	into->sum += from->sum;
+	into->min = MIN(into->min, from->min);
+	into->max = MAX(into->max, from->max);
 	for (u32 i = 0; i < from->nr_buckets; i++)
 		count_in(into, from->first_bucket + i, from->buckets[i]);
-	add_moments(into, from);
 }
 
 void histogram_release(struct histogram *histogram)
@@ -107,8 +114,9 @@ u64 histogram_mean(const struct histogram *histogram)
 
 u64 histogram_deviation(const struct histogram *histogram)
 {
-	return histogram->count ? (u64)round(sqrt(histogram->squares / (double)histogram->count)) :
-				  0;
+	double count = (double)MAX(histogram->count, 1), mean = distances(histogram) / count;
+
+	return (u64)round(sqrt(MAX(histogram->squares / count - mean * mean, 0)));
 }
 
 u64 histogram_count_below(const struct histogram *histogram, u64 limit)

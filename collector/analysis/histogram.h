@@ -12,7 +12,8 @@ struct histogram {
 	u64 max;
 
 	/* private */
-	double squares; /* of the distances from the mean */
+	u64 first;
+	double squares; /* of the distances from the first: a small spread stays exact */
 	u64 *buckets; /* only the range that is in use */
 	u32 first_bucket;
 	u32 nr_buckets;

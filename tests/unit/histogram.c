@@ -40,11 +40,13 @@ TEST(percentiles_are_within_one_percent_also_after_a_merge)
 TEST(a_small_spread_of_large_values_is_exact)
 {
 	static const u64 spread[] = { 2, 4, 4, 4, 5, 5, 7, 9 };
-	struct histogram histogram = {};
+	struct histogram histogram = {}, other = {};
 
 	EXPECT_EQ(0, histogram_percentile(&histogram, 50));
 	for (size_t i = 0; i < ARRAY_SIZE(spread); i++)
-		histogram_add(&histogram, 1000 * NSEC_PER_SEC + spread[i]);
+		histogram_add(i < 5 ? &histogram : &other, 1000 * NSEC_PER_SEC + spread[i]);
+	histogram_merge(&histogram, &other);
+	histogram_release(&other);
 	EXPECT_EQ(1000 * NSEC_PER_SEC + 5, histogram_mean(&histogram));
 	EXPECT_EQ(2, histogram_deviation(&histogram));
 	histogram_release(&histogram);

@@ -31,8 +31,13 @@ void batch_clear(struct batch *batch)
 void batch_order_by_lane(const struct batch *batch, u32 *order)
 {
 	const struct batch_head *heads = batch->heads;
-	u32 next[NR_LANES] = {}, count = batch->nr_events, total = 0;
+	u32 next[NR_LANES] = {}, count = batch->nr_events, total = 0, alike = 0;
 
+	/* One busy thread makes batches with a single lane, where counting is at its slowest. */
+	for (; alike < count && heads[alike].cpu == heads[0].cpu; alike++)
+		order[alike] = alike;
+	if (alike == count)
+		return;
 	for (u32 i = 0; i < count; i++)
 		next[heads[i].cpu % NR_LANES]++;
 	for (u32 lane = 0; lane < NR_LANES; lane++) {

@@ -17,6 +17,7 @@
 #define ROW_DATA_SIZE(word) ((u32)(word))
 /* Most types have no more; copying a fixed number needs no loop. */
 #define FEW_FIELDS 4
+#define READ_AHEAD 16
 
 struct batch_head {
 	u64 time;
@@ -75,6 +76,9 @@ static inline void batch_get(const struct batch *batch, u32 index, struct event 
 	const struct batch_head *head = &batch->heads[index];
 	const u64 *row = batch->words + head->row;
 
+	/* Another CPU wrote the rows, in an order that the hardware does not foresee. */
+	if (likely(index + READ_AHEAD < batch->nr_events))
+		__builtin_prefetch(batch->words + head[READ_AHEAD].row + FEW_FIELDS);
 	ev->time = head->time;
 	ev->tid = head->tid;
 	ev->cpu = head->cpu;

@@ -14,13 +14,14 @@
 #include "trace/file/scene.h"
 #include "trace/file/sink.h"
 
-#define NR_BATCHES 16
+#define MAX_BATCHES 16
 /* A time window reads up to this many events before it, unless checkpoints are large. */
 #define CHECKPOINT_EVERY (UINT64_C(1) << 19)
 #define EVENTS_PER_RESTATED 32
 
 struct writer {
 	struct batch *filling;
+	int nr_spare; /* batches besides that one */
 	struct writer_totals totals;
 	bool finished;
 
@@ -135,7 +136,6 @@ static void *write_batches(void *context)
 
 	for (void *batch; (batch = g_async_queue_pop(writer->full)) != writer;) {
 		put_events(writer, batch);
-		/* In front: the others' pages then stay untouched unless they are needed. */
 		g_async_queue_push_front(writer->empty, batch);
 	}
 	return NULL;
@@ -149,8 +149,6 @@ int writer_create(const struct writer_config *config, struct writer **out)
 
 	writer->full = g_async_queue_new();
 	writer->empty = g_async_queue_new_full((GDestroyNotify)batch_destroy);
-	for (int i = 1; i < NR_BATCHES; i++)
-		g_async_queue_push(writer->empty, batch_create());
 	writer->filling = batch_create();
 	writer->restated = batch_create();
 	writer->encoder = encoder_create();
@@ -194,11 +192,20 @@ void writer_destroy(struct writer *writer)
 	g_free(writer);
 }
 
+/* Waits only if the second thread has fallen far behind. */
+static struct batch *take_empty(struct writer *writer)
+{
+	if (g_async_queue_length(writer->empty) > 0 || writer->nr_spare == MAX_BATCHES - 1)
+		return g_async_queue_pop(writer->empty);
+	writer->nr_spare++;
+	return batch_create();
+}
+
 int writer_flush(struct writer *writer)
 {
 	if (writer->filling->nr_events) {
 		g_async_queue_push(writer->full, writer->filling);
-		writer->filling = g_async_queue_pop(writer->empty);
+		writer->filling = take_empty(writer);
 	}
 	return kept_error(writer);
 }
@@ -216,12 +223,12 @@ int writer_add(struct writer *writer, const struct event *ev)
 
 static int wait_until_idle(struct writer *writer)
 {
-	struct batch *batches[NR_BATCHES - 1];
+	struct batch *batches[MAX_BATCHES];
 
 	writer_flush(writer);
-	for (size_t i = 0; i < ARRAY_SIZE(batches); i++)
+	for (int i = 0; i < writer->nr_spare; i++)
 		batches[i] = g_async_queue_pop(writer->empty);
-	for (size_t i = 0; i < ARRAY_SIZE(batches); i++)
+	for (int i = 0; i < writer->nr_spare; i++)
 		g_async_queue_push(writer->empty, batches[i]);
 	return kept_error(writer);
 }
