@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * -F on programs that count and time themselves. A recording takes seconds to
+ * start under emulation, so each one here answers several questions.
+ */
+#include "probed.h"
+#include "test.h"
+
+#define FLOW_FUNCTIONS 25
+
+static char *output_of(const char *program)
+{
+	return test_read_file(strf("%s.out", program), NULL);
+}
+
+static void check_flow(struct __test_metadata *_metadata, json_t *funcs, const char *program)
+{
+	const char *out = output_of(program);
+	int64_t nap = truth_int(out, "nap_ns");
+	json_t *row;
+
+	EXPECT_LE(FLOW_FUNCTIONS, probed_check_calls(funcs, program, out));
+
+	row = probed_row(funcs, program, "tail_nap");
+	EXPECT_LE(nap, j_int(row, "wall_ns"));
+	EXPECT_GE(truth_int(out, "tail_ns"), j_int(row, "wall_ns"));
+	EXPECT_EQ(0, j_int(row, "tail_exits"));
+
+	/* They end at the long jump, not at the next probe after the sleep that follows. */
+	row = probed_row(funcs, program, "jumps_out");
+	EXPECT_EQ(3, j_int(row, "unwound"));
+	EXPECT_GE(truth_int(out, "jump_ns"), j_int(row, "wall_ns"));
+
+	/* The scheduler's sleeps are its own, not those of the suspended coroutine. */
+	EXPECT_LE(3 * nap, j_int(probed_row(funcs, program, "schedules"), "wall_ns"));
+	row = probed_row(funcs, program, "yields");
+	EXPECT_GE(truth_int(out, "schedule_ns") - 3 * nap, j_int(row, "wall_ns"));
+
+	for (const char *const *name = ARGV("recurse", "is_odd", "is_even", "tail_through_pointer", "by_table",
+					    "has_cold_part", "cloned", "split", "loops_to_its_start", "tail_if_odd",
+					    "interrupted", "handler", "yields", "schedules", "forks");
+	     *name; name++) {
+		row = probed_row(funcs, program, *name);
+		EXPECT_EQ(0, j_int(row, "unwound") + j_int(row, "cut") + j_int(row, "stray_exits") + j_int(row, "tail_exits"))
+		TH_LOG("%s: some call of %s did not end by its own exit", program, *name);
+	}
+}
+
+/* With '*' alone the IFUNC's implementation would go by its own name. */
+#define FLOW_PATTERNS(program) "-F", "./" program ":dispatched", "-F", "./" program ":*"
+
+TEST(every_way_in_and_out_of_a_function_is_counted_once_in_every_build)
+{
+	const char *const *builds = ARGV("flow-pie", "flow-fixed", "flow-static", "flow-lld", "flow-debuglink", "flow-mini");
+	struct outcome run;
+	json_t *funcs;
+
+	for (const char *const *build = builds; *build; build++)
+		probed_copy(*build);
+	probed_copy("flow-debuglink.debug");
+	/* Of the static build's C library, the functions that make the hard cases. */
+	run = WAKELINE_OK("record", "-e", "sched", FLOW_PATTERNS("flow-pie"), FLOW_PATTERNS("flow-fixed"),
+			  FLOW_PATTERNS("flow-lld"), FLOW_PATTERNS("flow-debuglink"), FLOW_PATTERNS("flow-mini"),
+			  "-F", "./flow-static:dispatched", "-F", "./flow-static:[b-fhjlnor-ty]*[!0-9]", "-F", "./flow-static:i[ns]*", "--",
+			  "sh", "-ec", "for p in flow-*[!g]; do ./$p > $p.out; done");
+	funcs = WAKELINE_JSON("funcs");
+	for (const char *const *build = builds; *build; build++)
+		check_flow(_metadata, funcs, *build);
+
+	EXPECT_CONTAINS(run.err, "_start (it is the entry point");
+	EXPECT_EQ(0, probed_calls(funcs, "flow-pie", "keeps_data"));
+	EXPECT_CONTAINS(j_str(probed_row(funcs, "flow-debuglink", "recurse"), "file"), "flow.c");
+}
+
+TEST(cxx_rust_and_go_behave_as_untraced)
+{
+	json_t *funcs, *row;
+
+	for (const char *const *name = ARGV("unwind", "generics", "goroutines", "goroutines-stripped"); *name; name++)
+		probed_copy(*name);
+	WAKELINE_OK("record", "-e", "sched", "-F", "./unwind:app::*", "-F", "./generics:generics::*", "-F",
+		    "./goroutines*:main.*", "--", "sh", "-ec", "for p in unwind g*; do ./$p > $p.out; done");
+	funcs = WAKELINE_JSON("funcs");
+
+	EXPECT_EQ(6, probed_check_calls(funcs, "unwind", output_of("unwind")));
+	row = probed_row(funcs, "unwind", "app::thrower");
+	EXPECT_EQ(3, j_int(row, "unwound"));
+	EXPECT_GE(truth_int(output_of("unwind"), "throw_ns"), j_int(row, "wall_ns"));
+	EXPECT_EQ(0, j_int(probed_row(funcs, "unwind", "app::catcher"), "unwound"));
+
+	EXPECT_EQ(2, probed_check_calls(funcs, "generics", output_of("generics")));
+
+	for (const char *const *go = ARGV("goroutines", "goroutines-stripped"); *go; go++) {
+		EXPECT_EQ(3, probed_check_calls(funcs, *go, output_of(*go)));
+		row = probed_row(funcs, *go, "main.grow");
+		EXPECT_EQ(0, j_int(row, "unwound") + j_int(row, "cut") + j_int(row, "stray_exits"));
+		/* They share a thread, so no moment can belong to both. */
+		EXPECT_GE(truth_int(output_of(*go), "parked_ns"),
+			  j_int(probed_row(funcs, *go, "main.parked"), "wall_ns") + j_int(probed_row(funcs, *go, "main.hog"), "wall_ns"));
+	}
+}
+
+static void check_cpu_time(struct __test_metadata *_metadata, json_t *funcs, const char *out, const char *name)
+{
+	json_t *row = probed_row(funcs, "timing", name);
+	int64_t cpu = j_int(row, "cpu_ns"), wall = j_int(row, "wall_ns");
+	int64_t own = truth_int(out, strf("%s.cpu", name)), held = truth_int(out, strf("%s.held", name));
+
+	EXPECT_EQ(wall, cpu + j_int(row, "runnable_ns") + j_int(row, "blocked_ns") + j_int(row, "unknown_ns"));
+	EXPECT_GE(truth_int(out, strf("%s.wall", name)), wall);
+	EXPECT_LE(truth_int(out, strf("%s.sleep", name)), wall);
+	/* held is own, plus whatever a hypervisor took meanwhile. */
+	EXPECT_GE((own > held ? own : held) * 1.03, cpu) TH_LOG("%s: %s", name, out);
+	if (strcmp(name, "sleeps"))
+		EXPECT_LE(own * 0.97, cpu + j_int(row, "unknown_ns")) TH_LOG("%s: %s", name, out);
+}
+
+TEST(cpu_time_is_the_threads_own_and_a_flood_loses_its_probe)
+{
+	struct outcome run = WAKELINE_OK("record", "-e", "sched,syscall", "-F", "s[pl]*", "-F", "tiny", "--probe-budget", "20", "--",
+					 probed_copy("timing"), "measure", "lock", "flood");
+	json_t *funcs = WAKELINE_JSON("funcs");
+
+	for (const char *const *name = ARGV("spins", "sleeps", "spins_and_sleeps", "spins_beside_rival"); *name; name++)
+		check_cpu_time(_metadata, funcs, run.out, *name);
+	EXPECT_LT(0, j_int(probed_row(funcs, "timing", "spins_beside_rival"), "runnable_ns"));
+	EXPECT_FALSE(j_bool(probed_row(funcs, "timing", "spins"), "truncated"));
+
+	/* The flood ends only once the breakpoint has left the code. */
+	EXPECT_TRUE(j_bool(probed_row(funcs, "timing", "tiny"), "truncated"));
+	EXPECT_LT(0, j_int(probed_row(funcs, "timing", "tiny"), "probe_ns_per_call"));
+	EXPECT_CONTAINS(run.err, "tiny was dropped");
+	EXPECT_CONTAINS(run.err, "a call");
+
+	EXPECT_CONTAINS(WAKELINE_OK("dump", "--all", "-e", "variable").out, "contended_lock");
+}
+
+static int order(struct child *host, int number, const char *text)
+{
+	child_send(host, strf("%s\n", text));
+	return child_truth_int(host, strf("probed%d", number));
+}
+
+TEST(libraries_keep_their_names_and_spare_other_processes)
+{
+	struct child *chosen = SPAWN(probed_copy("host")), *other = SPAWN("./host"), *recorder;
+	json_t *funcs;
+
+	probed_copy("libalpha.so");
+	probed_copy("libbeta.so");
+	order(chosen, 1, "load ./libalpha.so alpha_work");
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", chosen->pid), "-F", "libalpha:*_work",
+				  "-F", "libbeta.so:*_work", "-F", "libnever:work");
+	probed_await_recording();
+	EXPECT_EQ(1, order(chosen, 2, "call 3"));
+	order(chosen, 3, "fork 4");
+
+	EXPECT_EQ(0, order(other, 1, "load ./libalpha.so alpha_work"));
+	EXPECT_EQ(0, order(other, 2, "call 100"));
+	EXPECT_EQ(1, order(chosen, 4, "call 5"));
+
+	EXPECT_EQ(1, order(chosen, 5, "load ./libbeta.so beta_work"));
+	order(chosen, 6, "call 9");
+	EXPECT_EQ(child_truth_int(chosen, "alpha_work"), child_truth_int(chosen, "beta_work"));
+	child_finish_ok(chosen);
+	EXPECT_CONTAINS(child_finish_ok(recorder).err, "-F libnever:work matched nothing");
+
+	funcs = WAKELINE_JSON("funcs");
+	EXPECT_EQ(3 + 4 + 5, probed_calls(funcs, "libalpha.so", "alpha_work"));
+	EXPECT_EQ(9, probed_calls(funcs, "libbeta.so", "beta_work"));
+}
+
+TEST(a_replaced_program_keeps_its_names_and_fast_returns_give_arguments)
+{
+	struct child *target = SPAWN(probed_copy("timing")), *recorder;
+	json_t *calls, *funcs;
+
+	child_wait_for(target, "ready");
+	RUN_OK("mv", probed_copy("flow-pie"), "timing");
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", target->pid), "--fast-returns", "--args",
+				  "-F", "tiny", "-F", "subtracts", "-F", "naps_by_pointer");
+	probed_await_recording();
+	child_send(target, "seven\nsubtract\nnap\n");
+	child_finish_ok(target);
+	child_finish_ok(recorder);
+
+	funcs = WAKELINE_JSON("funcs");
+	EXPECT_EQ(7, probed_calls(funcs, "timing", "tiny"));
+	EXPECT_LE(10000000, j_int(probed_row(funcs, "timing", "naps_by_pointer"), "wall_ns"));
+	calls = j_where(WAKELINE_LINES("dump", "-e", "func_*"), "", "function", "subtracts");
+	ASSERT_EQ(2, j_len(calls, ""));
+	EXPECT_EQ(2, j_len(calls, "0.words"));
+	EXPECT_STREQ("0xfffffffffffffffb", j_str(calls, "0.words.0"));
+	EXPECT_STREQ("0xc8", j_str(calls, "0.words.1"));
+	EXPECT_STREQ("0xffffffffffffff33", j_str(calls, "1.words.0"));
+}
+
+TEST(a_launch_is_probed_from_its_first_call_whenever_its_file_was_made)
+{
+	struct child *recorder;
+	json_t *funcs;
+
+	probed_copy("timing");
+	RUN_OK("sh", "-ec", "mkdir bin; cp timing bin/a-name-of-over-15-chars-1; cp timing bin/a-name-of-over-15-other");
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "--on-launch", scratch_path("bin/a-name-of-over-15-chars-*"), "-F", "tiny");
+	probed_await_recording();
+	RUN_OK("cp", "timing", "bin/a-name-of-over-15-chars-2");
+	RUN_OK("sh", "-ec", "for p in bin/*; do $p seven; done");
+
+	/* Probes left in the old file would now lie inside other instructions. */
+	RUN_OK("cp", probed_copy("flow-static"), "bin/a-name-of-over-15-chars-1");
+	RUN_OK("bin/a-name-of-over-15-chars-1");
+	EXPECT_CONTAINS(child_stop(recorder, SIGINT).err, "is being written to");
+
+	funcs = WAKELINE_JSON("funcs");
+	EXPECT_EQ(7, probed_calls(funcs, "a-name-of-over-15-chars-1", "tiny"));
+	EXPECT_EQ(7, probed_calls(funcs, "a-name-of-over-15-chars-2", "tiny"));
+	EXPECT_EQ(14, j_sum(funcs, "functions", "calls"));
+}
+
+TEST_HARNESS_MAIN

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Programs for -F, each built in the ways that users' programs are.
+
+FUNCS_SRC := tests/workloads/funcs
+FUNCS_OUT := $(WORKLOAD_DIR)/funcs
+FLOW_BUILDS := $(addprefix $(FUNCS_OUT)/flow-,pie fixed static lld)
+WORKLOADS += $(FLOW_BUILDS) $(addprefix $(FUNCS_OUT)/,flow-debuglink flow-mini unwind timing host \
+	libalpha.so libbeta.so small32 many goroutines goroutines-stripped generics)
+
+define funcs_build
+	@mkdir -p $(@D)
+	$(call say,BUILD)
+	$(Q)$(1)
+endef
+
+$(FUNCS_OUT)/flow-pie: WORKLOAD_FLAGS = -fcf-protection
+$(FUNCS_OUT)/flow-fixed: WORKLOAD_FLAGS = -fno-pie -no-pie
+$(FUNCS_OUT)/flow-static: WORKLOAD_FLAGS = -static
+$(FUNCS_OUT)/flow-lld: WORKLOAD_FLAGS = -fuse-ld=lld
+$(FLOW_BUILDS): $(addprefix $(FUNCS_SRC)/,flow.c namesake.c shapes.S truth.h)
+	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -o $@ $(filter-out %.h,$^) $(WORKLOAD_FLAGS))
+
+$(FUNCS_OUT)/flow-debuglink: $(FUNCS_OUT)/flow-pie
+	$(call funcs_build,objcopy --only-keep-debug $< $@.debug)
+	$(Q)objcopy --strip-all --add-gnu-debuglink=$@.debug $< $@
+
+$(FUNCS_OUT)/flow-mini: $(FUNCS_OUT)/flow-pie
+	$(call funcs_build,objcopy --only-keep-debug $< $@.names)
+	$(Q)objcopy --strip-debug --keep-file-symbols $@.names && xz -f $@.names
+	$(Q)objcopy --strip-all --add-section .gnu_debugdata=$@.names.xz $< $@
+
+$(FUNCS_OUT)/unwind: $(FUNCS_SRC)/unwind.cpp $(FUNCS_SRC)/truth.h
+	$(call funcs_build,$(CXX) $(WORKLOAD_CFLAGS) -o $@ $<)
+
+$(FUNCS_OUT)/timing $(FUNCS_OUT)/host: $(FUNCS_OUT)/%: $(FUNCS_SRC)/%.c $(FUNCS_SRC)/truth.h
+	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -o $@ $<)
+
+$(FUNCS_OUT)/lib%.so: $(FUNCS_SRC)/plugin.c
+	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -shared -fPIC -DWORK=$*_work -o $@ $<)
+
+$(FUNCS_OUT)/small32: $(FUNCS_SRC)/small32.S
+	$(call funcs_build,$(CC) -m32 -nostdlib -static -o $@ $<)
+
+$(FUNCS_OUT)/many: $(FUNCS_SRC)/many.S
+	$(call funcs_build,$(CC) -o $@ $<)
+
+$(FUNCS_OUT)/goroutines: $(FUNCS_SRC)/goroutines.go
+	$(call funcs_build,GOCACHE=$(abspath $(BUILD))/go-cache CGO_ENABLED=0 go build -o $@ $<)
+
+$(FUNCS_OUT)/goroutines-stripped: $(FUNCS_OUT)/goroutines
+	$(call funcs_build,strip -o $@ $<)
+
+# Debian's, whatever else is on the PATH.
+$(FUNCS_OUT)/generics: $(FUNCS_SRC)/generics.rs
+	$(call funcs_build,/usr/bin/rustc -O -C prefer-dynamic -o $@ $<)

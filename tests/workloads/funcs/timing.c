@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Functions that know their own CPU time. It follows orders from its
+ * arguments, or else from stdin, and answers each with a line.
+ */
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "truth.h"
+
+#define SPIN_NS 150000000L
+#define cpu_ns() clock_ns(CLOCK_THREAD_CPUTIME_ID)
+
+static volatile int sink, rival_runs;
+static pthread_mutex_t contended_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static inline __attribute__((always_inline)) void burn(long ns)
+{
+	for (long end = cpu_ns() + ns; cpu_ns() < end;)
+		for (int i = 0; i < 20000; i++)
+			sink++;
+}
+
+PROBED static void spins(void)
+{
+	burn(SPIN_NS);
+}
+
+PROBED static void spins_beside_rival(void)
+{
+	burn(SPIN_NS);
+}
+
+PROBED static void spins_and_sleeps(void)
+{
+	burn(SPIN_NS / 2);
+	usleep(3 * NAP_NS / 1000);
+	burn(SPIN_NS / 2);
+}
+
+PROBED static void sleeps(void)
+{
+	usleep(3 * NAP_NS / 1000);
+}
+
+PROBED static int tiny(int value)
+{
+	return value + 1;
+}
+
+PROBED static short subtracts(int a, double ignored, unsigned char b)
+{
+	return a - b + (ignored < 0);
+}
+
+/* Its caller is not in the code, so the place to which it returns has to be learned. */
+PROBED static int naps_by_pointer(void)
+{
+	return usleep(NAP_NS / 3000);
+}
+
+static void *rival(void *unused)
+{
+	while (rival_runs)
+		;
+	return unused;
+}
+
+/* Wall time less this and the sleep is CPU time too, but with what a hypervisor takes. */
+static long queued_ns(void)
+{
+	FILE *file = fopen("/proc/thread-self/schedstat", "r");
+	long running, queued = 0;
+
+	if (file && fscanf(file, "%ld %ld", &running, &queued) != 2)
+		queued = 0;
+	if (file)
+		fclose(file);
+	return queued;
+}
+
+static void measure(const char *name, void (*function)(void), long sleep_ns)
+{
+	long wall = now_ns(), queued = queued_ns(), cpu = cpu_ns();
+
+	function();
+	cpu = cpu_ns() - cpu;
+	queued = queued_ns() - queued;
+	wall = now_ns() - wall;
+	printf("%s.cpu=%ld %s.held=%ld %s.wall=%ld %s.sleep=%ld\n", name, cpu, name,
+	       wall - queued - sleep_ns, name, wall, name, sleep_ns);
+}
+
+static void measure_all(void)
+{
+	pthread_t thread;
+	cpu_set_t one;
+
+	/* Nothing that is measured should have to be paged in. */
+	mlockall(MCL_CURRENT);
+	measure("spins", spins, 0);
+	measure("sleeps", sleeps, 3 * NAP_NS);
+	measure("spins_and_sleeps", spins_and_sleeps, 3 * NAP_NS);
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	CHECK(!sched_setaffinity(0, sizeof(one), &one));
+	rival_runs = 1;
+	pthread_create(&thread, NULL, rival, NULL);
+	measure("spins_beside_rival", spins_beside_rival, 0);
+	rival_runs = 0;
+	pthread_join(thread, NULL);
+}
+
+/* Until the code is its own again: no byte of it is a breakpoint. */
+static void call_until_unprobed(void)
+{
+	const volatile unsigned char *code = (const void *)tiny;
+
+	while (code[0] == 0xcc)
+		sink = tiny(sink);
+}
+
+static void obey(const char *order)
+{
+	int (*volatile nap)(void) = naps_by_pointer;
+	struct timespec past = {};
+
+	if (!strcmp(order, "measure"))
+		measure_all();
+	if (!strcmp(order, "flood"))
+		call_until_unprobed();
+	for (int i = 0; !strcmp(order, "seven") && i < 7; i++)
+		sink = tiny(i);
+	if (!strcmp(order, "subtract"))
+		CHECK(subtracts(-5, 1.5, 200) == -205);
+	if (!strcmp(order, "nap"))
+		sink = nap();
+	if (!strcmp(order, "lock"))
+		CHECK(!pthread_mutex_lock(&contended_lock) && pthread_mutex_timedlock(&contended_lock, &past));
+	printf("%s done\n", order);
+}
+
+int main(int argc, char **argv)
+{
+	char line[64];
+
+	truth_start();
+	for (int i = 1; i < argc; i++)
+		obey(argv[i]);
+	if (argc == 1)
+		printf("ready\n");
+	while (argc == 1 && fgets(line, sizeof(line), stdin))
+		obey(strtok(line, "\n"));
+	return 0;
+}
