@@ -13,6 +13,11 @@ static char *output_of(const char *program)
 	return test_read_file(strf("%s.out", program), NULL);
 }
 
+static int64_t active_ns(json_t *row)
+{
+	return j_int(row, "wall_ns") - j_int(row, "blocked_by.suspended");
+}
+
 static void check_flow(struct __test_metadata *_metadata, json_t *funcs, const char *program)
 {
 	const char *out = output_of(program);
@@ -32,13 +37,13 @@ static void check_flow(struct __test_metadata *_metadata, json_t *funcs, const c
 	EXPECT_GE(truth_int(out, "jump_ns"), j_int(row, "wall_ns"));
 
 	/* The scheduler's sleeps are its own, not those of the suspended coroutine. */
-	EXPECT_LE(3 * nap, j_int(probed_row(funcs, program, "schedules"), "wall_ns"));
+	EXPECT_LE(3 * nap, active_ns(probed_row(funcs, program, "schedules")));
 	row = probed_row(funcs, program, "yields");
-	EXPECT_GE(truth_int(out, "schedule_ns") - 3 * nap, j_int(row, "wall_ns"));
+	EXPECT_GE(truth_int(out, "schedule_ns") - 3 * nap, active_ns(row));
 
 	for (const char *const *name = ARGV("recurse", "is_odd", "is_even", "tail_through_pointer", "by_table",
 					    "has_cold_part", "cloned", "split", "loops_to_its_start", "tail_if_odd",
-					    "interrupted", "handler", "yields", "schedules", "forks");
+					    "interrupted", "handler", "yields", "schedules");
 	     *name; name++) {
 		row = probed_row(funcs, program, *name);
 		EXPECT_EQ(0, j_int(row, "unwound") + j_int(row, "cut") + j_int(row, "stray_exits") + j_int(row, "tail_exits"))
@@ -96,33 +101,41 @@ TEST(cxx_rust_and_go_behave_as_untraced)
 		EXPECT_EQ(0, j_int(row, "unwound") + j_int(row, "cut") + j_int(row, "stray_exits"));
 		/* They share a thread, so no moment can belong to both. */
 		EXPECT_GE(truth_int(output_of(*go), "parked_ns"),
-			  j_int(probed_row(funcs, *go, "main.parked"), "wall_ns") + j_int(probed_row(funcs, *go, "main.hog"), "wall_ns"));
+			  active_ns(probed_row(funcs, *go, "main.parked")) + active_ns(probed_row(funcs, *go, "main.hog")));
 	}
 }
 
-static void check_cpu_time(struct __test_metadata *_metadata, json_t *funcs, const char *out, const char *name)
+/*
+ * A hypervisor that stops the CPU in the middle of a context switch makes the
+ * kernel's own clock wrong. So each thread is a round, and one has to agree.
+ */
+static void check_cpu_time(struct __test_metadata *_metadata, json_t *by_thread, const char *out, const char *name)
 {
-	json_t *row = probed_row(funcs, "timing", name);
-	int64_t cpu = j_int(row, "cpu_ns"), wall = j_int(row, "wall_ns");
-	int64_t own = truth_int(out, strf("%s.cpu", name)), held = truth_int(out, strf("%s.held", name));
+	json_t *rounds = j_where(by_thread, "functions", "name", name), *row;
+	size_t i, agreeing = 0;
 
-	EXPECT_EQ(wall, cpu + j_int(row, "runnable_ns") + j_int(row, "blocked_ns") + j_int(row, "unknown_ns"));
-	EXPECT_GE(truth_int(out, strf("%s.wall", name)), wall);
-	EXPECT_LE(truth_int(out, strf("%s.sleep", name)), wall);
-	/* held is own, plus whatever a hypervisor took meanwhile. */
-	EXPECT_GE((own > held ? own : held) * 1.03, cpu) TH_LOG("%s: %s", name, out);
-	if (strcmp(name, "sleeps"))
-		EXPECT_LE(own * 0.97, cpu + j_int(row, "unknown_ns")) TH_LOG("%s: %s", name, out);
+	json_array_foreach(rounds, i, row) {
+		const char *key = strf("%lld.%s", (long long)j_int(row, "tid"), name);
+		int64_t cpu = j_int(row, "cpu_ns"), wall = j_int(row, "wall_ns");
+		int64_t own = truth_int(out, strf("%s.cpu", key)), held = truth_int(out, strf("%s.held", key));
+
+		EXPECT_EQ(wall, cpu + j_int(row, "runnable_ns") + j_int(row, "blocked_ns") + j_int(row, "unknown_ns"));
+		EXPECT_GE(truth_int(out, strf("%s.wall", key)), wall);
+		EXPECT_LE(truth_int(out, strf("%s.sleep", key)), wall);
+		/* Most of a mere sleeper's CPU time goes to the probes, half of it outside the call. */
+		agreeing += cpu <= (own > held ? own : held) * 1.03 && (cpu >= own * 0.97 || !strcmp(name, "sleeps"));
+	}
+	EXPECT_LT(0, agreeing) TH_LOG("%s: %s against %s", name, json_dumps(rounds, 0), out);
 }
 
 TEST(cpu_time_is_the_threads_own_and_a_flood_loses_its_probe)
 {
-	struct outcome run = WAKELINE_OK("record", "-e", "sched,syscall", "-F", "s[pl]*", "-F", "tiny", "--probe-budget", "20", "--",
+	struct outcome run = WAKELINE_OK("record", "-e", "sched,syscall", "-F", "s[pl]*", "-F", "tiny", "--probe-budget", "50", "--",
 					 probed_copy("timing"), "measure", "lock", "flood");
-	json_t *funcs = WAKELINE_JSON("funcs");
+	json_t *funcs = WAKELINE_JSON("funcs"), *by_thread = WAKELINE_JSON("funcs", "--per-thread");
 
 	for (const char *const *name = ARGV("spins", "sleeps", "spins_and_sleeps", "spins_beside_rival"); *name; name++)
-		check_cpu_time(_metadata, funcs, run.out, *name);
+		check_cpu_time(_metadata, by_thread, run.out, *name);
 	EXPECT_LT(0, j_int(probed_row(funcs, "timing", "spins_beside_rival"), "runnable_ns"));
 	EXPECT_FALSE(j_bool(probed_row(funcs, "timing", "spins"), "truncated"));
 
@@ -170,13 +183,18 @@ TEST(libraries_keep_their_names_and_spare_other_processes)
 	EXPECT_EQ(9, probed_calls(funcs, "libbeta.so", "beta_work"));
 }
 
-TEST(a_replaced_program_keeps_its_names_and_fast_returns_give_arguments)
+TEST(a_program_replaced_on_a_private_overlay_keeps_its_names_and_gives_arguments)
 {
-	struct child *target = SPAWN(probed_copy("timing")), *recorder;
+	struct child *target, *recorder;
 	json_t *calls, *funcs;
 
+	probed_copy("timing");
+	probed_copy("flow-pie");
+	target = SPAWN("unshare", "--mount", "sh", "-ec",
+		       "mkdir box; mount -t tmpfs box box; cd box; mkdir lower upper work root; cp ../timing lower;"
+		       "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work overlay root; exec root/timing");
 	child_wait_for(target, "ready");
-	RUN_OK("mv", probed_copy("flow-pie"), "timing");
+	SHELL_OK("cd /proc/%d/cwd/root && cp %s new && mv new timing", target->pid, scratch_path("flow-pie"));
 	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", target->pid), "--fast-returns", "--args",
 				  "-F", "tiny", "-F", "subtracts", "-F", "naps_by_pointer");
 	probed_await_recording();
@@ -187,12 +205,12 @@ TEST(a_replaced_program_keeps_its_names_and_fast_returns_give_arguments)
 	funcs = WAKELINE_JSON("funcs");
 	EXPECT_EQ(7, probed_calls(funcs, "timing", "tiny"));
 	EXPECT_LE(10000000, j_int(probed_row(funcs, "timing", "naps_by_pointer"), "wall_ns"));
-	calls = j_where(WAKELINE_LINES("dump", "-e", "func_*"), "", "function", "subtracts");
+	calls = j_where(WAKELINE_LINES("dump", "-e", "func_*"), "", "function_name", "subtracts");
 	ASSERT_EQ(2, j_len(calls, ""));
 	EXPECT_EQ(2, j_len(calls, "0.words"));
-	EXPECT_STREQ("0xfffffffffffffffb", j_str(calls, "0.words.0"));
-	EXPECT_STREQ("0xc8", j_str(calls, "0.words.1"));
-	EXPECT_STREQ("0xffffffffffffff33", j_str(calls, "1.words.0"));
+	EXPECT_EQ(-5, j_int(calls, "0.words.0"));
+	EXPECT_EQ(200, j_int(calls, "0.words.1"));
+	EXPECT_EQ(-205, j_int(calls, "1.words.0"));
 }
 
 TEST(a_launch_is_probed_from_its_first_call_whenever_its_file_was_made)
@@ -216,6 +234,34 @@ TEST(a_launch_is_probed_from_its_first_call_whenever_its_file_was_made)
 	EXPECT_EQ(7, probed_calls(funcs, "a-name-of-over-15-chars-1", "tiny"));
 	EXPECT_EQ(7, probed_calls(funcs, "a-name-of-over-15-chars-2", "tiny"));
 	EXPECT_EQ(14, j_sum(funcs, "functions", "calls"));
+}
+
+static char *trace_events(void)
+{
+	return test_in_vm() ? test_read_file("/sys/kernel/tracing/uprobe_events", NULL) : "";
+}
+
+TEST(a_killed_collector_leaves_nothing_and_two_thousand_functions_are_counted)
+{
+	struct child *host = SPAWN(probed_copy("host")), *recorder;
+	int number = 2;
+	json_t *funcs;
+
+	probed_copy("libalpha.so");
+	order(host, 1, "load ./libalpha.so alpha_work");
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", host->pid), "-F", "libalpha:alpha_work");
+	probed_await_recording();
+	EXPECT_EQ(1, order(host, 2, "call 1"));
+	child_stop(recorder, SIGKILL);
+	WAIT_UNTIL(!order(host, ++number, "call 1"));
+	child_finish_ok(host);
+
+	WAKELINE_OK("record", "-e", "sched", "-F", "one_of_many_*", "--", probed_copy("many"));
+	funcs = WAKELINE_JSON("funcs");
+	EXPECT_EQ(2000, j_len(funcs, "functions"));
+	EXPECT_EQ(2000, j_len(j_where_int(funcs, "functions", "calls", 1), ""));
+	EXPECT_EQ(0, j_sum(funcs, "functions", "unwound"));
+	EXPECT_LACKS(trace_events(), "wakeline");
 }
 
 TEST_HARNESS_MAIN

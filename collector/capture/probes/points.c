@@ -14,6 +14,7 @@
 
 /* More are left to be learned, so that only those in use cost a probe. */
 #define MAX_FOUND_RETURNS 512
+#define MAX_POINTER_CALLS 64
 #define MAX_BATCHES 256
 #define MAX_TAIL_DEPTH 8
 
@@ -125,6 +126,7 @@ static void await_return(struct probe_batch *batch, u64 address)
 struct call_scan {
 	struct probe_batch *batch;
 	GHashTable *targets;
+	GHashTable *called;
 	u32 nr_returns;
 };
 
@@ -141,15 +143,23 @@ static void call_found(void *context, u64 after, u64 target)
 		return;
 	if (meaning == AWAIT_RETURN) {
 		await_return(scan->batch, after);
+		g_hash_table_add(scan->called, INT_KEY(target));
 		scan->nr_returns++;
 	} else {
 		point_at(scan->batch, after)->landmark = KEY_INT(meaning);
 	}
 }
 
-static void scan_calls(struct probe_batch *batch, GHashTable *targets)
+static gboolean is_uncalled(void *target, void *meaning, void *called)
 {
-	struct call_scan scan = { batch, targets };
+	return meaning == AWAIT_RETURN && !g_hash_table_contains(called, target);
+}
+
+/* Returns whether some function whose return is awaited has no direct caller. */
+static bool scan_calls(struct probe_batch *batch, GHashTable *targets)
+{
+	g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL);
+	struct call_scan scan = { batch, targets, called };
 	struct image *image = batch->file->image;
 	GElf_Phdr segment;
 
@@ -165,6 +175,30 @@ static void scan_calls(struct probe_batch *batch, GHashTable *targets)
 		if (image_read(image, segment.p_vaddr, code, segment.p_filesz))
 			arch_scan_calls(code, segment.p_filesz, segment.p_vaddr, call_found, &scan);
 	}
+	return g_hash_table_foreach_remove(targets, is_uncalled, called);
+}
+
+/* Learning misses a first call. Where calls through pointers are few, all are awaited instead. */
+static void await_pointer_calls(struct probe_batch *batch)
+{
+	g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(u64));
+	struct probed_file *file = batch->file;
+	size_t count;
+	const struct name *names = names_all(image_functions(file->image), &count);
+
+	for (size_t i = 0; i < count && found->len <= MAX_POINTER_CALLS; i++) {
+		g_autoptr(GArray) insns = decode_around(file->image, names[i].address);
+
+		for (guint n = 1; insns && n < insns->len; n++) {
+			const struct insn *next = &g_array_index(insns, struct insn, n), *call = next - 1;
+
+			if (call->flow == FLOW_CALL && !call->target && next->method != PROBE_REFUSED)
+				g_array_append_val(found, next->address);
+		}
+	}
+	for (guint i = 0; found->len <= MAX_POINTER_CALLS && i < found->len; i++)
+		if (!g_hash_table_lookup(file->returns, INT_KEY(g_array_index(found, u64, i))))
+			await_return(batch, g_array_index(found, u64, i));
 }
 
 /* Returns the stub through which the file calls another's function, or 0. */
@@ -248,7 +282,8 @@ void probe_batch_place_points(struct probe_batch *batch)
 	}
 	if (batch->points->len && !file->has_landmarks)
 		place_landmarks(batch, targets);
-	scan_calls(batch, targets);
+	if (scan_calls(batch, targets))
+		await_pointer_calls(batch);
 	await_in_programs(file->owner, exported);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* 2,000 functions, each called once. Those from one_of_many_1000 on are half of them. */
+/* 2,000 functions, each called once. */
 	.macro define
 	.pushsection .text, 1
 	.type one_of_many_\@, @function

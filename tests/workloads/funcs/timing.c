@@ -10,7 +10,8 @@
 
 #include "truth.h"
 
-#define SPIN_NS 150000000L
+#define ROUNDS 6
+#define SPIN_NS 60000000L
 #define cpu_ns() clock_ns(CLOCK_THREAD_CPUTIME_ID)
 
 static volatile int sink, rival_runs;
@@ -36,13 +37,13 @@ PROBED static void spins_beside_rival(void)
 PROBED static void spins_and_sleeps(void)
 {
 	burn(SPIN_NS / 2);
-	usleep(3 * NAP_NS / 1000);
+	usleep(NAP_NS / 1000);
 	burn(SPIN_NS / 2);
 }
 
 PROBED static void sleeps(void)
 {
-	usleep(3 * NAP_NS / 1000);
+	usleep(NAP_NS / 1000);
 }
 
 PROBED static int tiny(int value)
@@ -55,7 +56,6 @@ PROBED static short subtracts(int a, double ignored, unsigned char b)
 	return a - b + (ignored < 0);
 }
 
-/* Its caller is not in the code, so the place to which it returns has to be learned. */
 PROBED static int naps_by_pointer(void)
 {
 	return usleep(NAP_NS / 3000);
@@ -89,20 +89,20 @@ static void measure(const char *name, void (*function)(void), long sleep_ns)
 	cpu = cpu_ns() - cpu;
 	queued = queued_ns() - queued;
 	wall = now_ns() - wall;
-	printf("%s.cpu=%ld %s.held=%ld %s.wall=%ld %s.sleep=%ld\n", name, cpu, name,
-	       wall - queued - sleep_ns, name, wall, name, sleep_ns);
+	printf("%d.%s.cpu=%ld ", gettid(), name, cpu);
+	printf("%d.%s.held=%ld ", gettid(), name, wall - queued - sleep_ns);
+	printf("%d.%s.wall=%ld ", gettid(), name, wall);
+	printf("%d.%s.sleep=%ld\n", gettid(), name, sleep_ns);
 }
 
-static void measure_all(void)
+static void *measure_all(void *unused)
 {
 	pthread_t thread;
 	cpu_set_t one;
 
-	/* Nothing that is measured should have to be paged in. */
-	mlockall(MCL_CURRENT);
 	measure("spins", spins, 0);
-	measure("sleeps", sleeps, 3 * NAP_NS);
-	measure("spins_and_sleeps", spins_and_sleeps, 3 * NAP_NS);
+	measure("sleeps", sleeps, NAP_NS);
+	measure("spins_and_sleeps", spins_and_sleeps, NAP_NS);
 	CPU_ZERO(&one);
 	CPU_SET(sched_getcpu(), &one);
 	CHECK(!sched_setaffinity(0, sizeof(one), &one));
@@ -111,6 +111,7 @@ static void measure_all(void)
 	measure("spins_beside_rival", spins_beside_rival, 0);
 	rival_runs = 0;
 	pthread_join(thread, NULL);
+	return unused;
 }
 
 /* Until the code is its own again: no byte of it is a breakpoint. */
@@ -126,9 +127,10 @@ static void obey(const char *order)
 {
 	int (*volatile nap)(void) = naps_by_pointer;
 	struct timespec past = {};
+	pthread_t thread;
 
-	if (!strcmp(order, "measure"))
-		measure_all();
+	for (int i = 0; !strcmp(order, "measure") && i < ROUNDS; i++)
+		CHECK(!pthread_create(&thread, NULL, measure_all, NULL) && !pthread_join(thread, NULL));
 	if (!strcmp(order, "flood"))
 		call_until_unprobed();
 	for (int i = 0; !strcmp(order, "seven") && i < 7; i++)
