@@ -38,7 +38,13 @@ struct uprobe_task {
 	unsigned long vaddr;
 };
 
+struct thread_struct___uprobe {
+	unsigned long fsbase;
+};
+
 struct task_struct___uprobe {
+	struct mm_struct *mm;
+	struct thread_struct___uprobe thread;
 	struct uprobe_task *utask;
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
@@ -128,13 +134,23 @@ static __noinline bool is_sampled(u64 regs, const struct wl_uprobe_site *site)
 	       size;
 }
 
+static __always_inline u64 smaller(u64 a, u64 b)
+{
+	return a < b ? a : b;
+}
+
+/* The main thread's frames end at its arguments, and another's at its control block. */
 static __noinline u64 readable_stack(u64 sp, u64 wanted)
 {
+	struct task_struct___uprobe *task = (void *)bpf_get_current_task_btf();
 	u64 size = PAGE_SIZE - (sp & (PAGE_SIZE - 1));
+
+	wanted = smaller(wanted, smaller(BPF_CORE_READ(task, mm, start_stack) - sp,
+					 task->thread.fsbase - sp));
 
 	for (u32 i = 0; i < WL_MAX_STACK / PAGE_SIZE && size < wanted && page_in(sp + size); i++)
 		size += PAGE_SIZE;
-	return size < wanted ? size : wanted;
+	return smaller(size, wanted);
 }
 
 static __noinline int write_values(struct wl_record *record, u64 regs,

@@ -45,7 +45,7 @@ int gate_create(void (*arrived)(void *context, struct gate *gate, u32 pid, int f
 {
 	int fanotify =
 		fanotify_init(FAN_CLASS_CONTENT | FAN_CLOEXEC | FAN_NONBLOCK | FAN_UNLIMITED_QUEUE,
-			      O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_LARGEFILE);
+			      O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	struct gate *gate;
 
 	if (fanotify < 0)

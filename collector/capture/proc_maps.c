@@ -162,7 +162,7 @@ static void take_record(struct map_feed *feed, const struct perf_event_header *h
 	const struct perf_mmap2 *map = (const void *)(header + 1);
 	const struct perf_fork *task = (const void *)(header + 1);
 	const char *path = header->type == PERF_RECORD_MMAP2 && map->inode ? map->path : "";
-	g_autofree struct map_record *record = g_malloc0(sizeof(*record) + strlen(path) + 1);
+	struct map_record *record = g_malloc0(sizeof(*record) + strlen(path) + 1);
 
 	memcpy(&record->time, (const u8 *)header + header->size - sizeof(u64), sizeof(u64));
 	record->pid = task->pid;
@@ -181,9 +181,10 @@ static void take_record(struct map_feed *feed, const struct perf_event_header *h
 	} else if (header->type == PERF_RECORD_LOST) {
 		record->change = MAP_LOST;
 	} else {
+		g_free(record);
 		return;
 	}
-	g_ptr_array_add(feed->waiting, g_steal_pointer(&record));
+	g_ptr_array_add(feed->waiting, record);
 }
 
 static void take_records(struct map_feed *feed, struct perf_event_mmap_page *page)
@@ -195,11 +196,12 @@ static void take_records(struct map_feed *feed, struct perf_event_mmap_page *pag
 		size_t at = tail % FEED_BYTES,
 		       size = ((const struct perf_event_header *)(data + at))->size;
 		size_t before_wrap = MIN(size, FEED_BYTES - at);
-		g_autofree u8 *whole = g_malloc(size);
+		u8 *whole = g_malloc(size);
 
 		memcpy(whole, data + at, before_wrap);
 		memcpy(whole + before_wrap, data, size - before_wrap);
 		take_record(feed, (const void *)whole);
+		g_free(whole);
 		tail += size;
 	}
 	__atomic_store_n(&page->data_tail, tail, __ATOMIC_RELEASE);

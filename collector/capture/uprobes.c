@@ -267,14 +267,14 @@ static int take_lease(const struct image *image)
 
 static void release(struct uprobe_set *set)
 {
-	g_autofree u32 *all = g_new(u32, set->config.nr_sites);
+	g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(u32));
 	const struct uprobe_ops *ops = ops_of(set->service);
 
 	for (u32 i = 0; i < set->config.nr_sites; i++)
-		all[i] = i;
+		g_array_append_val(all, i);
 	/* Unlike a detach, this is done when it returns. */
 	if (set->attached)
-		ops->remove(set->attached, all, set->config.nr_sites);
+		ops->remove(set->attached, (u32 *)all->data, all->len);
 	g_clear_pointer(&set->attached, ops->detach);
 	if (set->lease >= 0)
 		fcntl(set->lease, F_SETLEASE, F_UNLCK);
@@ -487,9 +487,11 @@ static int uprobes_plan(void *state, struct capture *capture)
 	return 0;
 }
 
-static void add_process(void *pid, void *unused, void *service)
+static void add_process(void *pid, void *unused, void *context)
 {
-	uprobes_process(service, NULL, KEY_INT(pid), PROCESS_FOUND);
+	struct uprobes *service = context;
+
+	uprobes_process(service, service->capture, KEY_INT(pid), PROCESS_FOUND);
 }
 
 static int uprobes_start(void *state, struct capture *capture)

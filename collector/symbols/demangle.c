@@ -46,7 +46,7 @@ static void cut_abi_tags(char *name)
 	char *end;
 
 	while ((name = strstr(name, "[abi:")) && (end = strchr(name, ']')))
-		memmove(name, end + 1, strlen(end));
+		memmove(name, end + 1, strlen(end + 1) + 1);
 }
 
 static char *demangle(const char *raw, int options)

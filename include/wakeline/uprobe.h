@@ -66,7 +66,7 @@ struct wl_uprobe_site {
 	__u8 flags;
 	__u8 nr_values;
 	__u16 strings; /* bit n: value n points to a string, which is copied too */
-	__u16 stack_bytes; /* 0, or up to WL_MAX_STACK; less is copied where the stack ends */
+	__u16 stack_bytes; /* 0, or up to WL_MAX_STACK; less where the frames end */
 	/*
 	 * With sample_bytes, every hit is still recorded, but registers and stack
 	 * only with the probability size / sample_bytes. size is the product of

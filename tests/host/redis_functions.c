@@ -16,22 +16,25 @@ static struct redis redis_start(void)
 
 	/* One file, which goes by the name that it is called by. */
 	RUN_OK("mv", private_copy("redis-check-rdb"), "redis-server");
-	redis.server = SPAWN("./redis-server", "--bind", "127.0.0.1", "--port", redis.port, "--save", "");
+	redis.server =
+		SPAWN("./redis-server", "--bind", "127.0.0.1", "--port", redis.port, "--save", "");
 	child_wait_for(redis.server, "Ready to accept connections");
 	return redis;
 }
 
 static json_t *record_under_load(const struct redis *redis, const char *pattern)
 {
-	WAKELINE_OK("record", "-p", strf("%d", redis->server->pid), "-F", strf("./redis-server:%s", pattern),
-		    "--probe-budget", "off", "--buffer", "32M", "--", "redis-benchmark", "-h", "127.0.0.1", "-p", redis->port,
-		    "-t", "set,get", "-c", "4", "-n", strf("%d", REQUESTS), "-q");
+	WAKELINE_OK("record", "-p", strf("%d", redis->server->pid), "-F",
+		    strf("./redis-server:%s", pattern), "--probe-budget", "off", "--buffer", "32M",
+		    "--", "redis-benchmark", "-h", "127.0.0.1", "-p", redis->port, "-t", "set,get",
+		    "-c", "4", "-n", strf("%d", REQUESTS), "-q");
 	return WAKELINE_JSON("funcs");
 }
 
 static int64_t commands_processed(const struct redis *redis)
 {
-	char *stats = RUN_OK("redis-cli", "-h", "127.0.0.1", "-p", redis->port, "info", "stats").out;
+	char *stats =
+		RUN_OK("redis-cli", "-h", "127.0.0.1", "-p", redis->port, "info", "stats").out;
 	const char *key = "total_commands_processed:";
 
 	return strtoll(strstr(stats, key) + strlen(key), NULL, 10);
@@ -46,8 +49,10 @@ TEST(the_calls_of_each_command_are_the_requests_sent)
 	EXPECT_EQ(REQUESTS, probed_calls(funcs, "redis-server", "setCommand"));
 	EXPECT_EQ(REQUESTS, probed_calls(funcs, "redis-server", "getCommand"));
 	EXPECT_EQ(commands_processed(&redis), j_int(all, "calls"));
-	EXPECT_EQ(0, j_sum(funcs, "functions", "unwound") + j_sum(funcs, "functions", "stray_exits"));
-	EXPECT_LT(j_int(probed_row(funcs, "redis-server", "setCommand"), "cpu_ns"), j_int(all, "cpu_ns"));
+	EXPECT_EQ(0,
+		  j_sum(funcs, "functions", "unwound") + j_sum(funcs, "functions", "stray_exits"));
+	EXPECT_LT(j_int(probed_row(funcs, "redis-server", "setCommand"), "cpu_ns"),
+		  j_int(all, "cpu_ns"));
 	EXPECT_EQ(0, child_stop(redis.server, SIGTERM).status);
 }
 
@@ -55,8 +60,8 @@ TEST(a_misspelt_function_is_an_error_that_suggests_the_right_one)
 {
 	struct redis redis = redis_start();
 
-	EXPECT_FAILS(WAKELINE("record", "-p", strf("%d", redis.server->pid), "-F", "procesCommand"), 1,
-		     "did you mean processCommand");
+	EXPECT_FAILS(WAKELINE("record", "-p", strf("%d", redis.server->pid), "-F", "procesCommand"),
+		     1, "did you mean processCommand");
 }
 
 TEST_HARNESS_MAIN

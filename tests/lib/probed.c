@@ -41,15 +41,19 @@ int probed_check_calls(json_t *funcs, const char *binary, const char *output)
 	const char *name;
 	char *rest;
 
-	for (char *line = strtok_r(strf("%s", output), "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+	for (char *line = strtok_r(strf("%s", output), "\n", &rest); line;
+	     line = strtok_r(NULL, "\n", &rest)) {
 		long calls = strncmp(line, "calls ", 6) ? 0 : strtol(line + 6, &line, 10);
 
 		if (calls)
-			json_object_set_new(truth, line + 1, json_integer(calls + json_integer_value(json_object_get(truth, line + 1))));
+			json_object_set_new(truth, line + 1,
+					    json_integer(calls + json_integer_value(json_object_get(
+									 truth, line + 1))));
 	}
 	json_object_foreach(truth, name, count)
 		if (probed_calls(funcs, binary, name) != json_integer_value(count))
-			test_fail("%s: %s was called %lld times, not %lld", binary, name, json_integer_value(count),
+			test_fail("%s: %s was called %lld times, not %lld", binary, name,
+				  json_integer_value(count),
 				  (long long)probed_calls(funcs, binary, name));
 	return json_object_size(truth);
 }

@@ -4,6 +4,7 @@
  * start under emulation, so each one here answers several questions.
  */
 #include "probed.h"
+#include "recording.h"
 #include "test.h"
 
 #define FLOW_FUNCTIONS 25
@@ -41,12 +42,14 @@ static void check_flow(struct __test_metadata *_metadata, json_t *funcs, const c
 	row = probed_row(funcs, program, "yields");
 	EXPECT_GE(truth_int(out, "schedule_ns") - 3 * nap, active_ns(row));
 
-	for (const char *const *name = ARGV("recurse", "is_odd", "is_even", "tail_through_pointer", "by_table",
-					    "has_cold_part", "cloned", "split", "loops_to_its_start", "tail_if_odd",
-					    "interrupted", "handler", "yields", "schedules");
+	for (const char *const *name =
+		     ARGV("recurse", "is_odd", "is_even", "tail_through_pointer", "by_table",
+			  "has_cold_part", "cloned", "split", "loops_to_its_start", "tail_if_odd",
+			  "interrupted", "handler", "yields", "schedules");
 	     *name; name++) {
 		row = probed_row(funcs, program, *name);
-		EXPECT_EQ(0, j_int(row, "unwound") + j_int(row, "cut") + j_int(row, "stray_exits") + j_int(row, "tail_exits"))
+		EXPECT_EQ(0, j_int(row, "unwound") + j_int(row, "cut") + j_int(row, "stray_exits") +
+				     j_int(row, "tail_exits"))
 		TH_LOG("%s: some call of %s did not end by its own exit", program, *name);
 	}
 }
@@ -56,7 +59,8 @@ static void check_flow(struct __test_metadata *_metadata, json_t *funcs, const c
 
 TEST(every_way_in_and_out_of_a_function_is_counted_once_in_every_build)
 {
-	const char *const *builds = ARGV("flow-pie", "flow-fixed", "flow-static", "flow-lld", "flow-debuglink", "flow-mini");
+	const char *const *builds = ARGV("flow-pie", "flow-fixed", "flow-static", "flow-lld",
+					 "flow-debuglink", "flow-mini");
 	struct outcome run;
 	json_t *funcs;
 
@@ -64,10 +68,12 @@ TEST(every_way_in_and_out_of_a_function_is_counted_once_in_every_build)
 		probed_copy(*build);
 	probed_copy("flow-debuglink.debug");
 	/* Of the static build's C library, the functions that make the hard cases. */
-	run = WAKELINE_OK("record", "-e", "sched", FLOW_PATTERNS("flow-pie"), FLOW_PATTERNS("flow-fixed"),
-			  FLOW_PATTERNS("flow-lld"), FLOW_PATTERNS("flow-debuglink"), FLOW_PATTERNS("flow-mini"),
-			  "-F", "./flow-static:dispatched", "-F", "./flow-static:[b-fhjlnor-ty]*[!0-9]", "-F", "./flow-static:i[ns]*", "--",
-			  "sh", "-ec", "for p in flow-*[!g]; do ./$p > $p.out; done");
+	run = WAKELINE_OK("record", "-e", "sched", FLOW_PATTERNS("flow-pie"),
+			  FLOW_PATTERNS("flow-fixed"), FLOW_PATTERNS("flow-lld"),
+			  FLOW_PATTERNS("flow-debuglink"), FLOW_PATTERNS("flow-mini"), "-F",
+			  "./flow-static:dispatched", "-F", "./flow-static:[b-fhjlnor-ty]*[!0-9]",
+			  "-F", "./flow-static:i[ns]*", "--", "sh", "-ec",
+			  "for p in flow-*[!g]; do ./$p > $p.out; done");
 	funcs = WAKELINE_JSON("funcs");
 	for (const char *const *build = builds; *build; build++)
 		check_flow(_metadata, funcs, *build);
@@ -81,10 +87,13 @@ TEST(cxx_rust_and_go_behave_as_untraced)
 {
 	json_t *funcs, *row;
 
-	for (const char *const *name = ARGV("unwind", "generics", "goroutines", "goroutines-stripped"); *name; name++)
+	for (const char *const *name =
+		     ARGV("unwind", "generics", "goroutines", "goroutines-stripped");
+	     *name; name++)
 		probed_copy(*name);
-	WAKELINE_OK("record", "-e", "sched", "-F", "./unwind:app::*", "-F", "./generics:generics::*", "-F",
-		    "./goroutines*:main.*", "--", "sh", "-ec", "for p in unwind g*; do ./$p > $p.out; done");
+	WAKELINE_OK("record", "-e", "sched", "-F", "./unwind:app::*", "-F",
+		    "./generics:generics::*", "-F", "./goroutines*:main.*", "--", "sh", "-ec",
+		    "for p in unwind g*; do ./$p > $p.out; done");
 	funcs = WAKELINE_JSON("funcs");
 
 	EXPECT_EQ(6, probed_check_calls(funcs, "unwind", output_of("unwind")));
@@ -101,7 +110,8 @@ TEST(cxx_rust_and_go_behave_as_untraced)
 		EXPECT_EQ(0, j_int(row, "unwound") + j_int(row, "cut") + j_int(row, "stray_exits"));
 		/* They share a thread, so no moment can belong to both. */
 		EXPECT_GE(truth_int(output_of(*go), "parked_ns"),
-			  active_ns(probed_row(funcs, *go, "main.parked")) + active_ns(probed_row(funcs, *go, "main.hog")));
+			  active_ns(probed_row(funcs, *go, "main.parked")) +
+				  active_ns(probed_row(funcs, *go, "main.hog")));
 	}
 }
 
@@ -109,7 +119,8 @@ TEST(cxx_rust_and_go_behave_as_untraced)
  * A hypervisor that stops the CPU in the middle of a context switch makes the
  * kernel's own clock wrong. So each thread is a round, and one has to agree.
  */
-static void check_cpu_time(struct __test_metadata *_metadata, json_t *by_thread, const char *out, const char *name)
+static void check_cpu_time(struct __test_metadata *_metadata, json_t *by_thread, const char *out,
+			   const char *name)
 {
 	json_t *rounds = j_where(by_thread, "functions", "name", name), *row;
 	size_t i, agreeing = 0;
@@ -117,24 +128,33 @@ static void check_cpu_time(struct __test_metadata *_metadata, json_t *by_thread,
 	json_array_foreach(rounds, i, row) {
 		const char *key = strf("%lld.%s", (long long)j_int(row, "tid"), name);
 		int64_t cpu = j_int(row, "cpu_ns"), wall = j_int(row, "wall_ns");
-		int64_t own = truth_int(out, strf("%s.cpu", key)), held = truth_int(out, strf("%s.held", key));
+		int64_t own = truth_int(out, strf("%s.cpu", key)),
+			held = truth_int(out, strf("%s.held", key));
 
-		EXPECT_EQ(wall, cpu + j_int(row, "runnable_ns") + j_int(row, "blocked_ns") + j_int(row, "unknown_ns"));
+		EXPECT_EQ(wall, cpu + j_int(row, "runnable_ns") + j_int(row, "blocked_ns") +
+					j_int(row, "unknown_ns"));
 		EXPECT_GE(truth_int(out, strf("%s.wall", key)), wall);
 		EXPECT_LE(truth_int(out, strf("%s.sleep", key)), wall);
 		/* Most of a mere sleeper's CPU time goes to the probes, half of it outside the call. */
-		agreeing += cpu <= (own > held ? own : held) * 1.03 && (cpu >= own * 0.97 || !strcmp(name, "sleeps"));
+		agreeing += cpu <= (own > held ? own : held) * 1.03 &&
+			    (cpu >= own * 0.97 || !strcmp(name, "sleeps"));
 	}
 	EXPECT_LT(0, agreeing) TH_LOG("%s: %s against %s", name, json_dumps(rounds, 0), out);
 }
 
 TEST(cpu_time_is_the_threads_own_and_a_flood_loses_its_probe)
 {
-	struct outcome run = WAKELINE_OK("record", "-e", "sched,syscall", "-F", "s[pl]*", "-F", "tiny", "--probe-budget", "50", "--",
-					 probed_copy("timing"), "measure", "lock", "flood");
+	/* Its name cannot be seen beforehand, so its exec has to be held. */
+	const char *hidden = strf("%.*s* measure lock flood", (int)strlen(scratch_path("tim")),
+				  probed_copy("timing"));
+	struct outcome run = WAKELINE_OK("record", "-e", "sched,syscall", "-F", "spins*", "-F",
+					 "sleeps", "-F", "tiny", "--probe-budget", "50", "--", "sh",
+					 "-c", hidden);
 	json_t *funcs = WAKELINE_JSON("funcs"), *by_thread = WAKELINE_JSON("funcs", "--per-thread");
 
-	for (const char *const *name = ARGV("spins", "sleeps", "spins_and_sleeps", "spins_beside_rival"); *name; name++)
+	for (const char *const *name =
+		     ARGV("spins", "sleeps", "spins_and_sleeps", "spins_beside_rival");
+	     *name; name++)
 		check_cpu_time(_metadata, by_thread, run.out, *name);
 	EXPECT_LT(0, j_int(probed_row(funcs, "timing", "spins_beside_rival"), "runnable_ns"));
 	EXPECT_FALSE(j_bool(probed_row(funcs, "timing", "spins"), "truncated"));
@@ -162,8 +182,9 @@ TEST(libraries_keep_their_names_and_spare_other_processes)
 	probed_copy("libalpha.so");
 	probed_copy("libbeta.so");
 	order(chosen, 1, "load ./libalpha.so alpha_work");
-	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", chosen->pid), "-F", "libalpha:*_work",
-				  "-F", "libbeta.so:*_work", "-F", "libnever:work");
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", chosen->pid), "-F",
+				  "libalpha:*_work", "-F", "libbeta.so:*_work", "-F",
+				  "libnever:work");
 	probed_await_recording();
 	EXPECT_EQ(1, order(chosen, 2, "call 3"));
 	order(chosen, 3, "fork 4");
@@ -185,18 +206,23 @@ TEST(libraries_keep_their_names_and_spare_other_processes)
 
 TEST(a_program_replaced_on_a_private_overlay_keeps_its_names_and_gives_arguments)
 {
+	const char *on_overlay =
+		"mkdir box; mount -t tmpfs box box; cd box; mkdir lower upper work root; "
+		"cp ../timing lower; "
+		"mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work overlay root; "
+		"exec root/timing";
 	struct child *target, *recorder;
 	json_t *calls, *funcs;
 
 	probed_copy("timing");
 	probed_copy("flow-pie");
-	target = SPAWN("unshare", "--mount", "sh", "-ec",
-		       "mkdir box; mount -t tmpfs box box; cd box; mkdir lower upper work root; cp ../timing lower;"
-		       "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work overlay root; exec root/timing");
+	target = SPAWN("unshare", "--mount", "sh", "-ec", on_overlay);
 	child_wait_for(target, "ready");
-	SHELL_OK("cd /proc/%d/cwd/root && cp %s new && mv new timing", target->pid, scratch_path("flow-pie"));
-	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", target->pid), "--fast-returns", "--args",
-				  "-F", "tiny", "-F", "subtracts", "-F", "naps_by_pointer");
+	SHELL_OK("cd /proc/%d/cwd/root && cp %s new && mv new timing", target->pid,
+		 scratch_path("flow-pie"));
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", target->pid),
+				  "--fast-returns", "--args", "-F", "tiny", "-F", "subtracts", "-F",
+				  "naps_by_pointer");
 	probed_await_recording();
 	child_send(target, "seven\nsubtract\nnap\n");
 	child_finish_ok(target);
@@ -219,8 +245,10 @@ TEST(a_launch_is_probed_from_its_first_call_whenever_its_file_was_made)
 	json_t *funcs;
 
 	probed_copy("timing");
-	RUN_OK("sh", "-ec", "mkdir bin; cp timing bin/a-name-of-over-15-chars-1; cp timing bin/a-name-of-over-15-other");
-	recorder = WAKELINE_SPAWN("record", "-e", "sched", "--on-launch", scratch_path("bin/a-name-of-over-15-chars-*"), "-F", "tiny");
+	RUN_OK("sh", "-ec",
+	       "mkdir bin; cp timing bin/a-name-of-over-15-chars-1; cp timing bin/a-name-of-over-15-other");
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "--on-launch",
+				  scratch_path("bin/a-name-of-over-15-chars-*"), "-F", "tiny");
 	probed_await_recording();
 	RUN_OK("cp", "timing", "bin/a-name-of-over-15-chars-2");
 	RUN_OK("sh", "-ec", "for p in bin/*; do $p seven; done");
@@ -236,6 +264,40 @@ TEST(a_launch_is_probed_from_its_first_call_whenever_its_file_was_made)
 	EXPECT_EQ(14, j_sum(funcs, "functions", "calls"));
 }
 
+static void tell(struct child *target, const char *text, int *done)
+{
+	child_send(target, strf("%s\n", text));
+	child_wait_for(target, strf("done %d\n", ++*done));
+}
+
+TEST(a_session_enables_and_disables_functions)
+{
+	struct child *target = SPAWN(probed_copy("timing"));
+	json_t *funcs;
+	int done = 0;
+
+	use_private_sessions();
+	child_wait_for(target, "ready");
+	WAKELINE_OK("start", "-e", "sched", "-p", strf("%d", target->pid));
+	tell(target, "seven", &done);
+	EXPECT_FAILS(WAKELINE("enable", "-F", "tiny", "-F", "tinny"), 1, "did you mean tiny");
+	WAKELINE_OK("enable", "-F", "tiny", "-F", "leaves_*");
+	tell(target, "seven", &done);
+	WAKELINE_OK("disable", "-F", "tiny");
+	tell(target, "seven", &done);
+	EXPECT_FAILS(WAKELINE("disable", "-F", "tiny"), 1, "no such function is being timed");
+	WAKELINE_OK("enable", "-F", "tiny");
+	tell(target, "seven", &done);
+	/* Its caller is in the C library, where there are no probes. */
+	tell(target, "thread", &done);
+	WAKELINE_OK("stop");
+
+	funcs = WAKELINE_JSON("funcs");
+	EXPECT_EQ(14, probed_calls(funcs, "timing", "tiny"));
+	EXPECT_TRUE(j_bool(probed_row(funcs, "timing", "tiny"), "truncated"));
+	EXPECT_EQ(1, j_int(probed_row(funcs, "timing", "leaves_thread"), "tail_exits"));
+}
+
 static char *trace_events(void)
 {
 	return test_in_vm() ? test_read_file("/sys/kernel/tracing/uprobe_events", NULL) : "";
@@ -249,7 +311,8 @@ TEST(a_killed_collector_leaves_nothing_and_two_thousand_functions_are_counted)
 
 	probed_copy("libalpha.so");
 	order(host, 1, "load ./libalpha.so alpha_work");
-	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", host->pid), "-F", "libalpha:alpha_work");
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", host->pid), "-F",
+				  "libalpha:alpha_work");
 	probed_await_recording();
 	EXPECT_EQ(1, order(host, 2, "call 1"));
 	child_stop(recorder, SIGKILL);

@@ -38,8 +38,9 @@ TEST(every_kind_of_debug_information_gives_the_same_names)
 	u64 address = address_of("flow-pie", "recurse");
 
 	EXPECT_CONTAINS(RUN_OK("readelf", "-n", built("flow-pie")).out, strf("Build ID: %s\n", id));
-	SHELL_OK("strip -o by-id %s && mkdir -p debug/.build-id/%.2s && cp %s debug/.build-id/%.2s/%s.debug",
-		 built("flow-pie"), id, built("flow-debuglink.debug"), id, id + 2);
+	SHELL_OK(
+		"strip -o by-id %s && mkdir -p debug/.build-id/%.2s && cp %s debug/.build-id/%.2s/%s.debug",
+		built("flow-pie"), id, built("flow-debuglink.debug"), id, id + 2);
 	setenv("WAKELINE_DEBUG_DIR", scratch_path("debug"), 1);
 	for (const char *const *path = ARGV(built("flow-pie"), "by-id"); *path; path++) {
 		struct image *image __autoimage = opened(*path);
@@ -48,7 +49,9 @@ TEST(every_kind_of_debug_information_gives_the_same_names)
 
 		EXPECT_STREQ("recurse", name_at(image_functions(image), address + 1));
 		EXPECT_TRUE(image_source_line(image, address, &file, &line));
-		EXPECT_CONTAINS(SHELL_OK("addr2line -e %s %" PRIx64, built("flow-pie"), address).out, strf("%s:%u\n", file, line));
+		EXPECT_CONTAINS(
+			SHELL_OK("addr2line -e %s %" PRIx64, built("flow-pie"), address).out,
+			strf("%s:%u\n", file, line));
 	}
 	unsetenv("WAKELINE_DEBUG_DIR");
 	for (const char *const *name = ARGV("flow-debuglink", "flow-mini"); *name; name++) {
@@ -81,7 +84,8 @@ TEST(names_read_as_their_authors_wrote_them)
 		{ "parse.isra.0.cold", "parse" },
 		{ "_ZN3app7throwerEi.cold", "app::thrower" },
 		{ "_Z4nameB5cxx11v", "name" },
-		{ "_ZN8generics7Counter4bump17h0123456789abcdefE.llvm.123", "generics::Counter::bump" },
+		{ "_ZN8generics7Counter4bump17h0123456789abcdefE.llvm.123",
+		  "generics::Counter::bump" },
 		{ "_RNvCs1234_7mycrate3foo", "mycrate::foo" },
 		{ "app::Box<int>::get() const", "app::Box<int>::get" },
 		{ "app::call(void (*)(int)) [clone .cold]", "app::call" },
@@ -100,8 +104,10 @@ TEST(nm_output_is_read_however_it_was_made_and_saved)
 {
 	u64 address = address_of("unwind", "_ZN3app7throwerEi");
 
-	for (const char *const *how = ARGV("nm $0", "nm -C $0", "nm -CS $0", "nm -A -l $0", "nm $0 | sed 's/$/\\r/;G'",
-					   "printf '\\357\\273\\277'; nm $0 | grep throwerEi$", "nm -C $0 | iconv -t UTF-16");
+	for (const char *const *how = ARGV("nm $0", "nm -C $0", "nm -CS $0", "nm -A -l $0",
+					   "nm $0 | sed 's/$/\\r/;G'",
+					   "printf '\\357\\273\\277'; nm $0 | grep throwerEi$",
+					   "nm -C $0 | iconv -t UTF-16");
 	     *how; how++) {
 		struct names *names = names_create();
 
@@ -135,7 +141,8 @@ static char *named_later(const char *file, const char *sysroot, const char *buil
 	g_autoptr(GPtrArray) files = g_ptr_array_new();
 	struct catalog *catalog = catalog_create();
 	char *strings = strf("/opt/app/flow%c%s", 0, build_id), *result;
-	struct event ev = event_definition(WL_EV_BINARY, 0, strings, strlen(strings) + 1 + strlen(build_id));
+	struct event ev =
+		event_definition(WL_EV_BINARY, 0, strings, strlen(strings) + 1 + strlen(build_id));
 	struct namer *namer = NULL;
 
 	if (file)
@@ -160,15 +167,19 @@ TEST(a_reader_names_addresses_from_the_right_build_only)
 	u64 address = address_of("flow-pie", "recurse");
 	const char *id = image_build_id(image);
 
-	SHELL_OK("nm %s > names.txt; mkdir -p root/opt/app; cp %s root/opt/real; ln -s /opt/real root/opt/app/flow; echo hello > notes",
-		 built("flow-pie"), built("flow-pie"));
+	SHELL_OK(
+		"nm %s > names.txt; mkdir -p root/opt/app; cp %s root/opt/real; ln -s /opt/real root/opt/app/flow; echo hello > notes",
+		built("flow-pie"), built("flow-pie"));
 	EXPECT_STREQ("recurse", named_later(built("flow-pie"), NULL, id, address + 4));
 	EXPECT_STREQ("recurse", named_later(NULL, "root", id, address + 4));
 	EXPECT_STREQ("recurse", named_later("names.txt", NULL, id, address));
-	EXPECT_STREQ(strf("flow+0x%" PRIx64, address + 4), named_later("names.txt", NULL, id, address + 4));
-	EXPECT_CONTAINS(named_later(built("flow-lld"), NULL, id, address), strf("flow+0x%" PRIx64 "; ", address));
+	EXPECT_STREQ(strf("flow+0x%" PRIx64, address + 4),
+		     named_later("names.txt", NULL, id, address + 4));
+	EXPECT_CONTAINS(named_later(built("flow-lld"), NULL, id, address),
+			strf("flow+0x%" PRIx64 "; ", address));
 	EXPECT_CONTAINS(named_later(NULL, "root", "0123", address), "had build id 0123");
-	EXPECT_CONTAINS(named_later("notes", NULL, id, address), "neither an ELF file nor the output of nm");
+	EXPECT_CONTAINS(named_later("notes", NULL, id, address),
+			"neither an ELF file nor the output of nm");
 	EXPECT_CONTAINS(named_later("absent", NULL, id, address), "No such file");
 	EXPECT_CONTAINS(named_later(NULL, "absent", id, address), "--sysroot absent");
 }
@@ -202,7 +213,8 @@ TEST(a_damaged_file_is_refused_or_read_as_far_as_it_goes)
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
 	size_t refused = 0, planned = 0, size;
 
-	for (const char *const *name = ARGV("flow-pie", "flow-mini", "goroutines-stripped"); *name; name++) {
+	for (const char *const *name = ARGV("flow-pie", "flow-mini", "goroutines-stripped"); *name;
+	     name++) {
 		const char *whole = test_read_file(built(*name), &size);
 
 		for (int round = 0; round < (size > 1 << 20 ? 20 : 200); round++) {
@@ -215,7 +227,8 @@ TEST(a_damaged_file_is_refused_or_read_as_far_as_it_goes)
 
 				bytes[round % 3 == 2 ? size - 1 - at : at] = g_rand_int(random);
 			}
-			test_write_file("damaged", bytes, round % 10 ? size : g_rand_int_range(random, 0, size));
+			test_write_file("damaged", bytes,
+					round % 10 ? size : g_rand_int_range(random, 0, size));
 			if (image_open("damaged", &image))
 				refused++;
 			else

@@ -5,7 +5,7 @@ FUNCS_SRC := tests/workloads/funcs
 FUNCS_OUT := $(WORKLOAD_DIR)/funcs
 FLOW_BUILDS := $(addprefix $(FUNCS_OUT)/flow-,pie fixed static lld)
 WORKLOADS += $(FLOW_BUILDS) $(addprefix $(FUNCS_OUT)/,flow-debuglink flow-mini unwind timing host \
-	libalpha.so libbeta.so small32 many goroutines goroutines-stripped generics)
+	libalpha.so libbeta.so small32 many hot goroutines goroutines-stripped generics)
 
 define funcs_build
 	@mkdir -p $(@D)
@@ -32,7 +32,7 @@ $(FUNCS_OUT)/flow-mini: $(FUNCS_OUT)/flow-pie
 $(FUNCS_OUT)/unwind: $(FUNCS_SRC)/unwind.cpp $(FUNCS_SRC)/truth.h
 	$(call funcs_build,$(CXX) $(WORKLOAD_CFLAGS) -o $@ $<)
 
-$(FUNCS_OUT)/timing $(FUNCS_OUT)/host: $(FUNCS_OUT)/%: $(FUNCS_SRC)/%.c $(FUNCS_SRC)/truth.h
+$(addprefix $(FUNCS_OUT)/,timing host hot): $(FUNCS_OUT)/%: $(FUNCS_SRC)/%.c $(FUNCS_SRC)/truth.h
 	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -o $@ $<)
 
 $(FUNCS_OUT)/lib%.so: $(FUNCS_SRC)/plugin.c

@@ -123,8 +123,7 @@ static bool consider_command(struct functions *functions)
 	return true;
 }
 
-static int check_pattern(const struct functions *functions, const struct pattern *pattern,
-			 bool has_launcher)
+static int check_pattern(const struct functions *functions, const struct pattern *pattern)
 {
 	const struct capture *capture = functions->capture;
 	g_autofree char *why = NULL;
@@ -145,7 +144,7 @@ static int check_pattern(const struct functions *functions, const struct pattern
 			       fail(-EUSAGE, "-F %s: say in which file, as BINARY:%s",
 				    pattern->glob, pattern->glob);
 	why = pattern_explain(pattern, &has_near);
-	if (!pattern->binary && has_launcher && !has_near)
+	if (!pattern->binary && functions->has_launcher && !has_near)
 		return 0;
 	return fail(-ENOENT, "-F: %s", why);
 }
@@ -156,13 +155,13 @@ static int add_patterns(struct functions *functions, const GPtrArray *texts)
 	struct capture *capture = functions->capture;
 	guint first = functions->patterns->len;
 	struct pattern *pattern;
-	bool has_launcher;
 	int err = 0;
 
 	for (guint i = 0; !err && i < texts->len; i++)
 		if (!(err = pattern_create(texts->pdata[i], &pattern)))
 			g_ptr_array_add(functions->patterns, pattern);
-	has_launcher = !err && capture->command.argv && consider_command(functions);
+	if (!err && capture->command.argv)
+		functions->has_launcher = consider_command(functions);
 	if (!err && capture->launch_glob)
 		locate_launches(capture, consider_program, functions);
 	if (!err)
@@ -172,7 +171,7 @@ static int add_patterns(struct functions *functions, const GPtrArray *texts)
 		if (pattern->binary && (!pattern->images->len || capture->command.argv))
 			locate_binary(functions, pattern, apply_to_path,
 				      &(struct named_binary){ functions, pattern });
-		err = check_pattern(functions, pattern, has_launcher);
+		err = check_pattern(functions, pattern);
 	}
 	if (err)
 		g_ptr_array_set_size(functions->patterns, first);
@@ -251,8 +250,11 @@ static void hold_launches(struct functions *functions)
 {
 	struct capture *capture = functions->capture;
 
-	if (capture->launch_glob && !functions->hold &&
-	    launch_hold_create(capture, launch_held, functions, &functions->hold))
+	if (functions->hold || !capture->backend ||
+	    (!capture->launch_glob && !functions->has_launcher))
+		return;
+	if (launch_hold_create(capture, launch_held, functions, &functions->hold) &&
+	    capture->launch_glob)
 		capture_note(capture, "a launch of a new file cannot be held for its probes: %s",
 			     failure());
 }
@@ -452,6 +454,10 @@ static int functions_change(void *state, struct capture *capture, const void *op
 		return err;
 	}
 	hold_launches(functions);
+	/* With every group off, the back end records nothing at all. */
+	if (!capture->groups && capture->backend)
+		capture->backend->ops->set_groups(capture->backend, WL_GROUP_BIT(CALL));
+	capture->groups |= WL_GROUP_BIT(CALL);
 	return attach_selected(functions, 0);
 }
 

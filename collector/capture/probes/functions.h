@@ -114,11 +114,12 @@ struct functions {
 	GHashTable *stacks; /* the same, by process */
 	u64 learned_at;
 	bool has_idle_points;
+	bool has_launcher; /* the command may run other programs */
 };
 
 /* locate.c: each calls back with paths that may not exist or not be ELF files. */
 typedef void (*found_fn)(void *context, const char *path);
-bool locate_is_launcher(const struct image *program);
+bool locate_is_launcher(struct image *program);
 void locate_arguments(const struct command *command, bool is_script, found_fn found, void *context);
 void locate_launches(const struct capture *capture, found_fn found, void *context);
 void locate_binary(const struct functions *functions, const struct pattern *pattern, found_fn found,
@@ -150,7 +151,7 @@ void remove_idle_points(struct probed_file *file);
 /* hits.c */
 void hits_init(struct functions *functions);
 void hits_release(struct functions *functions);
-void hits_take(void *batch, const struct uprobe_hit *hit);
+void hits_take(void *context, const struct uprobe_hit *hit);
 void hits_forget_thread(struct functions *functions, u32 tid);
 void hits_forget_process(struct functions *functions, u32 pid);
 /* Marks it as truncated from here on. Its probes go with remove_idle_points(). */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* --on-launch with -F: a program that did not exist at the start waits for its probes. */
+/* A program that was not found beforehand waits, at its exec, for its probes. */
 #include <mntent.h>
 
 #include "capture/gate.h"
@@ -15,14 +15,21 @@ struct launch_hold {
 	void *context;
 };
 
-static void exec_arrived(void *context, struct gate *gate, u32 pid, int fd)
+static bool is_wanted(const struct capture *capture, u32 pid, int fd)
 {
-	const struct launch_hold *hold = context;
+	enum wl_scope scope = capture->backend->ops->get_scope(capture->backend, pid);
 	g_autofree char *path = procfs_link("/proc/self/fd/%d", fd);
 
 	/* The main thread itself waits for the command's exec. */
-	if (!path || (pid_t)pid == hold->capture->command.pid ||
-	    !capture_launch_matches(hold->capture, path) ||
+	return scope != WL_SCOPE_AT_EXEC &&
+	       (scope == WL_SCOPE_CHOSEN || (path && capture_launch_matches(capture, path)));
+}
+
+static void exec_arrived(void *context, struct gate *gate, u32 pid, int fd)
+{
+	const struct launch_hold *hold = context;
+
+	if (!is_wanted(hold->capture, pid, fd) ||
 	    write(hold->held[1], &fd, sizeof(fd)) != sizeof(fd))
 		gate_release(gate, fd);
 }
@@ -78,6 +85,17 @@ static int hold_matching(struct gate *gate, const char *glob)
 	return hold_everywhere(gate);
 }
 
+/* A command is no reason to hold up the whole machine's execs, nor those of the system's own. */
+static int hold_nearby(struct gate *gate, const struct command *command)
+{
+	g_autofree char *beside = g_path_get_dirname(command->path);
+
+	if (strchr(command->argv[0], '/') && !g_str_has_prefix(beside, "/usr/") &&
+	    !g_str_has_prefix(beside, "/bin"))
+		gate_hold_execs(gate, beside, false);
+	return gate_hold_execs(gate, ".", false);
+}
+
 int launch_hold_create(struct capture *capture, void (*arrived)(void *context, struct image *image),
 		       void *context, struct launch_hold **result)
 {
@@ -86,9 +104,10 @@ int launch_hold_create(struct capture *capture, void (*arrived)(void *context, s
 
 	*hold = (struct launch_hold){ capture, NULL, { -1, -1 }, arrived, context };
 	err = pipe2(hold->held, O_CLOEXEC | O_NONBLOCK) ? fail_errno("pipe") : 0;
-	err = err						   ?:
-		      gate_create(exec_arrived, hold, &hold->gate) ?:
-		      hold_matching(hold->gate, capture->launch_glob);
+	err = err ?: gate_create(exec_arrived, hold, &hold->gate);
+	if (!err)
+		err = capture->launch_glob ? hold_matching(hold->gate, capture->launch_glob) :
+					     hold_nearby(hold->gate, &capture->command);
 	if (err) {
 		launch_hold_destroy(hold);
 		return err;

@@ -14,17 +14,17 @@ static const char system_libraries[] =
 	"/usr/local/lib:/usr/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:"
 	"/usr/lib64:/lib64:/usr/lib:/lib";
 
-/* Like sh, env, make or timeout: stripped, and able to run other programs. */
-bool locate_is_launcher(const struct image *program)
+/* Whether it can run other programs, as sh, env, make and test drivers do. */
+bool locate_is_launcher(struct image *program)
 {
-	static const char *const launching[] = { "execve", "execv",   "execvp",	     "execl",
-						 "execlp", "execvpe", "posix_spawn", "posix_spawnp",
-						 "system", "popen" };
+	static const char *const launching[] = { "execve",	"execv",	   "execvp",
+						 "execl",	"execlp",	   "execvpe",
+						 "posix_spawn", "posix_spawnp",	   "system",
+						 "popen",	"syscall.forkExec" };
 
-	if (image_section(program, ".symtab", NULL))
-		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(launching); i++)
-		if (image_import_slot(program, launching[i]))
+		if (image_import_slot(program, launching[i]) ||
+		    names_find(image_functions(program), launching[i]))
 			return true;
 	return false;
 }
@@ -46,7 +46,7 @@ static void offer_words(const char *text, bool search_path, found_fn found, void
 void locate_arguments(const struct command *command, bool is_script, found_fn found, void *context)
 {
 	int script __autoclose = is_script ? open(command->path, IMAGE_OPEN_FLAGS) : -1;
-	g_autofree char *text = g_malloc0(MAX_SCRIPT + 1);
+	char text[MAX_SCRIPT + 1] = "";
 
 	for (char **argument = command->argv + 1; *argument; argument++) {
 		/* A path may hold any of the separators. */

@@ -22,12 +22,12 @@ struct planner {
 
 static int decode_range(struct image *image, struct code_range range, GArray *insns)
 {
-	g_autofree u8 *code = range.size <= MAX_FUNCTION_SIZE ? g_malloc(range.size + 1) : NULL;
+	g_autoptr(GByteArray) code = g_byte_array_sized_new(MIN(range.size, MAX_FUNCTION_SIZE));
 
-	if (!code || !image_is_code(image, range.start) ||
-	    !image_read(image, range.start, code, range.size))
+	if (range.size > MAX_FUNCTION_SIZE || !image_is_code(image, range.start) ||
+	    !image_read(image, range.start, code->data, range.size))
 		return fail(-EINVAL, "its code is not in the file");
-	if (!arch_decode(code, range.size, range.start, insns))
+	if (!arch_decode(code->data, range.size, range.start, insns))
 		return fail(-EILSEQ, "it holds bytes that are not instructions");
 	return 0;
 }

@@ -190,9 +190,11 @@ static void await_pointer_calls(struct probe_batch *batch)
 		g_autoptr(GArray) insns = decode_around(file->image, names[i].address);
 
 		for (guint n = 1; insns && n < insns->len; n++) {
-			const struct insn *next = &g_array_index(insns, struct insn, n), *call = next - 1;
+			const struct insn *next = &g_array_index(insns, struct insn, n),
+					  *call = next - 1;
 
-			if (call->flow == FLOW_CALL && !call->target && next->method != PROBE_REFUSED)
+			if (call->flow == FLOW_CALL && !call->target &&
+			    next->method != PROBE_REFUSED)
 				g_array_append_val(found, next->address);
 		}
 	}

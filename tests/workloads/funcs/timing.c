@@ -61,6 +61,11 @@ PROBED static int naps_by_pointer(void)
 	return usleep(NAP_NS / 3000);
 }
 
+PROBED static void *leaves_thread(void *unused)
+{
+	return memchr("", 0, (size_t)unused);
+}
+
 static void *rival(void *unused)
 {
 	while (rival_runs)
@@ -127,10 +132,12 @@ static void obey(const char *order)
 {
 	int (*volatile nap)(void) = naps_by_pointer;
 	struct timespec past = {};
+	static int done;
 	pthread_t thread;
 
 	for (int i = 0; !strcmp(order, "measure") && i < ROUNDS; i++)
-		CHECK(!pthread_create(&thread, NULL, measure_all, NULL) && !pthread_join(thread, NULL));
+		CHECK(!pthread_create(&thread, NULL, measure_all, NULL) &&
+		      !pthread_join(thread, NULL));
 	if (!strcmp(order, "flood"))
 		call_until_unprobed();
 	for (int i = 0; !strcmp(order, "seven") && i < 7; i++)
@@ -140,8 +147,12 @@ static void obey(const char *order)
 	if (!strcmp(order, "nap"))
 		sink = nap();
 	if (!strcmp(order, "lock"))
-		CHECK(!pthread_mutex_lock(&contended_lock) && pthread_mutex_timedlock(&contended_lock, &past));
-	printf("%s done\n", order);
+		CHECK(!pthread_mutex_lock(&contended_lock) &&
+		      pthread_mutex_timedlock(&contended_lock, &past));
+	if (!strcmp(order, "thread"))
+		CHECK(!pthread_create(&thread, NULL, leaves_thread, NULL) &&
+		      !pthread_join(thread, NULL));
+	printf("done %d\n", ++done);
 }
 
 int main(int argc, char **argv)

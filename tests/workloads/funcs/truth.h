@@ -24,20 +24,20 @@ struct tally {
 
 static struct tally *tallies;
 
-#define COUNT_AS(text, count)                                                      \
-	do {                                                                       \
-		struct tally *tally = &tallies[__COUNTER__];                       \
-		tally->name = (text);                                              \
-		__atomic_fetch_add(&tally->calls, (count), __ATOMIC_RELAXED);      \
+#define COUNT_AS(text, count)                                                 \
+	do {                                                                  \
+		struct tally *tally = &tallies[__COUNTER__];                  \
+		tally->name = (text);                                         \
+		__atomic_fetch_add(&tally->calls, (count), __ATOMIC_RELAXED); \
 	} while (0)
 #define COUNTED() COUNT_AS(__func__, 1)
 
-#define CHECK(condition)                                                 \
-	do {                                                             \
-		if (!(condition)) {                                      \
-			fprintf(stderr, "failed: %s\n", #condition);     \
-			exit(1);                                         \
-		}                                                        \
+#define CHECK(condition)                                             \
+	do {                                                         \
+		if (!(condition)) {                                  \
+			fprintf(stderr, "failed: %s\n", #condition); \
+			exit(1);                                     \
+		}                                                    \
 	} while (0)
 
 static inline __attribute__((always_inline)) void truth_start(void)

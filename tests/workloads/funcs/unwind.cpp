@@ -74,7 +74,7 @@ template <typename T> struct Box {
 		return value;
 	}
 };
-}
+} // namespace app
 
 int main()
 {
