@@ -2,6 +2,7 @@
 #include "analysis/heap.h"
 
 #include "analysis/timeline.h"
+#include "base/ranking.h"
 
 #define PLOT_STEPS 128
 #define TREND_STEPS 32
@@ -337,9 +338,9 @@ static void judge(const struct heap *heap, struct heap_site *site)
 	struct arena *arena = find_arena(heap, site->process);
 	const u64 *peaks = gauge_peaks(site->history, &arena->scale);
 	const u64 *times = gauge_peaks(arena->wall_clock, &arena->scale);
-	u32 last = arena->scale.step;
-	double seconds = (double)(times[last] - times[last / 2]) / NSEC_PER_SEC;
-	double rise = (double)peaks[last] - (double)peaks[last / 2];
+	u32 last = arena->scale.step, half = last / 2;
+	double seconds = (double)(times[last] - times[half]) / NSEC_PER_SEC;
+	double rise = (double)peaks[last] - (double)peaks[half];
 
 	if (seconds > 0 && site->live.count)
 		site->bytes_per_second = (s64)CLAMP(rise / seconds, -1e18, 1e18);
@@ -347,17 +348,15 @@ static void judge(const struct heap *heap, struct heap_site *site)
 		site->trend = heap->incomplete ? HEAP_INCOMPLETE : HEAP_GROWING;
 }
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int by_rank(const void *left, const void *right)
 {
 	const struct heap_site *a = *(void *const *)left, *b = *(void *const *)right;
 
 	if (a->trend != b->trend)
-		return COMPARE(b->trend, a->trend);
+		return most_first(a->trend, b->trend);
 	if (a->trend != HEAP_STEADY && a->bytes_per_second != b->bytes_per_second)
-		return COMPARE(b->bytes_per_second, a->bytes_per_second);
-	return COMPARE(b->live.bytes, a->live.bytes) ?: COMPARE(b->live.count, a->live.count);
+		return most_first(a->bytes_per_second, b->bytes_per_second);
+	return most_first(a->live.bytes, b->live.bytes) ?: most_first(a->live.count, b->live.count);
 }
 
 void heap_finish(struct heap *heap, u64 end)
@@ -368,9 +367,12 @@ void heap_finish(struct heap *heap, u64 end)
 		reach_since(heap);
 	advance(heap, end);
 	heap->incomplete = trace->losses->len > 0;
-	for (u32 host = 0; host < trace->catalog->nr_hosts; host++)
+	for (u32 host = 0; host < trace->catalog->nr_hosts; host++) {
 		if (catalog_property(trace->catalog, host, "heap_attached_late"))
 			heap->attached_late = true;
+		if (catalog_property(trace->catalog, host, "heap_interrupted"))
+			heap->incomplete = true;
+	}
 	for (guint i = 0; i < heap->sites->len; i++)
 		judge(heap, heap->sites->pdata[i]);
 	g_ptr_array_sort(heap->sites, by_rank);
@@ -415,7 +417,7 @@ static int by_age(const void *left, const void *right)
 {
 	const struct heap_block *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return COMPARE(a->time, b->time) ?: COMPARE(a->address, b->address);
+	return least_first(a->time, b->time) ?: least_first(a->address, b->address);
 }
 
 static void collect_block(void *address, void *block, void *blocks)

@@ -29,7 +29,8 @@ static int check(const struct reading *reading, const struct heap_report *report
 
 	if (!trace_group_events(trace, WL_GROUP_BIT(HEAP)) && reading->window.to == UINT64_MAX) {
 		if (!catalog_property(trace->catalog, 0, "heap"))
-			return fail(-ENODATA, "the trace has no allocations; record with --heap");
+			return reading_lacks(reading, WL_GROUP_BIT(HEAP), "allocations",
+					     "record with --heap");
 		return fail(-ENODATA, "no allocation was seen during the recording");
 	}
 	if (report->only_stack > nr_stacks)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/heap_report.h"
 
+#include "base/ranking.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "output/plot.h"
@@ -51,7 +52,7 @@ static void for_each_block(const struct heap_report *report,
 			   void *context)
 {
 	g_autoptr(GPtrArray) blocks = heap_blocks(report->heap);
-	g_autofree u32 *numbers = g_new0(u32, report->heap->sites->len + 1);
+	u32 *numbers = g_new0(u32, report->heap->sites->len + 1);
 
 	for (guint i = 0; i < report->sites->len; i++)
 		numbers[((struct heap_site *)report->sites->pdata[i])->index] = i + 1;
@@ -62,6 +63,7 @@ static void for_each_block(const struct heap_report *report,
 		if (shows_stack(report, number) && (!report->since || block->time > report->since))
 			visit(context, block, number);
 	}
+	g_free(numbers);
 }
 
 /* Text */
@@ -213,7 +215,7 @@ static int by_peak(const void *left, const void *right)
 {
 	const struct heap_thread *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return (a->peak_bytes < b->peak_bytes) - (a->peak_bytes > b->peak_bytes);
+	return most_first(a->peak_bytes, b->peak_bytes);
 }
 
 static void print_threads(const struct heap_report *report)

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+#ifndef CAPTURE_INPROCESS_PRIVATE_H
+#define CAPTURE_INPROCESS_PRIVATE_H
+
+#include "capture/heap/log.h"
+#include "capture/inprocess/inprocess.h"
+#include "capture/inprocess/shared.h"
+#include "capture/inprocess/thread_ring.h"
+#include "capture/mappings.h"
+#include "capture/stacks.h"
+
+/* A place in a program that calls one of the hooks. */
+struct call_site {
+	u64 address;
+	u64 function;
+	u64 generation;
+	u32 pid;
+	u32 symbol;
+	u32 cfa_offset;
+	u8 base; /* UNWIND_SP, UNWIND_BP or 0 if unknown */
+	bool inlined;
+};
+
+/* A thread, which may have several rings. */
+struct writer_thread {
+	u32 nr_rings;
+	u64 context;
+	u64 signal_stack;
+	u64 signal_stack_size;
+};
+
+struct reader {
+	struct thread_ring ring;
+	struct inprocess *inprocess;
+	struct writer_thread *thread;
+	bool admitted; /* its process is one that is being recorded */
+	u64 active_at;
+	u64 check_at;
+	u32 *stacks; /* ids, by slot */
+};
+
+struct inprocess {
+	bool instrumented;
+	u64 largest_ring;
+	const char *max_stall;
+
+	struct capture *capture;
+	struct mappings *mappings;
+	struct stacks *stacks;
+	struct heap_log *heap;
+	struct region_settings settings;
+	struct shared *shared;
+	const struct stamp_clock *clock;
+
+	struct reader *readers[NR_RINGS];
+	u32 nr_readers;
+	GHashTable *threads; /* by tid */
+	u64 seen_claims;
+	u64 lost_without_ring;
+	u64 waited_ns;
+
+	GHashTable *family; /* pids; the value is a program that has yet to load the library */
+	GHashTable *deaf_programs; /* those that never did */
+	u64 nr_execs;
+
+	struct call_site *sites;
+	GHashTable *outer_sites; /* by function symbol, the hook call that is its own */
+	bool saw_calls;
+};
+
+/* records.c: makes ev the event that the ring's record stands for; false if there is none. */
+bool translate_record(struct reader *reader, struct event *ev);
+void translation_init(struct inprocess *inprocess);
+void translation_release(struct inprocess *inprocess);
+
+/* processes.c */
+bool admit_thread(struct reader *reader);
+void translate_process_record(struct reader *reader, const struct event *ev);
+void follow_family(struct inprocess *inprocess, const struct event *ev);
+void family_member_ended(struct inprocess *inprocess, u32 pid);
+void note_deaf_programs(struct inprocess *inprocess);
+
+#endif

@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* From the library's records of calls and allocations to events. */
+#include <wakeline/calls.h>
+
+#include "capture/inprocess/private.h"
+
+#define RECENT_SITES 16384
+
+void translation_init(struct inprocess *inprocess)
+{
+	inprocess->sites = g_new0(struct call_site, RECENT_SITES);
+	inprocess->outer_sites = g_hash_table_new(NULL, NULL);
+}
+
+void translation_release(struct inprocess *inprocess)
+{
+	g_free(inprocess->sites);
+	g_clear_pointer(&inprocess->outer_sites, g_hash_table_unref);
+}
+
+/* Of a function's calls to the entry hook, its own is the one that runs first. */
+static bool is_inlined_into_itself(struct inprocess *inprocess, u32 symbol, u64 place)
+{
+	if (!g_hash_table_contains(inprocess->outer_sites, INT_KEY(symbol)))
+		g_hash_table_insert(inprocess->outer_sites, INT_KEY(symbol), INT_KEY(place));
+	return KEY_INT(g_hash_table_lookup(inprocess->outer_sites, INT_KEY(symbol))) != place;
+}
+
+/* An inlined function calls the hooks too, from the frame of the one that it is in. */
+static void study_site(struct inprocess *inprocess, struct call_site *site, u64 time, bool is_entry)
+{
+	struct mappings *mappings = inprocess->mappings;
+	const struct unwind_rule *rule = NULL;
+	const struct mapping *mapping;
+	struct plain_rule plain;
+	u64 place, bias, start, size;
+
+	site->symbol = mappings_symbol(mappings, site->pid, site->function, time, ADDRESS_FUNCTION);
+	if (!site->address) {
+		/* The hook was jumped to, and the function's return address is its own. */
+		site->base = UNWIND_SP;
+		return;
+	}
+	mapping = mappings_find(mappings, site->pid, site->address - 1, time);
+	if (!mapping || !mapping->image)
+		return;
+	bias = mapping->bias;
+	place = site->address - 1 - bias;
+	rule = stacks_rule(inprocess->stacks, mapping->image, place);
+	if (!rule || !unwind_rule_is_plain(rule, &plain))
+		return;
+	site->base = plain.base;
+	site->cfa_offset = plain.cfa_offset;
+	if (is_entry)
+		site->inlined = !image_unwind_range(mapping->image, place, &start, &size) ||
+				start + bias != site->function ||
+				is_inlined_into_itself(inprocess, site->symbol, place);
+}
+
+static inline bool translate_call(struct reader *reader, struct event *ev, bool is_entry)
+{
+	struct inprocess *inprocess = reader->inprocess;
+	const struct thread_ring *ring = &reader->ring;
+	const struct writer_thread *thread = reader->thread;
+	u64 generation = mappings_generation(inprocess->mappings, ev->time) + inprocess->nr_execs;
+	u64 function = RECORD_VALUE(ring->head), address = ring->site_or_amount, base;
+	u64 key = (address ?: function) + ring->pid;
+	struct call_site *site = &inprocess->sites[(key ^ key >> 14) % RECENT_SITES];
+
+	if (unlikely(site->address != address || site->function != function ||
+		     site->pid != ring->pid || site->generation != generation)) {
+		*site = (struct call_site){ address, function, generation, ring->pid };
+		study_site(inprocess, site, ev->time, is_entry);
+		inprocess->saw_calls = true;
+	}
+	base = site->base == UNWIND_SP ? FRAME_SP(ring->frame) : FRAME_BP(ring->frame);
+	ev->type = is_entry ? WL_EV_FUNC_ENTRY : WL_EV_FUNC_EXIT;
+	ev->func_entry = (struct wl_func_entry){
+		.function = site->symbol,
+		.sp = site->base && base ? base + site->cfa_offset - sizeof(u64) : 0,
+		.flags = site->inlined ? WL_CALL_TAIL : 0,
+		.context = thread->context,
+	};
+	if (unlikely(FRAME_SP(ring->frame) - thread->signal_stack < thread->signal_stack_size))
+		ev->func_entry.flags |= WL_CALL_SIGNAL_STACK;
+	return true;
+}
+
+static union frame_rule rule_to_publish(const struct unwind_rule *rule)
+{
+	struct plain_rule plain;
+
+	if (!rule || unwind_rule_is_outermost(rule))
+		return (union frame_rule){ .kind = RULE_OUTERMOST };
+	if (!unwind_rule_is_plain(rule, &plain) || plain.bp_below_cfa > UINT16_MAX)
+		return (union frame_rule){ .kind = RULE_TOO_HARD };
+	return (union frame_rule){
+		.cfa_offset = plain.cfa_offset,
+		.bp_below_cfa = plain.bp_below_cfa,
+		.kind = plain.base == UNWIND_SP ? RULE_FROM_SP : RULE_FROM_BP,
+	};
+}
+
+struct lesson {
+	struct rule_entry *rules;
+	u64 space;
+};
+
+/* A writer that misses a rule, because it was displaced or half written, just asks again. */
+static void publish_rule(void *context, u64 return_address, const struct unwind_rule *unwind_rule)
+{
+	const struct lesson *lesson = context;
+	u64 key = rule_key(lesson->space, return_address), rule = rule_to_publish(unwind_rule).word;
+	struct rule_entry *entries = &lesson->rules[rule_index(key)];
+
+	for (int i = 0; i < RULE_PROBES; i++)
+		if (entries[i].rule == rule && entries[i].key_xor_rule == (key ^ rule))
+			return;
+	for (int i = 0; i < RULE_PROBES; i++) {
+		if (!entries[i].rule) {
+			entries[i] = (struct rule_entry){ key ^ rule, rule };
+			return;
+		}
+	}
+	entries[g_random_int_range(0, RULE_PROBES)] = (struct rule_entry){ key ^ rule, rule };
+}
+
+static u32 read_stack(struct reader *reader, u64 time)
+{
+	struct inprocess *inprocess = reader->inprocess;
+	const struct thread_ring *ring = &reader->ring;
+	struct lesson lesson = { inprocess->shared->region->rules };
+	struct stack_request request = { ring->pid, time, .learn = publish_rule,
+					 .context = &lesson };
+	struct unwind_state rest;
+	struct sent_stack sent;
+	u64 used;
+
+	if (ring->extra_size < sizeof(sent))
+		return 0;
+	sent = *(const volatile struct sent_stack *)ring->extra;
+	used = sizeof(sent) + (u64)sent.depth * sizeof(u64);
+	if (!sent.depth || sent.depth > MAX_FRAMES || used + sent.copy_size > ring->extra_size)
+		return 0;
+	request.return_addresses = (const u64 *)(ring->extra + sizeof(sent));
+	request.depth = sent.depth;
+	if (sent.copy_size) {
+		unwind_resume(&rest, request.return_addresses[--request.depth], sent.sp, sent.bp,
+			      ring->extra + used, sent.copy_size);
+		request.rest = &rest;
+		lesson.space = sent.space;
+	}
+	return stacks_id(inprocess->stacks, &request);
+}
+
+static bool translate_heap_record(struct reader *reader, struct event *ev)
+{
+	struct heap_log *log = reader->inprocess->heap;
+	const struct thread_ring *ring = &reader->ring;
+	u64 value = RECORD_VALUE(ring->head);
+
+	if (!log)
+		return false;
+	if (unlikely(!reader->stacks))
+		reader->stacks = g_new0(u32, NR_SENT_STACKS);
+	switch (RECORD_TYPE(ring->head)) {
+	case RECORD_FREE:
+		return heap_log_free(log, ring->pid, ev, value);
+	case RECORD_REALLOC_BEGIN:
+		heap_log_begin_realloc(log, ring->pid, ev, value);
+		return false;
+	case RECORD_REALLOC_END:
+		return heap_log_end_realloc(log, ev, value);
+	case RECORD_ALLOC_WITH_STACK:
+		reader->stacks[ring->slot] = read_stack(reader, ev->time);
+		/* fall through */
+	default:
+		return heap_log_alloc(log, ring->pid, ev, value, ring->site_or_amount,
+				      reader->stacks[ring->slot]);
+	}
+}
+
+bool translate_record(struct reader *reader, struct event *ev)
+{
+	const struct thread_ring *ring = &reader->ring;
+
+	if (unlikely(!reader->admitted) && !admit_thread(reader))
+		return false;
+	switch (RECORD_TYPE(ring->head)) {
+	case RECORD_ENTRY:
+	case RECORD_EXIT:
+		return translate_call(reader, ev, RECORD_TYPE(ring->head) == RECORD_ENTRY);
+	case RECORD_FREE:
+	case RECORD_REALLOC_BEGIN:
+	case RECORD_REALLOC_END:
+	case RECORD_ALLOC:
+	case RECORD_ALLOC_WITH_STACK:
+		return translate_heap_record(reader, ev);
+	case RECORD_CONTEXT:
+		ev->type = WL_EV_STACK_SWITCH;
+		ev->stack_switch.context = reader->thread->context = RECORD_VALUE(ring->head);
+		return true;
+	case RECORD_SIGNAL_STACK:
+		reader->thread->signal_stack = RECORD_VALUE(ring->head);
+		reader->thread->signal_stack_size = ring->site_or_amount;
+		return false;
+	default:
+		translate_process_record(reader, ev);
+		return false;
+	}
+}

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The stacks of a recording, and --stacks. */
+#include "capture/stacks.h"
+
+#include <xxhash.h>
+
+#include "capture/feature.h"
+#include "capture/mappings.h"
+
+#define RECENT_PLACES 16384
+
+/* An address in a process. */
+struct place {
+	u64 address; /* of an instruction; for a return address, the byte before */
+	u64 generation;
+	u32 pid;
+	u32 symbol;
+	const struct unwind_rule *rule; /* NULL if no code is mapped there */
+};
+
+struct frames {
+	u32 depth;
+	u64 symbols[MAX_STACK_DEPTH];
+};
+
+struct stacks {
+	bool at_sleeps;
+
+	struct capture *capture;
+	struct mappings *mappings;
+	GHashTable *rules; /* by image, then by address */
+	GHashTable *ids; /* by struct frames, cut to their depth */
+	struct place *recent;
+	u64 process_changes;
+};
+
+static const struct feature stacks_feature;
+
+static size_t frames_size(const struct frames *frames)
+{
+	return offsetof(struct frames, symbols) + frames->depth * sizeof(u64);
+}
+
+static guint frames_hash(const void *pointer)
+{
+	const struct frames *frames = pointer;
+
+	return XXH3_64bits(frames->symbols, frames->depth * sizeof(u64));
+}
+
+static gboolean frames_equal(const void *left, const void *right)
+{
+	const struct frames *a = left, *b = right;
+
+	return a->depth == b->depth && !memcmp(a->symbols, b->symbols, a->depth * sizeof(u64));
+}
+
+struct stacks *capture_stacks(struct capture *capture)
+{
+	struct stacks *stacks = capture_state(capture, &stacks_feature);
+
+	if (stacks->capture)
+		return stacks;
+	stacks->capture = capture;
+	stacks->mappings = capture_mappings(capture);
+	stacks->rules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+	stacks->ids = g_hash_table_new_full(frames_hash, frames_equal, g_free, NULL);
+	stacks->recent = g_new0(struct place, RECENT_PLACES);
+	return stacks;
+}
+
+const struct unwind_rule *stacks_rule(struct stacks *stacks, struct image *image, u64 address)
+{
+	GHashTable *rules = g_hash_table_lookup(stacks->rules, image);
+	void *rule;
+
+	if (!rules) {
+		rules = g_hash_table_new_full(NULL, NULL, NULL,
+					      (GDestroyNotify)unwind_rule_destroy);
+		g_hash_table_insert(stacks->rules, image, rules);
+	}
+	if (!g_hash_table_lookup_extended(rules, INT_KEY(address), NULL, &rule)) {
+		rule = unwind_rule_create(image, address);
+		g_hash_table_insert(rules, INT_KEY(address), rule);
+	}
+	return rule;
+}
+
+static const struct place *find_place(struct stacks *stacks, const struct stack_request *request,
+				      u64 generation, u64 address)
+{
+	struct place *place =
+		&stacks->recent[(address ^ address >> 14 ^ request->pid * 97UL) % RECENT_PLACES];
+	const struct mapping *mapping;
+
+	if (likely(place->address == address && place->pid == request->pid &&
+		   place->generation == generation))
+		return place;
+	*place = (struct place){ address, generation, request->pid };
+	mapping = mappings_find(stacks->mappings, request->pid, address, request->time);
+	if (!mapping)
+		return place;
+	if (mapping->image)
+		place->rule = stacks_rule(stacks, mapping->image, address - mapping->bias);
+	if (!place->rule)
+		place->rule = unwind_rule_frame_pointer();
+	place->symbol = mappings_symbol(stacks->mappings, request->pid, address, request->time,
+					ADDRESS_INSTRUCTION);
+	return place;
+}
+
+static void add_frame(struct frames *frames, const struct place *place)
+{
+	if (place->symbol && frames->depth < MAX_STACK_DEPTH)
+		frames->symbols[frames->depth++] = place->symbol;
+}
+
+static void unwind(struct stacks *stacks, const struct stack_request *request, u64 generation,
+		   struct frames *frames)
+{
+	struct unwind_state *state = request->rest;
+
+	for (u32 depth = request->depth; depth < MAX_STACK_DEPTH; depth++) {
+		u64 ip = state->registers[UNWIND_IP];
+		const struct place *place =
+			find_place(stacks, request, generation, ip - !state->interrupted);
+
+		if (depth > request->depth || !request->skip_first)
+			add_frame(frames, place);
+		if (request->learn && !state->interrupted)
+			request->learn(request->context, ip, place->rule);
+		if (!place->rule || !unwind_step(state, place->rule))
+			return;
+	}
+}
+
+u32 stacks_id(struct stacks *stacks, const struct stack_request *request)
+{
+	u64 generation =
+		mappings_generation(stacks->mappings, request->time) + stacks->process_changes;
+	struct frames frames;
+	struct event ev;
+	u32 id;
+
+	frames.depth = 0;
+	for (u32 i = 0; i < request->depth; i++)
+		add_frame(&frames, find_place(stacks, request, generation,
+					      request->return_addresses[i] - 1));
+	if (request->rest)
+		unwind(stacks, request, generation, &frames);
+
+	id = KEY_INT(g_hash_table_lookup(stacks->ids, &frames));
+	if (likely(id) || !frames.depth)
+		return id;
+	id = g_hash_table_size(stacks->ids) + 1;
+	g_hash_table_insert(stacks->ids, g_memdup2(&frames, frames_size(&frames)), INT_KEY(id));
+	ev = event_definition(WL_EV_STACK, 0, frames.symbols, frames.depth * sizeof(u64));
+	ev.stack.id = id;
+	capture_emit(stacks->capture, &ev);
+	return id;
+}
+
+static bool stacks_event(void *state, struct capture *capture, struct event *ev)
+{
+	struct stacks *stacks = capture_stacks(capture);
+	u64 registers[WL_NR_REGISTERS];
+	struct unwind_state rest;
+	struct stack_request request = {
+		.pid = mappings_pid_of(stacks->mappings, ev->tid),
+		.time = ev->time,
+		.rest = &rest,
+	};
+
+	if (ev->size < sizeof(registers) || !request.pid)
+		return false;
+	memcpy(registers, ev->data, sizeof(registers));
+	unwind_start(&rest, registers, (const u8 *)ev->data + sizeof(registers),
+		     ev->size - sizeof(registers));
+	ev->sleep_stack.stack = stacks_id(stacks, &request);
+	ev->type = WL_EV_SLEEP_STACK;
+	ev->data = NULL;
+	ev->size = 0;
+	return ev->sleep_stack.stack;
+}
+
+static int stacks_plan(void *state, struct capture *capture)
+{
+	if (!((struct stacks *)state)->at_sleeps)
+		return 0;
+	if (!(capture->groups & WL_GROUP_BIT(SCHED)))
+		return fail(-EUSAGE, "--stacks needs the sched group; add it to -e");
+	capture->config.sleep_stacks = true;
+	capture->groups |= WL_GROUP_BIT(STACK);
+	return 0;
+}
+
+static int stacks_start(void *state, struct capture *capture)
+{
+	if (((struct stacks *)state)->at_sleeps && !capture->backend)
+		capture_note(capture, "--stacks needs root; no stacks are taken at sleeps");
+	capture_subscribe(capture, &stacks_feature, WL_EV_STACK_COPY);
+	return 0;
+}
+
+/* A pid may be reused. */
+static void stacks_process(void *state, struct capture *capture, u32 pid,
+			   enum process_change change)
+{
+	((struct stacks *)state)->process_changes += change != PROCESS_EXITED;
+}
+
+static int stacks_change(void *state, struct capture *capture, const void *asked, bool enable)
+{
+	if (((const struct stacks *)asked)->at_sleeps)
+		return fail(-EOPNOTSUPP, "--stacks can only be given when a session starts");
+	return 0;
+}
+
+static void stacks_destroy(void *state)
+{
+	struct stacks *stacks = state;
+
+	if (!stacks->capture)
+		return;
+	g_hash_table_unref(stacks->rules);
+	g_hash_table_unref(stacks->ids);
+	g_free(stacks->recent);
+}
+
+static const struct option_spec stacks_specs[] = {
+	OPTION(0, "stacks", NULL, option_flag, struct stacks, at_sleeps,
+	       "take a user stack at every sleep"),
+	{},
+};
+
+static const struct feature stacks_feature = {
+	.order = FEATURE_SOURCE,
+	.title = "Stacks",
+	.options = stacks_specs,
+	.state_size = sizeof(struct stacks),
+	.plan = stacks_plan,
+	.start = stacks_start,
+	.event = stacks_event,
+	.process = stacks_process,
+	.change = stacks_change,
+	.destroy = stacks_destroy,
+};
+REGISTER_FEATURE(stacks_feature);

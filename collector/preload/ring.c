@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: MIT
+/* The slow paths of writing: taking a ring, wrapping, and waiting for room. */
+#include <linux/futex.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "preload.h"
+
+#define NAP_NS 200000
+
+struct patience {
+	uint64_t since;
+	uint64_t waited_ns;
+};
+
+void ring_doorbell(void)
+{
+	uint32_t *doorbell = &process.region->doorbell;
+
+	if (!process.sandboxed && !load(*doorbell) &&
+	    !__atomic_exchange_n(doorbell, 1, __ATOMIC_ACQ_REL))
+		quiet_syscall(SYS_futex, (long)doorbell, FUTEX_WAKE, 1, 0, 0);
+}
+
+static bool collector_is_gone(void)
+{
+	if (load(process.region->collector) & FUTEX_OWNER_DIED)
+		process.stopped = true;
+	return process.stopped;
+}
+
+/*
+ * Gives the collector a moment; false when it has had enough. Once one thread
+ * has given up, none waits until the collector has shown life again.
+ */
+static bool keep_waiting(struct patience *patience)
+{
+	static const struct timespec nap = { .tv_nsec = NAP_NS };
+	struct shared_region *region = process.region;
+	uint64_t passes = load(region->passes);
+
+	if (collector_is_gone() || load(region->given_up_at) == passes)
+		return false;
+	ring_doorbell();
+	if (!patience->since)
+		patience->since = monotonic_now();
+	patience->waited_ns = monotonic_now() - patience->since;
+	if (patience->waited_ns >= process.settings.patience_ns) {
+		store(region->given_up_at, passes);
+		return false;
+	}
+	if (process.sandboxed)
+		_mm_pause();
+	else
+		quiet_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&nap, 0, 0);
+	return true;
+}
+
+static void open_ring(struct ring_writer *writer, uint32_t index)
+{
+	struct ring_control *control = &process.region->rings[index];
+	uint64_t largest = process.settings.largest_ring;
+
+	control->pid = process.pid;
+	control->tid = thread_id();
+	/* After a bare clone(), libc still has the id of the parent's thread. */
+	if (!process.sandboxed && quiet_syscall(SYS_tgkill, process.pid, control->tid, 0, 0, 0))
+		control->tid = process.pid;
+	if (process.settings.describe && !process.sandboxed)
+		quiet_syscall(SYS_prctl, PR_GET_NAME, (long)control->comm, 0, 0, 0);
+	*writer = (struct ring_writer){
+		.mask = ring_size(largest, index) - 1,
+		.epoch = lineage.epoch,
+		.memory = (void *)((char *)process.region + ring_offset(largest, index)),
+		.control = control,
+		.salt = unique_number(),
+	};
+	store(control->state, RING_OPEN);
+	add(process.region->claims, 1);
+}
+
+static bool claim_ring(struct ring_writer *writer)
+{
+	for (uint32_t index = 0; index < NR_RINGS; index++) {
+		uint32_t *state = &process.region->rings[index].state, expected = RING_FREE;
+
+		if (load(*state) == RING_FREE &&
+		    __atomic_compare_exchange_n(state, &expected, RING_CLAIMED, false,
+						__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+			open_ring(writer, index);
+			/* The collector takes back the rings of threads that have ended. */
+			if (index >= NR_LARGE_RINGS / 2)
+				ring_doorbell();
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A thread waits for a ring only once: all of them may belong to threads that live on. */
+static bool get_ring(struct ring_writer *writer)
+{
+	struct patience patience = {};
+	uint64_t passes = load(process.region->passes);
+	bool has_tried = writer->salt && !writer->control;
+
+	if (has_tried && writer->salt == passes)
+		return false;
+	while (!claim_ring(writer)) {
+		if (has_tried || !keep_waiting(&patience)) {
+			*writer = (struct ring_writer){ .salt = passes };
+			return false;
+		}
+	}
+	return true;
+}
+
+static bool fits(const struct ring_writer *writer, size_t size)
+{
+	return writer->head + size - load(writer->control->tail) <= writer->mask + 1;
+}
+
+static bool wait_for_room(struct ring_writer *writer, size_t size)
+{
+	struct patience patience = {};
+
+	while (!fits(writer, size) && keep_waiting(&patience))
+		continue;
+	if (patience.waited_ns)
+		writer->control->waited_ns += patience.waited_ns;
+	return fits(writer, size);
+}
+
+bool ring_make_room(struct ring_writer *writer, size_t size, unsigned int events)
+{
+	uint64_t step, to_end;
+
+	if (!process_ready() || collector_is_gone())
+		return false;
+	if (writer->epoch != lineage.epoch && !get_ring(writer)) {
+		add(process.region->lost_without_ring, events);
+		return false;
+	}
+
+	/* Room is taken a step at a time, so that the fast path has one thing to check. */
+	step = (writer->mask + 1) / 8;
+	to_end = writer->mask + 1 - (writer->head & writer->mask);
+	if (size > to_end && wait_for_room(writer, to_end)) {
+		ring_next_record(writer)->head = RECORD_HEAD(RECORD_PADDING, 0);
+		ring_publish(writer, to_end);
+		to_end = writer->mask + 1;
+	}
+	step = step < size ? size : step;
+	step = step < to_end ? step : to_end;
+	if (size > to_end || !wait_for_room(writer, step)) {
+		writer->limit = 0;
+		if (process.stopped)
+			return false;
+		writer->control->last_lost_stamp = stamp();
+		store(writer->control->lost, writer->control->lost + events);
+		return false;
+	}
+	if (writer->head)
+		ring_doorbell();
+	writer->limit = writer->head + step;
+	return true;
+}
+
+void ring_write(enum record_type type, uint64_t value, uint64_t amount, const void *extra,
+		size_t size)
+{
+	struct ring_writer *writer = writer_take();
+	size_t extra_size = record_aligned(size);
+
+	if (ring_has_room(writer, sizeof(struct record) + extra_size, 0)) {
+		struct record *record = ring_next_record(writer);
+
+		record->head = RECORD_HEAD(type, RECORD_VALUE(value));
+		record->more.amount = amount;
+		record->more.extra_size = extra_size;
+		if (size)
+			memcpy(record->extra, extra, size);
+		memset(record->extra + size, 0, extra_size - size);
+		record->stamp = ordered_stamp();
+		ring_publish(writer, sizeof(struct record) + extra_size);
+	}
+	writer_release(writer);
+}

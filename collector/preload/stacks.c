@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Allocations' stacks, walked by the rules that the collector has worked out
+ * from .eh_frame. Where a rule is missing, the rest of the stack is copied for
+ * the collector to unwind, and it then publishes the rules that it used.
+ */
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "preload.h"
+
+/* No thread has less stack than this below its control block. */
+#define SMALLEST_STACK (12UL << 10)
+#define LARGEST_STACK (256UL << 20)
+#define FOREIGN_STACK_COPY (16UL << 10)
+
+struct walk {
+	uintptr_t pc, sp, bp;
+	uint64_t hash;
+	uint32_t depth;
+};
+
+/* A read of our own memory that cannot fault. */
+static size_t read_safely(void *to, uintptr_t from, size_t size)
+{
+	struct iovec local = { to, size }, remote = { (void *)from, size };
+	long got = process.sandboxed ? 0 :
+				       quiet_syscall(SYS_process_vm_readv, process.pid,
+						     (long)&local, 1, (long)&remote, 1);
+
+	return got > 0 ? got : 0;
+}
+
+/* The thread's own stack reaches down to the first page that cannot be read. */
+static void explore_stack(uintptr_t sp)
+{
+	struct thread_state *thread = &this_thread;
+	char byte;
+
+	if (!thread->stack_top) {
+		thread->stack_low = (uintptr_t)pthread_self() - SMALLEST_STACK;
+		thread->stack_top = (uintptr_t)pthread_self();
+	}
+	if (thread->stack_top - sp > LARGEST_STACK)
+		return;
+	while (sp < thread->stack_low && !thread->stack_low_is_final) {
+		uintptr_t page = (thread->stack_low - 1) & -PAGE;
+
+		if (read_safely(&byte, page, 1))
+			thread->stack_low = page;
+		else
+			thread->stack_low_is_final = true;
+	}
+}
+
+INLINE bool on_own_stack(uintptr_t sp)
+{
+	return sp >= this_thread.stack_low && sp < this_thread.stack_top;
+}
+
+INLINE union frame_rule find_rule(const struct rule_entry *rules, uint64_t key)
+{
+	const struct rule_entry *entry = &rules[rule_index(key)];
+
+	for (int probe = 0; probe < RULE_PROBES; probe++, entry++) {
+		uint64_t rule = __atomic_load_n(&entry->rule, __ATOMIC_RELAXED);
+
+		if (likely((__atomic_load_n(&entry->key_xor_rule, __ATOMIC_RELAXED) ^ rule) == key))
+			return (union frame_rule){ .word = rule };
+	}
+	return (union frame_rule){};
+}
+
+/*
+ * True if it came to the end. It reads only between sp and the top of the
+ * stack, whatever the rules say. addresses may be NULL.
+ */
+INLINE bool walk_stack(struct walk *walk, uint64_t space, uint64_t *addresses)
+{
+	const struct rule_entry *rules = process.region->rules;
+	uintptr_t top = on_own_stack(walk->sp) ? this_thread.stack_top : 0;
+
+	for (;;) {
+		union frame_rule rule = find_rule(rules, rule_key(space, walk->pc));
+		uintptr_t cfa;
+
+		walk->hash = (walk->hash ^ walk->pc) * UINT64_C(0xff51afd7ed558ccd);
+		walk->hash ^= walk->hash >> 32;
+		if (addresses)
+			addresses[walk->depth] = walk->pc;
+		if (unlikely(++walk->depth == MAX_FRAMES))
+			return true;
+		if (likely(rule.kind == RULE_FROM_SP))
+			cfa = walk->sp + rule.cfa_offset;
+		else if (rule.kind == RULE_FROM_BP)
+			cfa = walk->bp + rule.cfa_offset;
+		else
+			return rule.kind == RULE_OUTERMOST;
+		if (unlikely(cfa > top || cfa < walk->sp + 8 || cfa - walk->sp < rule.bp_below_cfa))
+			return top;
+		if (rule.bp_below_cfa >= 8)
+			walk->bp = *(const uintptr_t *)(cfa - rule.bp_below_cfa);
+		walk->pc = *(const uintptr_t *)(cfa - 8);
+		walk->sp = cfa;
+	}
+}
+
+static size_t smaller(size_t a, size_t b)
+{
+	return a < b ? a : b;
+}
+
+static size_t copy_stack(void *to, uintptr_t sp, size_t size)
+{
+	size_t copied = on_own_stack(sp) ? 0 : read_safely(to, sp, size);
+
+	if (copied)
+		return copied;
+	/* Of a coroutine's or a handler's stack, only the page in use is certain. */
+	size = smaller(size, on_own_stack(sp) ? this_thread.stack_top - sp : -sp % PAGE);
+	memcpy(to, (void *)sp, size);
+	return size;
+}
+
+INLINE void publish_allocation(struct ring_writer *writer, enum record_type type, void *block,
+			       size_t bytes, uint32_t slot, size_t extra_size)
+{
+	struct record *record = ring_next_record(writer);
+
+	record->head = RECORD_HEAD(type, RECORD_VALUE((uintptr_t)block));
+	record->more.amount = bytes;
+	record->more.slot = slot;
+	record->more.extra_size = extra_size;
+	record->stamp = ordered_stamp();
+	ring_publish(writer, sizeof(*record) + extra_size);
+}
+
+INLINE struct walk start_walk(const struct ring_writer *writer, const struct frame_link *link,
+			      uint64_t space)
+{
+	return (struct walk){ link->return_address, (uintptr_t)(link + 1), link->bp,
+			      writer->salt ^ space };
+}
+
+static __attribute__((noinline)) void write_with_stack(struct ring_writer *writer, void *block,
+						       size_t bytes, const struct frame_link *link)
+{
+	uint64_t space = load(lineage.space);
+	struct walk walk = start_walk(writer, link, space);
+	size_t size = sizeof(struct sent_stack) + MAX_FRAMES * sizeof(uint64_t), room;
+	struct sent_stack *stack;
+	uint32_t slot;
+	bool complete;
+
+	if (!on_own_stack(walk.sp))
+		explore_stack(walk.sp);
+	room = on_own_stack(walk.sp) ? this_thread.stack_top - walk.sp : FOREIGN_STACK_COPY;
+	room = smaller(room, smaller(MAX_STACK_COPY, writer->mask / 4));
+	if (!ring_has_room(writer, sizeof(struct record) + record_aligned(size + room), 1))
+		return;
+
+	stack = (void *)ring_next_record(writer)->extra;
+	complete = walk_stack(&walk, space, stack->return_addresses);
+	size = complete ? 0 : copy_stack(&stack->return_addresses[walk.depth], walk.sp, room);
+	*stack = (struct sent_stack){ space, walk.sp, walk.bp, walk.depth, size };
+	size += sizeof(*stack) + walk.depth * sizeof(uint64_t);
+
+	slot = walk.hash % NR_SENT_STACKS;
+	writer->memory->sent_stacks[slot] = 0;
+	publish_allocation(writer, RECORD_ALLOC_WITH_STACK, block, bytes, slot,
+			   record_aligned(size));
+	if (complete)
+		writer->memory->sent_stacks[slot] = walk.hash;
+	else
+		ring_doorbell();
+}
+
+void write_allocation(void *block, size_t bytes, const struct frame_link *link)
+{
+	struct ring_writer *writer = writer_take();
+
+	if (ring_has_room(writer, sizeof(struct record), 1)) {
+		uint64_t space = load(lineage.space);
+		struct walk walk = start_walk(writer, link, space);
+
+		if (likely(walk_stack(&walk, space, NULL) &&
+			   writer->memory->sent_stacks[walk.hash % NR_SENT_STACKS] == walk.hash))
+			publish_allocation(writer, RECORD_ALLOC, block, bytes,
+					   walk.hash % NR_SENT_STACKS, 0);
+		else
+			write_with_stack(writer, block, bytes, link);
+	}
+	writer_release(writer);
+}
