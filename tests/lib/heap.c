@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "heap.h"
+
+#include <glib.h>
+#include <string.h>
+
+struct child *spawn_on_private_allocator(bool jemalloc, const char *const argv[])
+{
+	GPtrArray *words = g_ptr_array_new();
+
+	private_copy(SYSTEM_LIBRARY("libc.so.6"));
+	g_ptr_array_add(words, "env");
+	g_ptr_array_add(words, strf("LD_LIBRARY_PATH=%s", scratch_path("")));
+	if (jemalloc)
+		g_ptr_array_add(words, strf("LD_PRELOAD=%s",
+					    private_copy(SYSTEM_LIBRARY("libjemalloc.so.2"))));
+	do
+		g_ptr_array_add(words, (void *)*argv);
+	while (*argv++);
+	return child_spawn((const char *const *)words->pdata);
+}
+
+char *stack_text(json_t *stack)
+{
+	char *text = "";
+	json_t *frame;
+	size_t i;
+
+	json_array_foreach(j_array(stack, "frames"), i, frame)
+		if (!g_str_has_prefix(json_string_value(frame), "operator new"))
+			text = strf("%s%s<", text, json_string_value(frame));
+	return text;
+}
+
+static int64_t sum(json_t *heap, const char *part, bool at_start, const char *member)
+{
+	int64_t total = 0;
+	json_t *stack;
+	size_t i;
+
+	json_array_foreach(j_array(heap, "stacks"), i, stack) {
+		const char *text = stack_text(stack), *found = strstr(text, part);
+
+		if (found && (found == text || !at_start))
+			total += j_int(stack, member);
+	}
+	return total;
+}
+
+int64_t stacks_sum(json_t *heap, const char *start, const char *member)
+{
+	return sum(heap, start, true, member);
+}
+
+int64_t stacks_sum_through(json_t *heap, const char *part, const char *member)
+{
+	return sum(heap, part, false, member);
+}

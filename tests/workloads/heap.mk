@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+HEAP_BUILDS := leaky-static leaky-stripped leaky_new.so hooked-O0 hooked-first.so hooked-second.so
+WORKLOADS := $(filter-out %/hooked_plugin,$(WORKLOADS)) $(HEAP_BUILDS:%=$(WORKLOAD_DIR)/%)
+
+$(WORKLOAD_DIR)/leaky $(WORKLOAD_DIR)/leaky_new: WORKLOAD_FLAGS = -fomit-frame-pointer -fno-builtin
+$(WORKLOAD_DIR)/leaky-static: WORKLOAD_FLAGS = -static -fno-builtin
+$(WORKLOAD_DIR)/leaky-stripped: WORKLOAD_FLAGS = -static -s
+$(WORKLOAD_DIR)/hooked: WORKLOAD_FLAGS = -finstrument-functions
+$(WORKLOAD_DIR)/hooked-O0: WORKLOAD_FLAGS = -finstrument-functions -O0 -no-pie
+$(WORKLOAD_DIR)/hooked-first.so: WORKLOAD_FLAGS = -finstrument-functions -shared -fPIC
+$(WORKLOAD_DIR)/hooked-second.so: WORKLOAD_FLAGS = -finstrument-functions -shared -fPIC \
+	-DNAME=other_plugin -DFRAME=400
+
+$(WORKLOAD_DIR)/leaky-static $(WORKLOAD_DIR)/leaky-stripped: tests/workloads/leaky.c
+$(WORKLOAD_DIR)/hooked-O0: tests/workloads/hooked.c
+$(WORKLOAD_DIR)/hooked-first.so $(WORKLOAD_DIR)/hooked-second.so: tests/workloads/hooked_plugin.c
+
+$(patsubst %,$(WORKLOAD_DIR)/%,$(filter-out leaky_new.so,$(HEAP_BUILDS))):
+	@mkdir -p $(@D)
+	$(call say,CC)
+	$(Q)$(CC) $(WORKLOAD_CFLAGS) -o $@ $^ $(WORKLOAD_FLAGS)
+
+$(WORKLOAD_DIR)/leaky_new.so: tests/workloads/leaky_new.cpp
+	@mkdir -p $(@D)
+	$(call say,CXX)
+	$(Q)$(CXX) $(WORKLOAD_CFLAGS) -shared -fPIC -o $@ $<
