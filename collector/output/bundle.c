@@ -130,7 +130,10 @@ static bool may_be_the_traced(const struct packing *packing, u16 host, const str
 	struct trace *trace = packing->request->trace;
 	const char *hostname = catalog_property(trace->catalog, host, "hostname");
 	u64 end = (trace->start_realtime_ns + trace->end) / NSEC_PER_SEC;
+	g_autofree char *name = entry_name(packing, image);
 
+	if (g_hash_table_contains(packing->seen, name))
+		return true;
 	return packing->request->sysroot ||
 	       (!g_strcmp0(hostname, g_get_host_name()) && (u64)image_stat(image)->st_mtime <= end);
 }
@@ -147,9 +150,10 @@ static int add_binary(struct packing *packing, u16 host, const char *path, const
 		return leave_out(packing, path, "it is gone or unreadable");
 	if (image_open_fd(fd, path, packing->request->sysroot, &image))
 		return leave_out(packing, path, "not an ELF file");
-	if (*build_id ? strcmp(build_id, image_build_id(image)) != 0 :
-			!may_be_the_traced(packing, host, image))
+	if (*build_id && strcmp(build_id, image_build_id(image)) != 0)
 		return leave_out(packing, path, "not the build that was traced");
+	if (!*build_id && !may_be_the_traced(packing, host, image))
+		return leave_out(packing, path, "it may have changed, or be another machine's");
 	return add_image(packing, image);
 }
 

@@ -55,4 +55,21 @@ TEST(what_two_recorders_both_saw_counts_once)
 	EXPECT_GT(j_int(merged, "groups.syscall"), 12 * truth_int(truth, "rounds"));
 }
 
+TEST(a_session_can_be_followed_until_it_stops)
+{
+	struct child *shell =
+		SPAWN("sh", "-c", "echo ready; while read -r name; do test -e $name; done");
+	struct child *follower;
+
+	setenv("WAKELINE_SESSION_DIR", scratch_path("sessions"), 1);
+	child_wait_for(shell, "ready");
+	WAKELINE_OK("start", "--session", "live", "-o", "live.data", "-p", strf("%d", shell->pid));
+	follower = WAKELINE_SPAWN("dump", "--follow", "--session", "live", "-e", "sys_exit");
+	child_send(shell, "/first\n");
+	child_wait_for(follower, "path=/first");
+	WAKELINE_OK("stop", "--session", "live");
+	EXPECT_LACKS(child_finish_ok(follower).err, "incomplete");
+	EXPECT_EQ(1, WAKELINE("dump", "--follow", "--session", "live").status);
+}
+
 TEST_HARNESS_MAIN

@@ -313,6 +313,23 @@ TEST(dead_threads_and_their_sockets_do_not_weigh_on_checkpoints)
 	EXPECT_LT(j_len(WAKELINE_LINES("dump", "-i", "trace", "--all"), ""), 30);
 }
 
+TEST(a_flood_of_spans_that_never_end_is_bounded_and_pushes_out_nothing_else)
+{
+	struct trace_file file = trace_file_create("/dev/null");
+	json_t *restated;
+
+	add_opening(file);
+	for (u64 span = 1; span <= 100000; span++)
+		trace_file_add(file,
+			       EV(SPAN_BEGIN, time_of(span), 0, WORKER, .field = { WORK, span }));
+	rotate(&file, "trace");
+	trace_file_finish(file);
+	restated = WAKELINE_LINES("dump", "-i", "trace", "--all", "-e", "span_begin,command_line");
+	EXPECT_LT(j_len(restated, ""), 30000);
+	EXPECT_STREQ("span_begin", j_str(j_find_int(restated, "", "span", 100000), "event"));
+	EXPECT_STREQ("app --serve", j_str(j_find(restated, "", "event", "command_line"), "text"));
+}
+
 TEST(damage_is_a_loss_placed_in_time_and_later_events_read)
 {
 	struct trace_file file = trace_file_create("trace");

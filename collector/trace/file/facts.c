@@ -31,6 +31,19 @@ void facts_remove(struct facts *facts, struct fact_key key)
 	g_hash_table_remove(facts->by_key, fact);
 }
 
+/* A flood of one type, such as spans that never end, pushes out its own kind first. */
+static void make_room(struct facts *facts, u8 type)
+{
+	for (guint spared = 0; facts->bytes > facts->max_bytes && facts->by_use.head;) {
+		struct fact *oldest = facts->by_use.head->data;
+
+		if (oldest->key.type != type && spared++ < facts->by_use.length)
+			facts_use(facts, oldest);
+		else
+			facts_remove(facts, oldest->key);
+	}
+}
+
 struct fact *facts_put(struct facts *facts, u64 id, const struct event *ev)
 {
 	struct fact *fact = g_malloc(sizeof(*fact) + ev->size);
@@ -44,8 +57,7 @@ struct fact *facts_put(struct facts *facts, u64 id, const struct event *ev)
 		facts->by_key = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
 	facts_remove(facts, fact->key);
 	facts->bytes += sizeof(*fact) + ev->size;
-	while (facts->bytes > facts->max_bytes && facts->by_use.head)
-		facts_remove(facts, ((struct fact *)facts->by_use.head->data)->key);
+	make_room(facts, ev->type);
 	g_hash_table_add(facts->by_key, fact);
 	g_queue_push_tail_link(&facts->by_use, &fact->link);
 	return fact;

@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Files of earlier releases keep their answers; what a later one adds is passed over. */
+#include "events.h"
+#include "test.h"
+#include "trace/file/sink.h"
+
+/* Made by tests/data/record-format-sample. The program's own numbers are the answers. */
+TEST(the_sample_of_version_1_gives_its_answers)
+{
+	char *path = source_path("tests/data/format-1.data");
+	json_t *info = WAKELINE_JSON("info", "-i", path), *io = WAKELINE_JSON("io", "-i", path);
+	json_t *client = j_find_int(io, "connections", "pid", 152);
+	json_t *disk = j_find(io, "devices", "name", "vda");
+
+	EXPECT_TRUE(j_bool(info, "complete"));
+	EXPECT_EQ(5100, j_int(info, "events"));
+	EXPECT_EQ(989, j_int(info, "groups.sched"));
+	EXPECT_EQ(3145019678, j_int(info, "duration_ns"));
+	EXPECT_EQ(1798171953357655202, j_int(info, "start_realtime_ns"));
+	EXPECT_STREQ("tcp 127.0.0.1:37562 > 127.0.0.1:48591", j_str(client, "name"));
+	EXPECT_EQ(2000, j_int(client, "sent_bytes"));
+	EXPECT_EQ(18000, j_int(client, "received_bytes"));
+	EXPECT_EQ(0, j_int(client, "retransmitted"));
+	EXPECT_EQ(327680, j_int(j_find_int(disk, "processes", "pid", 154), "written_bytes"));
+	EXPECT_EQ(20, j_int(disk, "flushes"));
+	EXPECT_EQ(2, j_int(j_find(WAKELINE_JSON("funcs", "-i", path), "functions", "name", "main"),
+			   "calls"));
+	EXPECT_STREQ("cat", j_str(j_find(WAKELINE_JSON("syscalls", "-i", path), "failures",
+					 "object", "/no/such/file"),
+				  "comm"));
+}
+
+static void put_chunk(struct sink *sink, u32 kind, u32 nr_events, const u8 *payload, u32 size)
+{
+	struct chunk_header header = {
+		.kind = kind,
+		.size = size,
+		.nr_events = nr_events,
+		.nr_counted = nr_events,
+		.start_time = 1000,
+		.first_counted_time = 1000,
+		.last_counted_time = 1263,
+		.payload_checksum = payload_checksum(payload, size),
+	};
+
+	if (sink_put(sink, header, payload))
+		test_fail("%s", failure());
+}
+
+static void write_chunks(const u8 *columns, u32 size, u32 nr_events)
+{
+	struct sink sink;
+
+	sink_start(&sink, test_create_file("wakeline.data"));
+	put_chunk(&sink, 99, 0, (const u8 *)"a new kind", 10);
+	put_chunk(&sink, CHUNK_EVENTS, nr_events, columns, size);
+	sink_finish(&sink);
+	sink_release(&sink);
+}
+
+/* The example in Documentation/trace-format.md, with more that this release does not know. */
+TEST(unknown_chunks_types_and_fields_are_skipped)
+{
+	/* clang-format off */
+	static const u8 columns[] = {
+		0, 0, 0, 0, 3, 3,	0, 2, 5,	/* time, low */
+		0, 1, 1, 0, 3, 3,	0, 0, 1,	/* time, high */
+		0, 2, 1, 0, 3, 3,	1, 0, 0,	/* CPU */
+		0, 4, 0, 0, 3, 3,	200, 31, 31,	/* type */
+		0, 6, 3, 0, 3, 3,	14, 0, 4,	/* thread */
+		0, 9, 7, 0, 1, 1,	0xff,		/* a new common column */
+		31, 1, 2, 0, 2, 2,	3, 10,		/* sys_exit's ret */
+		31, 40, 9, 0, 1, 1,	0xff,		/* a new field, in a new coding */
+		31, 254, 1, 0, 2, 2,	3, 0,
+		31, 255, 0, 0, 2, 2,	'/', 'x',
+		200, 0, 1, 0, 1, 1,	5,		/* a new type */
+	};
+	/* clang-format on */
+	json_t *events;
+
+	write_chunks(columns, sizeof(columns), 3);
+	events = WAKELINE_LINES("dump");
+	ASSERT_EQ(2, j_len(events, ""));
+	EXPECT_EQ(1, j_int(events, "0.cpu"));
+	EXPECT_EQ(9, j_int(events, "0.tid"));
+	EXPECT_EQ(5, j_int(events, "0.ret"));
+	EXPECT_EQ(263, j_int(events, "1.time_ns"));
+	EXPECT_EQ(7, j_int(events, "1.tid"));
+	EXPECT_EQ(-2, j_int(events, "1.ret"));
+	EXPECT_STREQ("/x", j_str(events, "1.path"));
+	EXPECT_TRUE(j_bool(WAKELINE_JSON("info"), "complete"));
+}
+
+TEST(a_chunk_past_the_limits_is_damage_although_its_checksums_are_right)
+{
+	/* A column that claims to unpack to 256 MiB. */
+	static const u8 huge[] = { 0, 4, 0, 0, 1, 0x80, 0x80, 0x80, 0x80, 1, 0 };
+
+	write_chunks(huge, sizeof(huge), 3);
+	EXPECT_EQ(3, j_int(WAKELINE_JSON("info"), "lost"));
+	write_chunks(huge, 0, MAX_CHUNK_EVENTS + 1);
+	EXPECT_FALSE(j_bool(WAKELINE_JSON("info"), "complete"));
+}
+
+TEST_HARNESS_MAIN
