@@ -258,6 +258,19 @@ TEST(two_recordings_of_one_machine_count_shared_events_once_and_keep_their_own_n
 		     WAKELINE_OK("dump", "-i", "client", "-i", "client").out);
 }
 
+TEST(user_events_that_name_no_thread_go_to_the_one_on_their_cpu)
+{
+	struct trace_file kernel = trace_file_create("kernel"), user = trace_file_create("user");
+
+	trace_file_add(kernel, EV(SCHED_SWITCH, 10, 0, 0, .field = { CLIENT }));
+	trace_file_add(kernel, EV(SCHED_SWITCH, 10, 1, 0, .field = { SERVER }));
+	trace_file_finish(kernel);
+	trace_file_property(user, 20, "threads_unnamed", "yes");
+	trace_file_add(user, EV(FUNC_ENTRY, 20, 1, 1));
+	trace_file_finish(user);
+	EXPECT_EQ(SERVER, j_int(WAKELINE_LINES("dump", "-i", "kernel", "-i", "user"), "2.tid"));
+}
+
 TEST(different_clocks_of_one_machine_meet_in_real_time)
 {
 	for (int i = 0; i < 2; i++) {

@@ -7,6 +7,7 @@
 
 #include <xxhash.h>
 
+#include "trace/merge.h"
 #include "trace/schema.h"
 
 /* An interrupt, or the hypervisor, may come between the two. */
@@ -25,12 +26,14 @@ struct recent {
 
 struct cpu {
 	u32 current_tid;
+	u32 last_task; /* the last that was not idle or a stranger */
 	u32 count;
 	struct recent recent[NR_RECENT];
 };
 
 struct overlap {
 	struct cpu *cpus[MAX_CPUS + 1];
+	bool lacks_threads[MAX_MERGED]; /* by trace */
 	u16 compared_fields[WL_MAX_TYPES];
 	GHashTable *tracers; /* by thread id: a trace that has its history at present */
 	GHashTable *introducers; /* by thread id: the first that had it */
@@ -93,6 +96,7 @@ static bool admits_property(struct overlap *overlap, const struct coverage *from
 	u64 setter = KEY_INT(g_hash_table_lookup(overlap->properties, key));
 	bool wins = !setter || from->index < setter;
 
+	overlap->lacks_threads[from->index] |= !strcmp(key, "threads_unnamed");
 	g_hash_table_insert(overlap->properties, key, INT_KEY(wins ? from->index + 1 : setter));
 	return wins;
 }
@@ -208,6 +212,8 @@ static bool admits_once(struct overlap *overlap, const struct coverage *from, st
 		set_tracer(overlap, from, ev->sched_process_fork.child_tid);
 	if (ev->type == WL_EV_SCHED_SWITCH && ev->cpu != CPU_UNKNOWN)
 		cpu->current_tid = ev->sched_switch.next_tid;
+	if (cpu->current_tid && cpu->current_tid != WL_TID_OTHER)
+		cpu->last_task = cpu->current_tid;
 	if (ev->type == WL_EV_SCHED_SWITCH && ev->sched_switch.prev_state == WL_STATE_DEAD) {
 		g_hash_table_remove(overlap->tracers, INT_KEY(ev->tid));
 		g_hash_table_remove(overlap->introducers, INT_KEY(ev->tid));
@@ -223,8 +229,18 @@ static bool is_restated_activity(const struct coverage *from, const struct event
 						  event_schemas[ev->type].group != WL_GROUP_META);
 }
 
+/* A user-space trace may name only CPUs; the kernel's trace knows who was on them. */
+static bool find_thread(struct overlap *overlap, struct event *ev)
+{
+	if (ev->tid != WL_TID_OTHER)
+		ev->tid = cpu_of(overlap, ev)->last_task ?: ev->tid;
+	return ev->type != WL_EV_TASK;
+}
+
 bool overlap_admits(struct overlap *overlap, const struct coverage *from, struct event *ev)
 {
+	if (unlikely(overlap->lacks_threads[from->index]) && !find_thread(overlap, ev))
+		return false;
 	if (unlikely(is_restated_activity(from, ev))) {
 		const struct coverage *first =
 			g_hash_table_lookup(overlap->introducers, INT_KEY(ev->tid));
