@@ -20,7 +20,7 @@ static __always_inline enum wl_block_op block_op(u32 flags, u32 bytes)
 	return op < WL_BLOCK_OTHER ? op : WL_BLOCK_OTHER;
 }
 
-#define REQUEST_FIELDS(rq, bytes)                                                      \
+#define REQUEST_FIELDS(rq, bytes)                                                     \
 	disk_dev((rq)->q->disk), (rq)->__sector == ~0ULL ? 0 : (rq)->__sector, bytes, \
 		block_op((rq)->cmd_flags, (rq)->__data_len), opaque_id(address_of(rq))
 

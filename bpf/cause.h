@@ -11,7 +11,12 @@
 
 #include "task.h"
 
-enum context { IN_TASK, IN_SOFTIRQ, IN_HARDIRQ, NR_CONTEXTS };
+enum context {
+	IN_TASK,
+	IN_SOFTIRQ,
+	IN_HARDIRQ,
+	NR_CONTEXTS
+};
 
 struct cause {
 	u32 kind; /* enum wl_cause; TASK means that nothing was noted */

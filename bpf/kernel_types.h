@@ -23,7 +23,12 @@ typedef __s64 s64;
 #define TASK_NOLOAD 0x400
 #define SOFTIRQ_OFFSET 0x100
 
-enum { TIMER_SOFTIRQ = 1, NET_RX_SOFTIRQ = 3, BLOCK_SOFTIRQ = 4, HRTIMER_SOFTIRQ = 8 };
+enum {
+	TIMER_SOFTIRQ = 1,
+	NET_RX_SOFTIRQ = 3,
+	BLOCK_SOFTIRQ = 4,
+	HRTIMER_SOFTIRQ = 8
+};
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -242,6 +247,8 @@ struct request {
 
 #pragma clang attribute pop
 
-enum req_flag_bits { __REQ_PREFLUSH };
+enum req_flag_bits {
+	__REQ_PREFLUSH
+};
 
 #endif

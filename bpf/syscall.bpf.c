@@ -17,11 +17,11 @@ static __always_inline u64 syscall_id(u64 number)
 }
 
 /* Each load is kept apart: the verifier refuses a computed offset into regs. */
-#define pick(wanted, index, value)            \
-	if ((wanted) == (index)) {            \
-		u64 picked = (value);         \
-		barrier_var(picked);          \
-		return picked;                \
+#define pick(wanted, index, value)    \
+	if ((wanted) == (index)) {    \
+		u64 picked = (value); \
+		barrier_var(picked);  \
+		return picked;        \
 	}
 
 static __always_inline u64 argument(struct pt_regs *regs, u64 id, u32 index)
@@ -109,7 +109,8 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long ret)
 	if (unlikely(id >= WL_SYSCALL_COMPAT) && (u32)ret > (u32)-4096)
 		ret = (int)ret;
 	plan = &settings.syscalls[id].plan;
-	if (plan->path || plan->flags & WL_SYSCALL_CONNECTS || plan->flags & WL_SYSCALL_RETURNS_FD) {
+	if (plan->path || plan->flags & WL_SYSCALL_CONNECTS ||
+	    plan->flags & WL_SYSCALL_RETURNS_FD) {
 		s64 fd = plan->flags & WL_SYSCALL_RETURNS_FD ? ret : -1;
 
 		if (plan->flags & WL_SYSCALL_CONNECTS)

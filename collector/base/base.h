@@ -68,12 +68,19 @@ void set_failure(const char *format, ...) __printf(1, 2);
 		failed_with;              \
 	})
 
+static inline int negative_errno(void)
+{
+	int err = -errno;
+
+	return err < 0 ? err : -EIO;
+}
+
 /* The same for a call that set errno, whose text is appended. */
-#define fail_errno(format, ...)                                                   \
-	({                                                                        \
-		int saved_errno = errno;                                          \
-		set_failure(format ": %s", ##__VA_ARGS__, strerror(saved_errno)); \
-		saved_errno > 0 ? -saved_errno : -EIO;                            \
+#define fail_errno(format, ...)                                                  \
+	({                                                                       \
+		int saved_err = negative_errno();                                \
+		set_failure(format ": %s", ##__VA_ARGS__, strerror(-saved_err)); \
+		saved_err;                                                       \
 	})
 
 /* The last message; empty if there was none. */

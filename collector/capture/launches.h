@@ -25,7 +25,7 @@ struct launches {
 	u32 last_parent; /* of the task that was announced last, as one is before its exec */
 };
 
-int launches_create(const char *glob, struct wl_launch_filter *filter, struct launches **launches);
+int launches_create(const char *glob, struct wl_launch_filter *filter, struct launches **created);
 void launches_destroy(struct launches *launches);
 
 /* False if the event is of a process that was chosen by mistake. */

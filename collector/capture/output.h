@@ -19,7 +19,7 @@ enum predecessor {
 };
 
 /* Numbered files are removed, oldest first, while they take more than numbered_cap. */
-int output_create(const char *path, u64 numbered_cap, struct output **file);
+int output_create(const char *path, u64 numbered_cap, struct output **created);
 void output_destroy(struct output *file);
 
 /* Returns the descriptor of a new, empty draft, mode 0600 and the invoking user's. */

@@ -108,7 +108,7 @@ static inline struct wl_ring *capture_ring(const struct capture *capture, u32 cp
 }
 
 /* capture.c: the way of an event from the drain to the writer. */
-void capture_deliver(void *recording, struct event *ev);
+void capture_deliver(void *context, struct event *ev);
 void capture_tell_process(struct recording *recording, u32 pid, enum process_change change);
 /* Remembers the first failure to write, which ends the recording. */
 void capture_check_write(struct recording *recording, int err);
@@ -123,7 +123,7 @@ int recording_options_check(struct recording_options *options);
 void recording_sync_clock(struct recording *recording);
 /* Writes everything that has happened up to now. */
 void recording_catch_up(struct recording *recording);
-void recording_read_signals(void *recording, int fd);
+void recording_read_signals(void *context, int fd);
 
 /* recording_control.c */
 int recording_set_groups(struct recording *recording, u32 groups);

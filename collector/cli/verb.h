@@ -5,7 +5,13 @@
 
 #include "base/options.h"
 
-enum verb_section { VERB_RECORDING, VERB_SESSIONS, VERB_ANSWERS, VERB_FILES, NR_VERB_SECTIONS };
+enum verb_section {
+	VERB_RECORDING,
+	VERB_SESSIONS,
+	VERB_ANSWERS,
+	VERB_FILES,
+	NR_VERB_SECTIONS
+};
 
 struct verb {
 	const char *name;

@@ -5,7 +5,15 @@
 
 #include "base/base.h"
 
-enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_RED, STYLE_GREEN, STYLE_YELLOW, STYLE_BLUE };
+enum style {
+	STYLE_PLAIN,
+	STYLE_BOLD,
+	STYLE_DIM,
+	STYLE_RED,
+	STYLE_GREEN,
+	STYLE_YELLOW,
+	STYLE_BLUE
+};
 
 /* The escape code for stdout; "" unless that is a terminal and NO_COLOR is unset. */
 const char *terminal_style(enum style style);

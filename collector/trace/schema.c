@@ -12,10 +12,10 @@ const char *const group_names[WL_NR_GROUPS] = {
 	"sched", "irq", "block", "net", "syscall", "call", "probe", "heap", "stack", "meta",
 };
 
-#define NAME_AMONG(value, ...)                                           \
-	({                                                               \
-		static const char *const names[] = { __VA_ARGS__ };      \
-		(value) < ARRAY_SIZE(names) ? names[value] : NULL;       \
+#define NAME_AMONG(value, ...)                                      \
+	({                                                          \
+		static const char *const names[] = { __VA_ARGS__ }; \
+		(value) < ARRAY_SIZE(names) ? names[value] : NULL;  \
 	})
 
 const char *enumerated_name(enum field_format format, u64 value)

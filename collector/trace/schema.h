@@ -25,7 +25,14 @@ enum field_format {
 	FIELD_BLOCK_OP,
 };
 
-enum data_format { DATA_NONE, DATA_TEXT, DATA_STRINGS, DATA_ADDRESSES, DATA_WORDS, DATA_BYTES };
+enum data_format {
+	DATA_NONE,
+	DATA_TEXT,
+	DATA_STRINGS,
+	DATA_ADDRESSES,
+	DATA_WORDS,
+	DATA_BYTES
+};
 
 struct field_schema {
 	const char *name;
