@@ -12,6 +12,7 @@ static __always_inline enum wl_task_state state_left_in(struct task_struct *task
 		return WL_STATE_DEAD;
 	if (state & TASK_STOPPED_OR_TRACED)
 		return WL_STATE_STOPPED;
+	/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): the loader picks a case */
 	if (BPF_CORE_READ_BITFIELD(task, in_iowait))
 		return WL_STATE_IO_WAIT;
 	if ((state & (TASK_UNINTERRUPTIBLE | TASK_NOLOAD)) == TASK_UNINTERRUPTIBLE)

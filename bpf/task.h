@@ -11,8 +11,8 @@
 extern u32 named_tasks[NAMED_SLOTS];
 
 /* These take a task's address as a number, so that each is verified once. */
-u64 namespace_ids(u64 task);
-int write_task(u64 task, u64 ids, u32 flags);
+u64 namespace_ids(u64 address);
+int write_task(u64 address, u64 ids, u32 flags);
 
 /* Ids are pid << 32 | tid, as bpf_get_current_pid_tgid() has them. */
 #define ids_pid(ids) ((u32)((ids) >> 32))

@@ -17,7 +17,7 @@ struct catalog_host {
 	GHashTable *defined[WL_MAX_TYPES]; /* by the type that defines them, then by id */
 };
 
-struct catalog_host *catalog_add_host(struct catalog *catalog, u16 host);
+struct catalog_host *catalog_add_host(struct catalog *catalog, u16 index);
 
 static inline struct catalog_host *catalog_host(struct catalog *catalog, u16 host)
 {
