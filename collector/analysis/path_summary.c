@@ -215,6 +215,9 @@ static void add_segment(void *context, const struct segment *segment)
 		tally_add(&group->tallies[TALLY_CPUS], INT_KEY(segment->cpu + 1), ns);
 	} else if (segment->state == STATE_DISK) {
 		add_disk_details(summary->paths, group, segment);
+	} else if (segment->state == STATE_INTERRUPT) {
+		tally_add(&group->tallies[TALLY_DEVICES],
+			  segment_interrupt(summary->paths, segment), ns);
 	}
 }
 

@@ -289,7 +289,7 @@ static bool find_packet(const struct walk *walk, const struct interval *sleep, s
 	if (!(series_at(wakeups, sleep->end, &receipt) && receipt.time == sleep->end) &&
 	    !paths_receipt_after(walk->paths, thread, sleep, &receipt))
 		return false;
-	if (receipt.message.sender == NO_INDEX || receipt.message.sent > sleep->end)
+	if (!can_move_to(walk, receipt.message.sender) || receipt.message.sent > sleep->end)
 		return false;
 	link->message = receipt.message;
 	link->object = receipt.object;
@@ -359,19 +359,23 @@ static void explain_sleep(struct walk *walk, const struct interval *sleep, u64 s
 		.is_birth = sleep->flags & INTERVAL_FORKED,
 	};
 	bool inferred = sender_is_inferred(walk, sleep);
+	/* A packet can be an answer to the sleeper's own, made by the kernel alone. */
+	bool has_waker = sleep->waker != NO_INDEX && sleep->waker != top(walk)->thread->index &&
+			 !(inferred && walk->wakeups_only);
+	bool recorded = has_waker && is_recorded(walk, sleep->waker);
 	struct segment segment;
 
-	if (sleep->waker != NO_INDEX && !(inferred && walk->wakeups_only)) {
+	if (!recorded && sleep->state == STATE_NETWORK && !walk->wakeups_only &&
+	    find_packet(walk, sleep, &link)) {
+		follow(walk, &link);
+	} else if (has_waker) {
 		link.message.flags = inferred ? MESSAGE_INFERRED : 0;
 		link.message.sender = sleep->waker;
 		link.message.sent = sleep->end - sleep->woken_ago;
-		if (!walk->wakeups_only && is_recorded(walk, sleep->waker)) {
+		if (recorded && !walk->wakeups_only) {
 			find_cause(walk, &link.message);
 			link.floor = MIN(start, start_of_wait(walk, sleep, floor));
 		}
-		follow(walk, &link);
-	} else if (sleep->state == STATE_NETWORK && !walk->wakeups_only &&
-		   find_packet(walk, sleep, &link)) {
 		follow(walk, &link);
 	} else if (sleep->flags & (INTERVAL_WOKEN | INTERVAL_STOPPED) ||
 		   sleep->end < walk->timeline->end || !explain_unfinished(walk, sleep, &link)) {

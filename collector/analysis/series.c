@@ -10,6 +10,7 @@
 #define MAX_LANES ((SERIES_MAX_RECORD - 8) / 4)
 #define MAX_PACKED (10 + 5 + 5 * MAX_LANES)
 #define CACHE_BITS 10
+#define SLOTS_PER_SERIES 4
 
 struct block {
 	u64 first_time;
@@ -27,6 +28,8 @@ struct series {
 	u64 tail_first_time;
 	u32 record_size;
 	u32 nr_lanes;
+	struct unpacked *recent; /* may since have been given to another block */
+	u64 found; /* by the last search */
 	u64 last_time;
 	u32 last_lanes[];
 };
@@ -35,7 +38,7 @@ struct unpacked {
 	const struct series *series;
 	u64 block;
 	u32 count;
-	u8 records[BLOCK_RECORDS * SERIES_MAX_RECORD];
+	_Alignas(u64) u8 records[BLOCK_RECORDS * SERIES_MAX_RECORD];
 };
 
 static void series_release(void *object)
@@ -51,7 +54,7 @@ struct series *series_create(struct spool *spool, size_t record_size)
 {
 	struct series *series = g_malloc0(sizeof(*series) + record_size - 8);
 
-	g_assert(record_size >= 8 && record_size <= SERIES_MAX_RECORD && record_size % 4 == 0);
+	g_assert(record_size >= 8 && record_size <= SERIES_MAX_RECORD && record_size % 8 == 0);
 	series->spool = spool;
 	series->record_size = record_size;
 	series->nr_lanes = (record_size - 8) / 4;
@@ -71,6 +74,8 @@ static inline u64 take_varint(const u8 **at)
 {
 	u64 value = 0;
 
+	if (likely(**at < 0x80))
+		return *(*at)++;
 	for (int shift = 0;; shift += 7) {
 		u8 byte = *(*at)++;
 
@@ -109,8 +114,10 @@ void series_append(struct series *series, const void *record)
 	}
 	if (!series->tail_size)
 		series->tail_first_time = time;
-	for (u32 i = 0; i < nr_lanes; i++)
-		changed |= (u32)(lanes[i] != series->last_lanes[i]) << i;
+	for (u32 i = 0; i < nr_lanes; i += 2)
+		changed |= ((lanes[i] != series->last_lanes[i]) |
+			    (lanes[i + 1] != series->last_lanes[i + 1]) << 1)
+			   << i;
 
 	at = put_varint(series->tail + series->tail_size, time - series->last_time);
 	at = put_varint(at, changed);
@@ -132,20 +139,29 @@ u64 series_count(const struct series *series)
 	return series ? series->count : 0;
 }
 
+/* Records are too small for a call to memcpy() to pay. */
+static inline void copy_record(void *to, const void *from, u32 size)
+{
+	for (u32 at = 0; at + 16 <= size; at += 16) {
+		memcpy((u8 *)to + at, (const u8 *)from + at, 16);
+		__asm__("" : "+r"(at)); /* or the compiler makes the loop that call again */
+	}
+	if (size % 16)
+		memcpy((u8 *)to + size - 8, (const u8 *)from + size - 8, 8);
+}
+
 static void unpack(const struct series *series, const u8 *at, struct unpacked *out)
 {
+	u32 size = series->record_size;
 	u8 *record = out->records;
+	u64 time = 0;
 
-	memset(record, 0, series->record_size);
-	for (u32 n = 0; n < out->count; n++, record += series->record_size) {
+	memset(record, 0, at ? size : sizeof(out->records));
+	for (u32 n = 0; at && n < out->count; n++, record += size) {
 		u32 *lanes = (u32 *)record + 2;
-		u64 time;
 
 		if (n)
-			memcpy(record, record - series->record_size, series->record_size);
-		if (!at)
-			continue;
-		memcpy(&time, record, sizeof(time));
+			copy_record(record, record - size, size);
 		time += take_varint(&at);
 		memcpy(record, &time, sizeof(time));
 		for (u32 changed = take_varint(&at); changed; changed &= changed - 1) {
@@ -156,73 +172,99 @@ static void unpack(const struct series *series, const u8 *at, struct unpacked *o
 	}
 }
 
-static const struct unpacked *load_block(struct series *series, u64 block)
+static inline bool holds_block(const struct unpacked *slot, const struct series *series, u64 block)
+{
+	return slot && slot->series == series && slot->block == block &&
+	       (slot->count == BLOCK_RECORDS ||
+		block * BLOCK_RECORDS + slot->count == series->count);
+}
+
+static void fetch_block(struct series *series, u64 block)
 {
 	struct unpacked *cache = spool_shared(series->spool, sizeof(*cache) << CACHE_BITS);
-	u64 hash = (KEY_INT(series) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS)) + block;
-	struct unpacked *slot = &cache[hash % (1U << CACHE_BITS)];
-	u32 count = MIN(series->count - block * BLOCK_RECORDS, BLOCK_RECORDS);
+	u64 hash = KEY_INT(series) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS);
+	/* A series keeps to a few slots, so that a long walk stays in the processor's cache. */
+	struct unpacked *slot = &cache[(hash + block % SLOTS_PER_SERIES) % (1U << CACHE_BITS)];
 
-	if (likely(slot->series == series && slot->block == block && slot->count == count))
-		return slot;
+	series->recent = slot;
+	if (holds_block(slot, series, block))
+		return;
 	slot->series = series;
 	slot->block = block;
-	slot->count = count;
+	slot->count = MIN(series->count - block * BLOCK_RECORDS, BLOCK_RECORDS);
 	unpack(series,
-	       count < BLOCK_RECORDS ? series->tail :
-				       spool_read(series->spool, series->blocks[block].offset,
-						  series->blocks[block].size),
+	       slot->count < BLOCK_RECORDS ? series->tail :
+					     spool_read(series->spool, series->blocks[block].offset,
+							series->blocks[block].size),
 	       slot);
-	return slot;
+}
+
+static inline const u8 *load_block(struct series *series, u64 block)
+{
+	if (unlikely(!holds_block(series->recent, series, block)))
+		fetch_block(series, block);
+	return series->recent->records;
 }
 
 bool series_get(struct series *series, u64 index, void *record)
 {
-	const struct unpacked *block;
-
 	if (index >= series_count(series))
 		return false;
-	block = load_block(series, index / BLOCK_RECORDS);
-	memcpy(record, block->records + index % BLOCK_RECORDS * series->record_size,
-	       series->record_size);
+	copy_record(record,
+		    load_block(series, index / BLOCK_RECORDS) +
+			    index % BLOCK_RECORDS * series->record_size,
+		    series->record_size);
 	return true;
 }
 
-static u64 blocks_started_by(const struct series *series, u64 time)
+static inline bool starts_by(const struct series *series, u64 block, u64 time)
+{
+	if (block < series->count / BLOCK_RECORDS)
+		return series->blocks[block].first_time <= time;
+	return block * BLOCK_RECORDS < series->count && series->tail_first_time <= time;
+}
+
+/* The last block that starts at or before the time, which the first does. */
+static u64 search_blocks(const struct series *series, u64 time)
 {
 	u64 low = 0, high = series->count / BLOCK_RECORDS;
 
-	if (series->tail_size && series->tail_first_time <= time)
-		return high + 1;
 	while (low < high) {
-		u64 middle = (low + high) / 2;
+		u64 middle = (low + high + 1) / 2;
 
-		if (series->blocks[middle].first_time <= time)
-			low = middle + 1;
+		if (starts_by(series, middle, time))
+			low = middle;
 		else
-			high = middle;
+			high = middle - 1;
 	}
 	return low;
 }
 
+/* Most searches end next to where the last one did. */
 u64 series_count_until(struct series *series, u64 time)
 {
-	u64 blocks = series ? blocks_started_by(series, time) : 0;
-	const struct unpacked *block;
-	u32 low = 0, high;
+	u64 block, at;
+	const u8 *records;
+	u32 size;
 
-	if (!blocks)
+	if (!series || !starts_by(series, 0, time))
 		return 0;
-	block = load_block(series, blocks - 1);
-	for (high = block->count; low < high;) {
-		u32 middle = (low + high) / 2;
-		u64 found;
-
-		memcpy(&found, block->records + (size_t)middle * series->record_size, 8);
-		if (found <= time)
-			low = middle + 1;
-		else
-			high = middle;
+	block = series->found / BLOCK_RECORDS;
+	at = series->found % BLOCK_RECORDS;
+	if (unlikely(!starts_by(series, block, time))) {
+		block = starts_by(series, block - 1, time) ? block - 1 :
+							     search_blocks(series, time);
+		at = BLOCK_RECORDS - 1;
+	} else if (unlikely(starts_by(series, block + 1, time))) {
+		block = search_blocks(series, time);
+		at = 0;
 	}
-	return (blocks - 1) * BLOCK_RECORDS + low;
+	records = load_block(series, block);
+	size = series->record_size;
+	while (at && *(const u64 *)(records + at * size) > time)
+		at--;
+	while (at + 1 < series->recent->count && *(const u64 *)(records + (at + 1) * size) <= time)
+		at++;
+	series->found = block * BLOCK_RECORDS + at;
+	return series->found + 1;
 }

@@ -6,6 +6,7 @@
  */
 #include "analysis/states.h"
 
+#include "analysis/wakeups.h"
 #include "trace/schema.h"
 
 const char *const state_names[NR_STATES] = {
@@ -23,15 +24,6 @@ enum phase {
 	PHASE_GONE
 };
 
-struct wakeup {
-	u64 time;
-	u64 request;
-	enum state state;
-	u32 flags; /* 0 if there is none */
-	u32 waker;
-	bool by_kernel;
-};
-
 struct tracked {
 	const struct thread *thread;
 	enum phase phase;
@@ -40,6 +32,7 @@ struct tracked {
 	u32 stack;
 	u64 since;
 	u64 last_seen;
+	u64 version;
 	struct wakeup early; /* one that found it still on its CPU */
 	struct times times;
 	struct life life;
@@ -173,6 +166,7 @@ static void emit(struct states *states, struct tracked *t, enum state state, u64
 	} else if (interval.start == interval.end) {
 		return;
 	}
+	t->version++;
 	t->times.ns[state] += interval.end - interval.start;
 	t->since = interval.end;
 	if (states->sink.interval)
@@ -226,6 +220,7 @@ static bool pass_gaps(struct states *states, struct tracked *t, u64 now)
 
 static void enter(struct tracked *t, enum phase phase, u32 flags)
 {
+	t->version++;
 	t->phase = phase;
 	t->flags = flags;
 	if (phase != PHASE_ASLEEP) {
@@ -283,6 +278,8 @@ static struct tracked *found_running(struct states *states, const struct event *
 	/* Switches between unrecorded tasks are not seen, but a CPU with a queue is not idle. */
 	if (!t && ev->tid && cpu->thread && !cpu->thread->tid && cpu->last_wanted > cpu->since)
 		since = cpu->last_wanted;
+	else if (!t && ev->tid && cpu->thread && cpu->thread->tid == WL_TID_OTHER)
+		since = MAX(cpu->since, cpu->last_wanted);
 	occupy(states, ev->host, ev->cpu, ev->thread, since);
 	return t;
 }
@@ -340,14 +337,8 @@ static void switch_out(struct states *states, struct tracked *t, const struct ev
 static void end_sleep(struct states *states, struct tracked *t, u64 now,
 		      const struct wakeup *wakeup)
 {
-	struct wakeup ended = *wakeup;
+	struct wakeup ended = t->flags & INTERVAL_IO_WAIT ? wakeup_from_io(wakeup) : *wakeup;
 
-	/* Whichever part of the kernel finishes its I/O, the sleeper said what it waited for. */
-	if (t->flags & INTERVAL_IO_WAIT && (ended.state != STATE_BLOCKED || ended.by_kernel) &&
-	    ended.state != STATE_NETWORK) {
-		ended.state = STATE_DISK;
-		ended.waker = NO_INDEX;
-	}
 	emit(states, t, ended.state, now, &ended);
 	t->early.flags = 0;
 	enter(t, PHASE_QUEUED, 0);
@@ -385,55 +376,6 @@ static void on_switch(struct states *states, const struct event *ev)
 	occupy(states, ev->host, ev->cpu, ev->peer, ev->time);
 	if (!t)
 		cpu_of(states, ev->host, ev->cpu)->tracked = NULL;
-}
-
-/* The idle task and threaded handlers wake nobody of their own accord. */
-static bool serves_interrupts(const struct thread *thread)
-{
-	return !thread->tid || !strncmp(thread->comm, "irq/", 4) ||
-	       !strncmp(thread->comm, "napi/", 5);
-}
-
-static struct wakeup wakeup_of(struct states *states, const struct event *ev)
-{
-	struct wakeup wakeup = { .time = ev->time, .flags = INTERVAL_WOKEN, .waker = NO_INDEX };
-	const struct thread *sender = NULL;
-	const struct cpu *cpu;
-
-	switch (ev->sched_waking.cause) {
-	case WL_CAUSE_TASK:
-		if (serves_interrupts(ev->thread)) {
-			cpu = cpu_of(states, ev->host, ev->cpu);
-			wakeup.state = cpu && cpu->receiver == ev->thread ? STATE_NETWORK :
-									    STATE_INTERRUPT;
-			break;
-		}
-		wakeup.state = STATE_BLOCKED;
-		wakeup.waker = ev->thread->index;
-		wakeup.by_kernel = ev->thread->flags & WL_TASK_KERNEL;
-		break;
-	case WL_CAUSE_TIMER:
-		wakeup.state = STATE_TIMER;
-		break;
-	case WL_CAUSE_DISK:
-		wakeup.state = STATE_DISK;
-		wakeup.request = ev->sched_waking.detail;
-		break;
-	case WL_CAUSE_NET:
-		wakeup.state = STATE_NETWORK;
-		if (ev->sched_waking.detail)
-			sender = catalog_find_thread(states->trace->catalog, ev->host,
-						     ev->sched_waking.detail);
-		if (sender) {
-			wakeup.waker = sender->index;
-			wakeup.flags |= INTERVAL_BY_PACKET;
-			wakeup.time -= MIN(ev->sched_waking.sent_ago_ns, ev->time);
-		}
-		break;
-	default:
-		wakeup.state = STATE_INTERRUPT;
-	}
-	return wakeup;
 }
 
 static void wake(struct states *states, const struct event *ev, const struct wakeup *wakeup)
@@ -477,7 +419,9 @@ static void join_queue(struct states *states, const struct event *ev, u64 index)
 
 static void on_waking(struct states *states, const struct event *ev)
 {
-	struct wakeup wakeup = wakeup_of(states, ev);
+	const struct cpu *cpu = cpu_of(states, ev->host, ev->cpu);
+	struct wakeup wakeup =
+		wakeup_of(states->trace->catalog, ev, cpu && cpu->receiver == ev->thread);
 
 	wake(states, ev, &wakeup);
 	join_queue(states, ev, ev->sched_waking.target_cpu);
@@ -665,6 +609,13 @@ void states_times(const struct states *states, const struct thread *thread, u64 
 	*times = t->times;
 	if (t->phase != PHASE_GONE && now > t->since)
 		times->ns[open_state(t)] += now - t->since;
+}
+
+const u64 *states_version(const struct states *states, const struct thread *thread)
+{
+	const struct tracked *t = find(states, thread);
+
+	return t ? &t->version : NULL;
 }
 
 const struct life *states_life(const struct states *states, const struct thread *thread)

@@ -57,7 +57,7 @@ struct interval {
 	u32 waker; /* a thread's index, or NO_INDEX */
 	u32 woken_ago; /* the waker did its part this many nanoseconds before the end */
 	u32 stack; /* at the start of a sleep: a stack's index, or NO_INDEX */
-	u64 request; /* the disk request that ended it, or 0 */
+	u64 request; /* the disk request, or the number of the interrupt, that ended it; or 0 */
 };
 
 /* Who had a CPU: maybe its idle task, or a thread outside the scope that was last seen there. */
@@ -106,6 +106,12 @@ enum state states_current(const struct states *states, const struct thread *thre
  */
 void states_times(const struct states *states, const struct thread *thread, u64 now,
 		  struct times *times);
+
+/*
+ * A number that stays the same for as long as the thread's time all goes to its
+ * current state. It lives as long as states. NULL if the thread is not tracked.
+ */
+const u64 *states_version(const struct states *states, const struct thread *thread);
 
 /* NULL if the thread was never seen or is not traced. Complete after states_finish(). */
 const struct life *states_life(const struct states *states, const struct thread *thread);

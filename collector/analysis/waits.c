@@ -163,6 +163,18 @@ bool segment_waiter_wait(struct paths *paths, const struct segment *segment, str
 	return true;
 }
 
+const char *segment_interrupt(struct paths *paths, const struct segment *segment)
+{
+	const struct thread *thread = timeline_thread(paths->timeline, segment->thread);
+	struct interval sleep;
+
+	if (segment->state != STATE_INTERRUPT ||
+	    !timeline_state_at(paths->timeline, thread, segment->asleep_at, &sleep) ||
+	    !sleep.request)
+		return NULL;
+	return catalog_name(paths->timeline->catalog, thread->host, WL_EV_IRQ_NAME, sleep.request);
+}
+
 void wait_append(GString *text, const struct wait *wait)
 {
 	const char *object = wait->object;

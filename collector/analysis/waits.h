@@ -34,6 +34,9 @@ void segment_wait(struct paths *paths, const struct segment *segment, struct wai
 /* Its waiter's wait; false if it has no waiter. */
 bool segment_waiter_wait(struct paths *paths, const struct segment *segment, struct wait *wait);
 
+/* The name of the interrupt that ended the segment's sleep; NULL if none is known. */
+const char *segment_interrupt(struct paths *paths, const struct segment *segment);
+
 /* Parts of a disk segment. What is left of it passed before the request was made. */
 struct disk_wait {
 	const char *device;

@@ -83,6 +83,8 @@ void segment_json(struct json *json, struct paths *paths, const struct segment *
 		put_wait(json, &waiter_wait);
 		json_end_object(json);
 	}
+	if (segment->state == STATE_INTERRUPT)
+		json_put_string(json, "interrupt", segment_interrupt(paths, segment));
 	if (has_disk)
 		put_disk(json, catalog, &disk);
 }

@@ -54,6 +54,31 @@ TEST(a_pipeline_takes_as_long_as_its_slowest_stage)
 	EXPECT_LE(j_len(path, "summary"), 20);
 }
 
+TEST(a_server_outside_the_recording_is_named_and_once_added_gets_the_time)
+{
+	char *web = workload_path("web"), *port = strf("%d", free_loopback_port());
+	struct child *server = SPAWN(web, "serve", "127.0.0.1", port);
+	char *pid = strf("%d", server->pid);
+
+	child_wait_for(server, "listening");
+	WAKELINE_OK("record", "--", web, "fetch", "127.0.0.1", port, "/slow", "4");
+	EXPECT_CONTAINS(WAKELINE_OK("path").out, strf("add -p %s", pid));
+	WAKELINE_OK("record", "-p", pid, "--", web, "fetch", "127.0.0.1", port, "/slow", "4");
+	EXPECT_CONTAINS(path_lines(path_check(WAKELINE_JSON("path"))), "timer worker/");
+}
+
+TEST(the_report_of_a_failed_command_shows_its_last_failing_syscalls)
+{
+	json_t *run;
+
+	EXPECT_EQ(3, WAKELINE("record", "--", "sh", "-c", "cat absent.conf; exit 3").status);
+	run = j_get(WAKELINE_JSON("report"), "failed_runs.0");
+	EXPECT_EQ(3, j_int(run, "exit_status"));
+	EXPECT_STREQ("ENOENT",
+		     j_str(j_find(run, "last_failing_syscalls", "object", "absent.conf"), "error"));
+	EXPECT_CONTAINS(WAKELINE_OK("report").out, "exited with status 3: sh -c cat absent.conf");
+}
+
 static struct child *start_nginx(int port, int back_end_port)
 {
 	char *config =

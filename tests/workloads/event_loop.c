@@ -131,6 +131,6 @@ int main(int argc, char **argv)
 	kill(other, SIGKILL);
 	kill(server, SIGKILL);
 	kill(back_end, SIGKILL);
-	printf("server=%d other=%d back_end=%d\n", server, other, back_end);
+	printf("client=%d other=%d back_end=%d\n", getpid(), other, back_end);
 	return 0;
 }
