@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* /dev/wakeline; wakeline/ioctl.h describes it. */
+#include <linux/capability.h>
+#include <linux/fs.h>
+#include <linux/miscdevice.h>
+#include <linux/module.h>
+#include <linux/nospec.h>
+#include <linux/poll.h>
+#include <linux/uaccess.h>
+
+#include "hooks.h"
+#include "ring.h"
+#include "uprobe.h"
+
+/* NULL until WL_IOC_CREATE, then fixed until the release: callers need no lock. */
+static struct session *session_of(struct file *file)
+{
+	return smp_load_acquire(&file->private_data);
+}
+
+static int device_open(struct inode *inode, struct file *file)
+{
+	/* Whatever mode the device node was given: a recording sees every process. */
+	if (!capable(CAP_SYS_ADMIN))
+		return -EPERM;
+	file->private_data = NULL;
+	return nonseekable_open(inode, file);
+}
+
+/* Runs when the last descriptor and the last mapping are gone, however their process ended. */
+static int device_release(struct inode *inode, struct file *file)
+{
+	if (file->private_data)
+		session_destroy(file->private_data);
+	return 0;
+}
+
+static long create(struct file *file, const void __user *request)
+{
+	struct session *s;
+
+	if (session_of(file))
+		return -EBUSY;
+	s = session_create(request);
+	if (IS_ERR(s))
+		return PTR_ERR(s);
+	if (cmpxchg(&file->private_data, NULL, s)) {
+		session_destroy(s);
+		return -EBUSY;
+	}
+	return nr_cpu_ids;
+}
+
+static long set_scope(struct session *s, const void __user *from)
+{
+	struct wl_scope_request request;
+	u8 *scope, before;
+
+	if (copy_from_user(&request, from, sizeof(request)))
+		return -EFAULT;
+	if (request.pid >= WL_PID_LIMIT || request.scope > WL_SCOPE_COLLECTOR)
+		return -EINVAL;
+	scope = &s->scope[array_index_nospec(request.pid, WL_PID_LIMIT)];
+	before = xchg(scope, request.scope);
+	if (request.scope == WL_SCOPE_CHOSEN && before != WL_SCOPE_CHOSEN)
+		uprobes_extend(s);
+	return 0;
+}
+
+static long get_scope(struct session *s, unsigned long pid)
+{
+	if (pid >= WL_PID_LIMIT)
+		return -EINVAL;
+	return READ_ONCE(s->scope[array_index_nospec(pid, WL_PID_LIMIT)]);
+}
+
+static long session_ioctl(struct session *s, unsigned int command, unsigned long value)
+{
+	void __user *pointer = (void __user *)value;
+
+	switch (command) {
+	case WL_IOC_SET_GROUPS:
+		return value >> WL_NR_GROUPS ? -EINVAL : hooks_set_groups(s, value);
+	case WL_IOC_SET_SCOPE:
+		return set_scope(s, pointer);
+	case WL_IOC_GET_SCOPE:
+		return get_scope(s, value);
+	case WL_IOC_ACKNOWLEDGE:
+		/* Before the reader looks at the rings, or a wake-up in between would be lost. */
+		smp_store_mb(s->rung, false);
+		return 0;
+	case WL_IOC_ATTACH:
+		return uprobes_attach(s, pointer);
+	case WL_IOC_REMOVE:
+		return uprobes_remove(s, pointer);
+	case WL_IOC_DETACH:
+		return uprobes_detach(s, value);
+	default:
+		return -ENOTTY;
+	}
+}
+
+static long device_ioctl(struct file *file, unsigned int command, unsigned long value)
+{
+	struct session *s = session_of(file);
+
+	if (command == WL_IOC_VERSION)
+		return WL_ABI_VERSION;
+	if (command == WL_IOC_CREATE)
+		return create(file, (void __user *)value);
+	return s ? session_ioctl(s, command, value) : -ENXIO;
+}
+
+static int device_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct session *s = session_of(file);
+
+	return s ? rings_map(s, vma) : -ENXIO;
+}
+
+static __poll_t device_poll(struct file *file, poll_table *table)
+{
+	struct session *s = session_of(file);
+
+	if (!s)
+		return EPOLLERR;
+	poll_wait(file, &s->readers, table);
+	return READ_ONCE(s->rung) ? EPOLLIN | EPOLLRDNORM : 0;
+}
+
+static const struct file_operations device_operations = {
+	/* Keeps the module loaded for as long as any recording exists. */
+	.owner = THIS_MODULE,		.open = device_open, .release = device_release,
+	.unlocked_ioctl = device_ioctl, .mmap = device_mmap, .poll = device_poll,
+};
+
+static struct miscdevice device = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = WL_DEVICE_NAME,
+	.fops = &device_operations,
+	.mode = 0600,
+};
+
+static int __init wakeline_init(void)
+{
+	return hooks_find() ?: misc_register(&device);
+}
+
+static void __exit wakeline_exit(void)
+{
+	misc_deregister(&device);
+}
+
+module_init(wakeline_init);
+module_exit(wakeline_exit);
+MODULE_DESCRIPTION("Wakeline's tracing back end");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* The record of one hit; wakeline/uprobe.h has its layout. */
+#include <linux/random.h>
+#include <linux/uaccess.h>
+
+#include "stack.h"
+#include "task.h"
+#include "uprobe.h"
+
+#define SAMPLE_FACTORS 4
+
+static bool register_is_valid(u8 index)
+{
+	return index < WL_NR_REGISTERS || index == WL_REG_NONE;
+}
+
+bool uprobe_site_is_valid(const struct wl_uprobe_site *site)
+{
+	if (site->flags & ~WL_SITE_RETURN || site->nr_values > WL_UPROBE_MAX_VALUES ||
+	    site->strings >> site->nr_values || site->stack_bytes > WL_MAX_STACK)
+		return false;
+	for (u32 i = 0; i < site->nr_values; i++) {
+		const struct wl_uprobe_value *value = &site->values[i];
+
+		if (!register_is_valid(value->base) || !register_is_valid(value->index) ||
+		    value->shift >= BITS_PER_TYPE(u64) || value->load > sizeof(u64))
+			return false;
+	}
+	return true;
+}
+
+static u64 read_register(const struct pt_regs *regs, u8 index)
+{
+	BUILD_BUG_ON(offsetof(struct pt_regs, sp) != WL_REG_SP * sizeof(u64));
+	return index < WL_NR_REGISTERS ? ((const u64 *)regs)[index] : 0;
+}
+
+/* Returns a bit for each value that could not be read. Strings are paged in for later. */
+static u32 read_values(const struct wl_uprobe_site *site, const struct pt_regs *regs, u64 *values)
+{
+	u32 unreadable = 0;
+
+	for (u32 i = 0; i < site->nr_values; i++) {
+		const struct wl_uprobe_value *how = &site->values[i];
+		u64 sum = read_register(regs, how->base) +
+			  (read_register(regs, how->index) << how->shift) + how->offset;
+
+		if (!how->load)
+			values[i] = sum;
+		else if (copy_from_user(&values[i], u64_to_user_ptr(sum), how->load))
+			unreadable |= BIT(i);
+		if (site->strings & BIT(i) &&
+		    !strnlen_user(u64_to_user_ptr(values[i]), WL_UPROBE_STRING_SIZE - 1))
+			unreadable |= BIT(i);
+	}
+	return unreadable;
+}
+
+static bool is_sampled(const struct wl_uprobe_site *site, const u64 *values)
+{
+	u64 size = 1;
+
+	if (!site->sample_bytes)
+		return true;
+	for (u32 i = 0; i < SAMPLE_FACTORS; i++) {
+		if (site->sample_values & BIT(i))
+			size *= values[i];
+	}
+	return size >= site->sample_bytes || get_random_u64() % site->sample_bytes < size;
+}
+
+static u32 copy_strings(char *to, const struct wl_uprobe_site *site, const u64 *values)
+{
+	u32 unreadable = 0;
+
+	pagefault_disable();
+	for (u32 i = 0; i < site->nr_values; i++) {
+		if (!(site->strings & BIT(i)))
+			continue;
+		if (strncpy_from_user(to, u64_to_user_ptr(values[i]), WL_UPROBE_STRING_SIZE - 1) <
+		    0) {
+			memset(to, 0, WL_UPROBE_STRING_SIZE);
+			unreadable |= BIT(i);
+		}
+		to += WL_UPROBE_STRING_SIZE;
+	}
+	pagefault_enable();
+	return unreadable;
+}
+
+void uprobe_write_hit(struct session *s, const struct wl_uprobe_site *site, u32 id,
+		      struct pt_regs *regs, struct ids ids)
+{
+	u32 values_size = site->nr_values * sizeof(u64);
+	u32 fixed_size = values_size + hweight16(site->strings) * WL_UPROBE_STRING_SIZE;
+	u64 values[WL_UPROBE_MAX_VALUES] = {};
+	struct wl_uprobe_hit hit = { .site = id, .ip = regs->ip, .sp = regs->sp };
+	u32 size = fixed_size;
+	struct wl_record *record;
+
+	if (on_sig_stack(regs->sp))
+		hit.flags |= WL_HIT_SIGNAL_STACK;
+	/* All that may sleep comes first: an open reservation holds up the reader. */
+	hit.unreadable = read_values(site, regs, values);
+	if (site->stack_bytes && is_sampled(site, values)) {
+		u32 room = WL_MAX_RECORD -
+			   WL_RECORD_SIZE(WL_NR_FIELDS(uprobe_hit), fixed_size + REGISTERS_SIZE);
+
+		hit.flags |= WL_HIT_STACK;
+		size += stack_copy_size(regs, min_t(u32, site->stack_bytes, room));
+	}
+
+	preempt_disable();
+	announce(s, current, ids, true);
+	record = ring_reserve(s, WL_NR_FIELDS(uprobe_hit), size);
+	if (record) {
+		void *data = &record->field[WL_NR_FIELDS(uprobe_hit)];
+
+		memcpy(data, values, values_size);
+		if (site->strings)
+			hit.unreadable |= copy_strings(data + values_size, site, values);
+		if (hit.flags & WL_HIT_STACK)
+			stack_copy(data + fixed_size, regs, size - fixed_size);
+		*(struct wl_uprobe_hit *)record->field = hit;
+		ring_commit(record, WL_EV_UPROBE_HIT, WL_NR_FIELDS(uprobe_hit), size, ids.tid);
+	}
+	preempt_enable();
+}
