@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The sched group: switches, wake-ups, migrations and CPU frequency. */
+#include <linux/sched/task_stack.h>
 #include <trace/events/power.h>
 #include <trace/events/sched.h>
 #include <trace/events/workqueue.h>
@@ -50,7 +51,7 @@ static void on_switch(void *data, bool preempted, struct task_struct *prev,
 	next_tid = visible_tid(s, next, next_ids, next_traced, prev_ids);
 	left_in = state_left_in(prev, preempted, state);
 	if (unlikely(group_is_on(s, STACK)) && left_in != WL_STATE_RUNNABLE && prev->mm &&
-	    !(prev->flags & PF_KTHREAD) && is_chosen(s, prev_ids))
+	    !(prev->flags & PF_KTHREAD) && task_pt_regs(prev)->sp && is_chosen(s, prev_ids))
 		write_sleep_stack(s, prev_tid);
 	ring_write(s, SCHED_SWITCH, sched_switch, prev_tid, next_tid, left_in);
 }

@@ -5,12 +5,17 @@
 #include "ring.h"
 #include "stack.h"
 
-/* The stack counts up to the first page that is not in memory. */
+/*
+ * The main thread's frames end at its arguments, and another's at its control block. Any other
+ * stack counts up to the first page that is not in memory.
+ */
 u32 stack_copy_size(const struct pt_regs *regs, u32 limit)
 {
 	u32 size = 0;
 	char byte;
 
+	limit = min3((unsigned long)limit, current->mm->start_stack - regs->sp,
+		     current->thread.fsbase - regs->sp);
 	while (size < limit && !copy_from_user_nofault(&byte, (void __user *)(regs->sp + size), 1))
 		size += PAGE_SIZE - offset_in_page(regs->sp + size);
 	return REGISTERS_SIZE + min(size, limit);
