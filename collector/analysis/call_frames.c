@@ -98,8 +98,10 @@ static void announce_push(struct calls *calls, const struct call_stack *stack,
 {
 	if (!calls->has_stack_observers || !calls->started)
 		return;
-	for_each_observer(calls, observer) if (observer->push)
-		observer->push(observer->context, stack->thread->thread, frame->node, stack->time);
+	for_each_observer(calls, observer)
+		if (observer->push)
+			observer->push(observer->context, stack->thread->thread, frame->node,
+				       stack->time);
 }
 
 static void announce_pop(struct calls *calls, const struct call_stack *stack,
@@ -107,8 +109,10 @@ static void announce_pop(struct calls *calls, const struct call_stack *stack,
 {
 	if (!calls->has_stack_observers || !calls->started)
 		return;
-	for_each_observer(calls, observer) if (observer->pop) observer->pop(
-		observer->context, stack->thread->thread, frame->node, stack->time, call);
+	for_each_observer(calls, observer)
+		if (observer->pop)
+			observer->pop(observer->context, stack->thread->thread, frame->node,
+				      stack->time, call);
 }
 
 void announce_pushes(struct calls *calls, const struct call_stack *stack)
@@ -153,8 +157,9 @@ void report_call(struct calls *calls, struct call *call)
 		call->flags |= CALL_ACROSS_LOSS;
 	if (call->thread != call->end_thread)
 		call->flags |= CALL_MOVED;
-	for_each_observer(calls, observer) if (observer->call)
-		observer->call(observer->context, call);
+	for_each_observer(calls, observer)
+		if (observer->call)
+			observer->call(observer->context, call);
 }
 
 void close_frames(struct calls *calls, struct call_stack *stack, u32 keep, u32 flags)

@@ -149,8 +149,10 @@ void report_stray_exit(struct calls *calls, const struct event *ev, u64 function
 {
 	if (ev->flags & EVENT_CONTEXT)
 		return;
-	for_each_observer(calls, observer) if (observer->stray_exit) observer->stray_exit(
-		observer->context, ev->thread, get_symbol(calls, ev->host, function));
+	for_each_observer(calls, observer)
+		if (observer->stray_exit)
+			observer->stray_exit(observer->context, ev->thread,
+					     get_symbol(calls, ev->host, function));
 }
 
 static void on_loss(struct calls *calls, const struct event *ev)

@@ -176,8 +176,9 @@ static void end_syscall(struct timeline *timeline, const struct thread *thread,
 			history->syscalls = series_create(timeline->spool, sizeof(history->open));
 		series_append(history->syscalls, &history->open);
 	}
-	for_each_listener(p, listener) if (listener->syscall)
-		listener->syscall(listener->context, thread, &history->open);
+	for_each_listener(p, listener)
+		if (listener->syscall)
+			listener->syscall(listener->context, thread, &history->open);
 }
 
 static void abandon_syscall(struct timeline *timeline, const struct thread *thread,
@@ -265,8 +266,9 @@ static void finish(struct timeline *timeline)
 	for (guint i = 0; i < p->histories->len; i++)
 		abandon_syscall(timeline, timeline_thread(timeline, i), p->histories->pdata[i],
 				timeline->end);
-	for_each_listener(p, listener) if (listener->finish)
-		listener->finish(listener->context, timeline->end);
+	for_each_listener(p, listener)
+		if (listener->finish)
+			listener->finish(listener->context, timeline->end);
 	states_finish(timeline->states, timeline->end);
 }
 
@@ -286,9 +288,9 @@ int timeline_load(struct timeline *timeline)
 		if (p->wants_syscalls)
 			track_syscalls(timeline, ev);
 		if (group & p->groups)
-			for_each_listener(p,
-					  listener) if (listener->groups & group && listener->event)
-				listener->event(listener->context, ev);
+			for_each_listener(p, listener)
+				if (listener->groups & group && listener->event)
+					listener->event(listener->context, ev);
 		if (unlikely(++count % CHECK_SPOOL_EVERY == 0) && spool_error(timeline->spool))
 			break;
 	}

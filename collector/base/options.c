@@ -102,8 +102,7 @@ static int apply(const struct option_group *groups, int code, const char *value)
 {
 	int long_code = FIRST_LONG_ONLY;
 
-	for_each_option(groups, group, spec)
-	{
+	for_each_option(groups, group, spec) {
 		int err;
 
 		if (code != long_code++ && code != spec->letter)
@@ -121,8 +120,7 @@ int options_set(const struct option_group *groups, char letter, const char *valu
 
 bool options_given(const struct option_group *groups, char letter, const char *name)
 {
-	for_each_option(groups, group, spec)
-	{
+	for_each_option(groups, group, spec) {
 		const void *member = (char *)group->target + spec->offset;
 
 		if (letter ? spec->letter == letter : !strcmp(spec->name, name))
@@ -140,8 +138,7 @@ static int reject(const struct option_group *groups, const char *word)
 		return fail(-EUSAGE, "%s: this option takes no value", word);
 	if (optopt)
 		return fail(-EUSAGE, "unknown option -%c", optopt);
-	for_each_option(groups, group, spec)
-	{
+	for_each_option(groups, group, spec) {
 		size_t distance = text_distance(word + 2, spec->name);
 
 		if (distance < least) {
@@ -161,8 +158,7 @@ int options_parse(const struct option_group *groups, int argc, char **argv, bool
 	struct option help = { "help", no_argument, NULL, 'h' };
 	int code, err = 0;
 
-	for_each_option(groups, group, spec)
-	{
+	for_each_option(groups, group, spec) {
 		struct option option = { spec->name, argument_kind(spec), NULL,
 					 FIRST_LONG_ONLY + (int)longs->len };
 
@@ -201,8 +197,7 @@ static void print_option(FILE *out, const struct option_spec *spec)
 
 void options_print(FILE *out, const struct option_group *groups)
 {
-	for_each_option(groups, group, spec)
-	{
+	for_each_option(groups, group, spec) {
 		if (spec == group->specs && group->title)
 			fprintf(out, "\n%s:\n", group->title);
 		print_option(out, spec);
@@ -211,8 +206,7 @@ void options_print(FILE *out, const struct option_group *groups)
 
 void options_release(const struct option_group *groups)
 {
-	for_each_option(groups, group, spec)
-	{
+	for_each_option(groups, group, spec) {
 		void *member = (char *)group->target + spec->offset;
 
 		if (spec->set == option_append || spec->set == option_names)

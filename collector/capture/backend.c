@@ -3,7 +3,9 @@
 
 static const struct backend_ops *backend_named(const char *name)
 {
-	for_each_registered(backends, ops) if (!strcmp((*ops)->name, name)) return *ops;
+	for_each_registered(backends, ops)
+		if (!strcmp((*ops)->name, name))
+			return *ops;
 	return NULL;
 }
 

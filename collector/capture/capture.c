@@ -14,8 +14,7 @@ void feature_set_init(struct feature_set *set, const struct option_group *leadin
 	while (leading->specs)
 		*group++ = *leading++;
 	for (enum feature_order order = 0; order <= FEATURE_OBSERVER; order++) {
-		for_each_registered(features, it)
-		{
+		for_each_registered(features, it) {
 			const struct feature *feature = *it;
 			void *state;
 
@@ -34,7 +33,8 @@ void feature_set_init(struct feature_set *set, const struct option_group *leadin
 void feature_set_release(struct feature_set *set)
 {
 	options_release(set->groups);
-	for_each_feature(set, it) g_free(it->state);
+	for_each_feature(set, it)
+		g_free(it->state);
 }
 
 static unsigned int feature_index(const struct recording *recording, const struct feature *feature)
@@ -182,8 +182,9 @@ void capture_note(struct capture *capture, const char *format, ...)
 
 void capture_tell_process(struct recording *recording, u32 pid, enum process_change change)
 {
-	for_each_feature(&recording->features, it) if (it->feature->process)
-		it->feature->process(it->state, &recording->capture, pid, change);
+	for_each_feature(&recording->features, it)
+		if (it->feature->process)
+			it->feature->process(it->state, &recording->capture, pid, change);
 }
 
 void capture_watch(struct capture *capture, int fd, void (*ready)(void *context, int fd),

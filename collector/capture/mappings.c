@@ -61,8 +61,7 @@ static void end_tenures(struct mappings *mappings, struct address_space *space, 
 {
 	bool any = false;
 
-	for_each_tenure(space, tenure)
-	{
+	for_each_tenure(space, tenure) {
 		if (tenure->until <= time || tenure->region.end <= start ||
 		    tenure->region.start >= end)
 			continue;
@@ -134,8 +133,7 @@ static void inherit(struct mappings *mappings, const struct address_space *paren
 	struct address_space *child = start_afresh(mappings, pid, time);
 
 	child->stale = parent->stale;
-	for_each_tenure(parent, tenure)
-	{
+	for_each_tenure(parent, tenure) {
 		struct tenure copy = *tenure;
 
 		copy.mapping.since = time;

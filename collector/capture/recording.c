@@ -103,8 +103,9 @@ static int plan(struct recording *recording, char **command)
 	capture->config.ring_size = options->buffer;
 	syscall_table_plan(capture->config.syscalls);
 	err = scope_plan(recording);
-	for_each_feature(&recording->features, it) if (!err && it->feature->plan)
-		err = it->feature->plan(it->state, capture);
+	for_each_feature(&recording->features, it)
+		if (!err && it->feature->plan)
+			err = it->feature->plan(it->state, capture);
 	return err;
 }
 
@@ -203,8 +204,9 @@ static int go_live(struct recording *recording)
 	int err = 0;
 
 	write_properties(recording);
-	for_each_feature(&recording->features, it) if (!err && it->feature->start)
-		err = it->feature->start(it->state, capture);
+	for_each_feature(&recording->features, it)
+		if (!err && it->feature->start)
+			err = it->feature->start(it->state, capture);
 	err = err ?: scope_start(recording);
 	recording->groups_ever = capture->groups;
 	recording->live_at = monotonic_ns();

@@ -102,8 +102,9 @@ static u64 prepare_pass(struct recording *recording)
 	u64 now = monotonic_ns();
 
 	stamp_clock_sync_cycles(&capture->cycles);
-	for_each_feature(&recording->features, it) if (it->feature->tick)
-		it->feature->tick(it->state, capture, now);
+	for_each_feature(&recording->features, it)
+		if (it->feature->tick)
+			it->feature->tick(it->state, capture, now);
 	return now;
 }
 

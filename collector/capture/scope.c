@@ -164,8 +164,7 @@ int scope_start(struct recording *recording)
 	g_autoptr(GString) pids = g_string_new(NULL);
 	int err = 0;
 
-	for_each_pid(capture->processes, pid)
-	{
+	for_each_pid(capture->processes, pid) {
 		g_string_append_printf(pids, "%s%" PRIu64, pids->len ? "," : "", KEY_INT(pid));
 		err = err ?: set_scope(recording, KEY_INT(pid), WL_SCOPE_CHOSEN);
 	}
@@ -210,8 +209,7 @@ void scope_rundown(struct recording *recording)
 {
 	struct capture *capture = &recording->capture;
 
-	for_each_pid(capture->processes, pid)
-	{
+	for_each_pid(capture->processes, pid) {
 		if (procfs_is_alive(KEY_INT(pid))) {
 			adopt(recording, KEY_INT(pid));
 			continue;
@@ -255,8 +253,7 @@ static void take_in_newcomers(struct recording *recording)
 
 	for (guint i = 0; i < recording->scope.cgroup_paths->len; i++)
 		find_in_cgroup(recording->scope.cgroup_paths->pdata[i], members);
-	for_each_pid(members, pid)
-	{
+	for_each_pid(members, pid) {
 		/* One that the kernel has chosen already was forked: its event is on the way. */
 		if (capture->backend->ops->get_scope(capture->backend, KEY_INT(pid)) ||
 		    set_scope(recording, KEY_INT(pid), WL_SCOPE_CHOSEN))

@@ -57,8 +57,10 @@ static int change_features(struct recording *recording, struct session_change *c
 	struct capture *capture = &recording->capture;
 	int err = 0;
 
-	for_each_feature(&change->features, asked) if (!err) err = asked->feature->change(
-		capture_state(capture, asked->feature), capture, asked->state, enable);
+	for_each_feature(&change->features, asked)
+		if (!err)
+			err = asked->feature->change(capture_state(capture, asked->feature),
+						     capture, asked->state, enable);
 	return err   ?:
 		       recording_set_groups(recording, enable ? capture->groups | change->groups :
 								capture->groups & ~change->groups);

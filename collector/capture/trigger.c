@@ -83,7 +83,8 @@ void trigger_imply_options(struct recording *recording)
 	if (options_given(groups, 'F', NULL) || options_given(groups, 0, "probe") ||
 	    options_given(groups, 0, "instrumented"))
 		return;
-	for_each_rule(trigger, rule) options_set(groups, 'F', rule->glob);
+	for_each_rule(trigger, rule)
+		options_set(groups, 'F', rule->glob);
 }
 
 static guint hash_call(const void *key)
@@ -123,8 +124,7 @@ static void on_symbol(struct trigger *trigger, const struct event *ev)
 	g_autofree char *name = event_string(ev, 0);
 	g_autofree char *bare = g_strndup(name, strcspn(name, "("));
 
-	for_each_rule(trigger, rule)
-	{
+	for_each_rule(trigger, rule) {
 		if (!fnmatch(rule->glob, name, 0) || !fnmatch(rule->glob, bare, 0)) {
 			g_hash_table_insert(trigger->rule_of, INT_KEY(ev->symbol.id), rule);
 			return;
@@ -205,8 +205,10 @@ static void trigger_finish(void *state, struct capture *capture)
 
 	if (!trigger->rules)
 		return;
-	for_each_rule(trigger, rule) if (!rule->seen) remark(
-		"warning: no call of %s was seen; -F or --probe has to cover it", rule->glob);
+	for_each_rule(trigger, rule)
+		if (!rule->seen)
+			remark("warning: no call of %s was seen; -F or --probe has to cover it",
+			       rule->glob);
 	if (trigger->passed_over)
 		remark("%s more slow calls came within %s of a snapshot; see --trigger-interval",
 		       COUNT(trigger->passed_over), DURATION(trigger->interval));
@@ -218,7 +220,8 @@ static void trigger_destroy(void *state)
 
 	if (!trigger->rules)
 		return;
-	for_each_rule(trigger, rule) g_free(rule->glob);
+	for_each_rule(trigger, rule)
+		g_free(rule->glob);
 	g_array_unref(trigger->rules);
 	g_clear_pointer(&trigger->rule_of, g_hash_table_unref);
 	g_clear_pointer(&trigger->open, g_hash_table_unref);

@@ -29,8 +29,7 @@ static int option_format(void *member, const char *value)
 {
 	g_autofree char *problem = g_strdup_printf("'%s' is not a format", value);
 
-	for_each_registered(export_formats, format)
-	{
+	for_each_registered(export_formats, format) {
 		if (!strcmp((*format)->name, value)) {
 			*(const struct export_format **)member = *format;
 			return 0;
@@ -84,8 +83,9 @@ static const struct export_format *format_by_extension(const char *path)
 	for (const char *dot = strchr(path, '.'); dot; dot = strchr(dot + 1, '.')) {
 		g_autofree char *extension = g_strdup_printf("|%s|", dot + 1);
 
-		for_each_registered(export_formats, format) if (strstr((*format)->extensions,
-								       extension)) return *format;
+		for_each_registered(export_formats, format)
+			if (strstr((*format)->extensions, extension))
+				return *format;
 	}
 	return NULL;
 }

@@ -19,8 +19,9 @@ static void print_overview(FILE *out)
 	fputs("Usage: wakeline VERB [OPTIONS]\n\nFinds out why something took so long.\n", out);
 	for (enum verb_section section = 0; section < NR_VERB_SECTIONS; section++) {
 		fprintf(out, "\n%s:\n", titles[section]);
-		for_each_registered(verbs, verb) if ((*verb)->section == section)
-			fprintf(out, "  %-10s %s\n", (*verb)->name, (*verb)->summary);
+		for_each_registered(verbs, verb)
+			if ((*verb)->section == section)
+				fprintf(out, "  %-10s %s\n", (*verb)->name, (*verb)->summary);
 	}
 	fputs("\nExamples:\n"
 	      "  sudo wakeline record -- make -j8 && wakeline report\n"
@@ -35,8 +36,7 @@ static int run_verb(int argc, char **argv)
 	const char *nearest = NULL;
 	size_t least = 3;
 
-	for_each_registered(verbs, verb)
-	{
+	for_each_registered(verbs, verb) {
 		size_t distance = text_distance(argv[0], (*verb)->name);
 
 		if (!strcmp(argv[0], (*verb)->name)) {

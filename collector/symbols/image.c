@@ -16,7 +16,9 @@
 
 const GElf_Phdr *image_segment(const struct image *image, u32 type)
 {
-	for_each_segment(image, segment) if (segment->p_type == type) return segment;
+	for_each_segment(image, segment)
+		if (segment->p_type == type)
+			return segment;
 	return NULL;
 }
 
@@ -256,9 +258,10 @@ u64 image_entry_point(const struct image *image)
 
 static const GElf_Phdr *segment_at(const struct image *image, u64 address)
 {
-	for_each_segment(image,
-			 segment) if (segment->p_type == PT_LOAD && address >= segment->p_vaddr &&
-				      address - segment->p_vaddr < segment->p_memsz) return segment;
+	for_each_segment(image, segment)
+		if (segment->p_type == PT_LOAD && address >= segment->p_vaddr &&
+		    address - segment->p_vaddr < segment->p_memsz)
+			return segment;
 	return NULL;
 }
 
@@ -287,8 +290,7 @@ bool image_file_offset(const struct image *image, u64 address, u64 *offset)
 bool image_bias(const struct image *image, u64 start, u64 file_offset, u64 *bias)
 {
 	/* lld lets segments share a page of the file: only the flags tell them apart. */
-	for_each_segment(image, segment)
-	{
+	for_each_segment(image, segment) {
 		if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) ||
 		    file_offset < (segment->p_offset & PAGE_MASK) ||
 		    file_offset >= segment->p_offset + segment->p_filesz)

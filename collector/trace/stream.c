@@ -56,8 +56,7 @@ int stream_open(const char *path, struct stream **stream)
 	if (!size)
 		return fail(-ENODATA, "%s is empty, not a trace", path);
 
-	for_each_registered(input_formats, format)
-	{
+	for_each_registered(input_formats, format) {
 		if ((*format)->detect(path, head, MAX(size, 0)))
 			return (*format)->open(path, stream);
 		g_string_append_printf(known, "%s%s", known->len ? ", " : "", (*format)->name);

@@ -3,7 +3,9 @@
 
 static const struct endpoint *find_endpoint(const char *name)
 {
-	for_each_registered(endpoints, it) if (!strcmp((*it)->name, name)) return *it;
+	for_each_registered(endpoints, it)
+		if (!strcmp((*it)->name, name))
+			return *it;
 	return NULL;
 }
 

@@ -198,9 +198,9 @@ static int attach_selected(struct functions *functions, u64 needed_since)
 	int err = 0;
 	u32 line;
 
-	for_each_open_batch(functions, batch) probe_batch_place_points(batch);
 	for_each_open_batch(functions, batch)
-	{
+		probe_batch_place_points(batch);
+	for_each_open_batch(functions, batch) {
 		batch->closed = true;
 		batch->needed_since = needed_since;
 		if (functions->capture->dry_run) {
@@ -418,8 +418,7 @@ static void abandon_selected(struct functions *functions)
 {
 	struct probe_batch *batch;
 
-	for_each_open_batch(functions, batch)
-	{
+	for_each_open_batch(functions, batch) {
 		batch->closed = true;
 		for (guint i = 0; i < batch->functions->len; i++)
 			((struct function *)batch->functions->pdata[i])->off = true;

@@ -72,9 +72,9 @@ static int check_is_all_code(const GArray *sorted, u64 start)
 {
 	bool computes_jumps = false;
 
-	for_each_insn(sorted, insn) computes_jumps |= insn->flow == FLOW_JUMP_COMPUTED;
 	for_each_insn(sorted, insn)
-	{
+		computes_jumps |= insn->flow == FLOW_JUMP_COMPUTED;
+	for_each_insn(sorted, insn) {
 		u64 wanted = insn->target ?: insn->refers_to;
 		const struct insn *there = wanted ? insn_holding(sorted, wanted) : NULL;
 
@@ -116,9 +116,10 @@ static bool jumps_into_body(struct planner *planner, u64 address)
 	g_autoptr(GArray) insns = decode_around(planner->image, address);
 
 	if (insns)
-		for_each_insn(insns,
-			      insn) if (insn->flow == FLOW_JUMP && insn->target != planner->start &&
-					plan_contains(planner->plan, insn->target)) return true;
+		for_each_insn(insns, insn)
+			if (insn->flow == FLOW_JUMP && insn->target != planner->start &&
+			    plan_contains(planner->plan, insn->target))
+				return true;
 	return false;
 }
 
@@ -181,8 +182,7 @@ static int add_cold_parts(struct planner *planner)
 
 static bool calls_morestack(struct planner *planner)
 {
-	for_each_insn(planner->insns, insn)
-	{
+	for_each_insn(planner->insns, insn) {
 		const struct name *callee =
 			insn->flow == FLOW_CALL ?
 				names_at(image_functions(planner->image), insn->target) :
@@ -196,8 +196,9 @@ static bool calls_morestack(struct planner *planner)
 
 static bool is_jump_target(const struct planner *planner, u64 address)
 {
-	for_each_insn(planner->insns,
-		      insn) if (insn->flow == FLOW_JUMP && insn->target == address) return true;
+	for_each_insn(planner->insns, insn)
+		if (insn->flow == FLOW_JUMP && insn->target == address)
+			return true;
 	return false;
 }
 
@@ -263,8 +264,7 @@ static bool may_leave(struct planner *planner, const struct insn *insn)
 
 static int find_exits(struct planner *planner)
 {
-	for_each_insn(planner->insns, insn)
-	{
+	for_each_insn(planner->insns, insn) {
 		if (!may_leave(planner, insn))
 			continue;
 		if (insn->method == PROBE_REFUSED || insn->condition == CONDITION_UNKNOWN)

@@ -206,9 +206,11 @@ void scene_checkpoint(struct scene *scene)
 	scene->checkpoints++;
 	memset(scene->stated, 0, sizeof(scene->stated));
 	/* Binaries come first: the symbols that anything else brings along refer to them. */
-	for_each_fact(&scene->general, fact) if (fact->ev.type == WL_EV_BINARY)
-		emit(scene, &fact->ev);
-	for_each_fact(&scene->general, fact) if (fact->ev.type != WL_EV_BINARY)
-		scene_restate(scene, &fact->ev);
+	for_each_fact(&scene->general, fact)
+		if (fact->ev.type == WL_EV_BINARY)
+			emit(scene, &fact->ev);
+	for_each_fact(&scene->general, fact)
+		if (fact->ev.type != WL_EV_BINARY)
+			scene_restate(scene, &fact->ev);
 	scene_threads_checkpoint(scene);
 }

@@ -427,8 +427,7 @@ static void state_process(struct scene *scene, const struct scene_thread *thread
 	if (process->stated_in == scene->checkpoints)
 		return;
 	process->stated_in = scene->checkpoints;
-	for_each_fact(&process->facts, fact)
-	{
+	for_each_fact(&process->facts, fact) {
 		struct event ev = fact->ev;
 
 		ev.tid = sibling(scene, thread, ev.tid)->tid;

@@ -87,9 +87,9 @@ static void report_pause(struct merge *merge, const struct input *ended)
 	struct event ev = event_definition(WL_EV_LOST, ended->time, NULL, 0);
 	u64 until = merge->stream.last_time;
 
-	for_each_input(merge,
-		       other) if (other->stream && other->placement->host == ended->placement->host)
-		until = MIN(until, other->is_under_way ? 0 : other->next.time);
+	for_each_input(merge, other)
+		if (other->stream && other->placement->host == ended->placement->host)
+			until = MIN(until, other->is_under_way ? 0 : other->next.time);
 	if (until <= ended->time)
 		return;
 	ev.lost = (struct wl_lost){ .cause = WL_LOSS_PAUSED, .duration_ns = until - ended->time };
@@ -144,8 +144,7 @@ static void settle(struct merge *merge, size_t at)
 static int start(struct merge *merge)
 {
 	merge->started = true;
-	for_each_input(merge, input)
-	{
+	for_each_input(merge, input) {
 		int got = input->stream ? advance(merge, input) : 0;
 
 		if (got < 0)
@@ -175,10 +174,10 @@ static int replace_first(struct merge *merge)
 
 static void get_under_way(struct merge *merge, struct input *input)
 {
-	for_each_input(merge, other) if (other->is_under_way &&
-					 other->placement->host == input->placement->host &&
-					 (other->stream || other->time >= input->next.time))
-		input->coverage.joins_others = true;
+	for_each_input(merge, other)
+		if (other->is_under_way && other->placement->host == input->placement->host &&
+		    (other->stream || other->time >= input->next.time))
+			input->coverage.joins_others = true;
 	input->is_under_way = true;
 }
 
@@ -226,8 +225,9 @@ static void merge_select(struct stream *stream, const struct event_types *wanted
 {
 	struct merge *merge = container_of(stream, struct merge, stream);
 
-	for_each_input(merge, input) if (input->stream && input->stream->ops->select)
-		input->stream->ops->select(input->stream, wanted);
+	for_each_input(merge, input)
+		if (input->stream && input->stream->ops->select)
+			input->stream->ops->select(input->stream, wanted);
 }
 
 /* The input's last own time that is not after this one. */
@@ -248,11 +248,11 @@ static u64 own_time(const struct merge *merge, const struct input *input, u64 ti
 
 static bool is_superseded(struct merge *merge, const struct input *input, u64 time)
 {
-	for_each_input(merge, other) if (other->placement->host == input->placement->host &&
-					 input->coverage.last_time < time &&
-					 other->coverage.first_time <= time &&
-					 other->coverage.last_time >
-						 input->coverage.last_time) return true;
+	for_each_input(merge, other)
+		if (other->placement->host == input->placement->host &&
+		    input->coverage.last_time < time && other->coverage.first_time <= time &&
+		    other->coverage.last_time > input->coverage.last_time)
+			return true;
 	return false;
 }
 
@@ -261,8 +261,7 @@ static int merge_seek(struct stream *stream, u64 time)
 	struct merge *merge = container_of(stream, struct merge, stream);
 	int err = 0;
 
-	for_each_input(merge, input)
-	{
+	for_each_input(merge, input) {
 		if (is_superseded(merge, input, time))
 			g_clear_pointer(&input->stream, stream_destroy);
 		else if (!err && input->stream->ops->seek && input->coverage.first_time < time)
@@ -275,7 +274,8 @@ static void merge_destroy(struct stream *stream)
 {
 	struct merge *merge = container_of(stream, struct merge, stream);
 
-	for_each_input(merge, input) stream_destroy(input->stream);
+	for_each_input(merge, input)
+		stream_destroy(input->stream);
 	for (u32 host = 0; host < merge->placements.nr_hosts; host++) {
 		g_clear_pointer(&merge->hosts[host].ids, ids_destroy);
 		g_clear_pointer(&merge->hosts[host].overlap, overlap_destroy);
