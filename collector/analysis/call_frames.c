@@ -64,55 +64,69 @@ void charge_difference(struct call_times *times, const struct call_times *now,
 	times->ns[CALL_UNKNOWN] += wall - known;
 }
 
-void charge_thread(struct calls *calls, struct thread_calls *thread, u64 time)
+void read_clocks(struct calls *calls, struct thread_calls *thread, u64 time)
+{
+	static const u64 never_known = UINT64_MAX;
+	const u64 *version = states_version(calls->timeline->states, thread->thread);
+
+	thread_clocks(calls, thread->thread, time, &thread->clocks);
+	thread->part = call_part_of(states_current(calls->timeline->states, thread->thread));
+	thread->version = version ? version : &never_known;
+	thread->known_version = version ? *version : 0;
+	thread->time = time;
+}
+
+void charge_changed_thread(struct calls *calls, struct thread_calls *thread, u64 time)
 {
 	struct frame *top = stack_top(thread->stack);
-	struct call_times now;
+	struct call_times before = thread->clocks;
+	u64 wall = time - thread->time;
 
-	thread_clocks(calls, thread->thread, time, &now);
-	if (top)
-		charge_difference(&top->self, &now, &thread->clocks, time - thread->time);
-	thread->clocks = now;
-	thread->time = time;
+	read_clocks(calls, thread, time);
+	if (top) {
+		charge_difference(&top->call.self, &thread->clocks, &before, wall);
+		top->call.parts = ALL_CALL_PARTS;
+	}
 	thread->stack->time = time;
 }
 
 void charge_parked(struct call_stack *stack, enum call_part part, u64 time)
 {
+	struct frame *top = stack_top(stack);
+
 	if (time <= stack->time)
 		return;
-	if (stack->depth)
-		stack_top(stack)->self.ns[part] += time - stack->time;
+	if (top) {
+		top->call.self.ns[part] += time - stack->time;
+		top->call.parts |= 1U << part;
+	}
 	stack->time = time;
 }
 
 void charge_unknown(struct calls *calls, struct thread_calls *thread, u64 time)
 {
 	charge_parked(thread->stack, CALL_UNKNOWN, time);
-	thread_clocks(calls, thread->thread, time, &thread->clocks);
-	thread->time = time;
+	read_clocks(calls, thread, time);
 }
 
 static void announce_push(struct calls *calls, const struct call_stack *stack,
 			  const struct frame *frame)
 {
-	if (!calls->has_stack_observers || !calls->started)
-		return;
-	for_each_observer(calls, observer)
-		if (observer->push)
-			observer->push(observer->context, stack->thread->thread, frame->node,
+	for_each_observer(calls, observer) {
+		if (observer->push && calls->started)
+			observer->push(observer->context, stack->thread->thread, frame->call.node,
 				       stack->time);
+	}
 }
 
 static void announce_pop(struct calls *calls, const struct call_stack *stack,
 			 const struct frame *frame, const struct call *call)
 {
-	if (!calls->has_stack_observers || !calls->started)
-		return;
-	for_each_observer(calls, observer)
-		if (observer->pop)
-			observer->pop(observer->context, stack->thread->thread, frame->node,
+	for_each_observer(calls, observer) {
+		if (observer->pop && calls->started)
+			observer->pop(observer->context, stack->thread->thread, frame->call.node,
 				      stack->time, call);
+	}
 }
 
 void announce_pushes(struct calls *calls, const struct call_stack *stack)
@@ -124,65 +138,60 @@ void announce_pushes(struct calls *calls, const struct call_stack *stack)
 void announce_suspension(struct calls *calls, struct call_stack *stack, u32 keep)
 {
 	for (u32 i = stack->depth; i > keep; i--) {
-		stack->frames[i - 1].flags |= CALL_IN_PIECES;
+		stack->frames[i - 1].call.flags |= CALL_IN_PIECES;
 		announce_pop(calls, stack, &stack->frames[i - 1], NULL);
 	}
 }
 
-struct frame *open_frame(struct calls *calls, struct call_stack *stack, const struct symbol *symbol)
+static void grow(struct call_stack *stack)
 {
-	struct call_node *caller = stack->depth ? stack_top(stack)->node : NULL;
-	struct frame *frame;
-
-	if (unlikely(stack->depth == stack->capacity)) {
-		stack->capacity = 2 * stack->capacity + 4;
-		stack->frames = g_renew(struct frame, stack->frames, stack->capacity);
-	}
-	frame = &stack->frames[stack->depth++];
-	frame->node = call_tree_child(calls->tree, caller, symbol);
-	frame->thread = stack->thread->thread;
-	frame->start = stack->time;
-	frame->flags = 0;
-	frame->self = (struct call_times){};
-	frame->callees = (struct call_times){};
-	announce_push(calls, stack, frame);
-	return frame;
+	stack->capacity = 2 * stack->capacity + 4;
+	stack->frames = g_renew(struct frame, stack->frames, stack->capacity);
+	memset(stack->frames + stack->depth, 0,
+	       (stack->capacity - stack->depth) * sizeof(struct frame));
 }
 
-void report_call(struct calls *calls, struct call *call)
+struct frame *open_frame(struct calls *calls, struct call_stack *stack, const struct symbol *symbol)
 {
-	if (!calls->started)
-		return;
-	if (unlikely(lost_since(calls, call->thread, call->start)))
-		call->flags |= CALL_ACROSS_LOSS;
-	if (call->thread != call->end_thread)
-		call->flags |= CALL_MOVED;
-	for_each_observer(calls, observer)
-		if (observer->call)
-			observer->call(observer->context, call);
+	const struct call_node *caller = stack->depth ? stack_top(stack)->call.node : NULL;
+	struct frame *frame;
+
+	if (unlikely(stack->depth == stack->capacity))
+		grow(stack);
+	frame = &stack->frames[stack->depth++];
+	frame->call.node = call_tree_child(calls->tree, caller, symbol);
+	frame->call.thread = stack->thread->thread;
+	frame->call.start = stack->time;
+	frame->call.flags = 0;
+	frame->call.parts = 0;
+	if (calls->has_stack_observers)
+		announce_push(calls, stack, frame);
+	return frame;
 }
 
 void close_frames(struct calls *calls, struct call_stack *stack, u32 keep, u32 flags)
 {
 	while (stack->depth > keep) {
-		const struct frame *frame = &stack->frames[--stack->depth];
-		struct call call = {
-			.node = frame->node,
-			.thread = frame->thread,
-			.end_thread = stack->thread->thread,
-			.start = frame->start,
-			.end = stack->time,
-			.flags = frame->flags | flags,
-			.total = frame->callees,
-			.self = frame->self,
-		};
+		struct frame *frame = &stack->frames[--stack->depth], *caller = stack_top(stack);
+		struct call *call = &frame->call;
 
-		call_times_add(&call.total, &call.self);
-		if (stack->depth)
-			call_times_add(&stack_top(stack)->callees, &call.total);
-		report_call(calls, &call);
-		if (stack->thread->stack == stack)
-			announce_pop(calls, stack, frame, &call);
+		call->end_thread = stack->thread->thread;
+		call->end = stack->time;
+		call->flags |= flags;
+		for_each_call_part(part, call->parts) {
+			call->total.ns[part] += call->self.ns[part];
+			if (caller)
+				caller->call.total.ns[part] += call->total.ns[part];
+		}
+		if (caller)
+			caller->call.parts |= call->parts;
+		report_call(calls, call);
+		if (calls->has_stack_observers && stack->thread->stack == stack)
+			announce_pop(calls, stack, frame, call);
+		for_each_call_part(part, call->parts) {
+			call->total.ns[part] = 0;
+			call->self.ns[part] = 0;
+		}
 	}
 }
 
@@ -192,7 +201,7 @@ void close_unwatched(struct calls *calls, struct thread_calls *thread, u32 keep)
 
 	if (lost_since(calls, thread->thread, thread->time))
 		close_frames(calls, stack, keep, CALL_CUT_END);
-	while (stack->depth > keep && stack_top(stack)->node->symbol->truncated)
+	while (stack->depth > keep && stack_top(stack)->call.node->symbol->truncated)
 		close_frames(calls, stack, stack->depth - 1, CALL_CUT_END);
 }
 
@@ -205,11 +214,13 @@ struct call_stack *split_stack(struct calls *calls, struct call_stack *stack, u3
 	inner->capacity = inner->depth;
 	inner->frames = g_memdup2(stack->frames + keep, inner->depth * sizeof(struct frame));
 	inner->sp = stack_top(inner)->sp;
+	memset(stack->frames + keep, 0, inner->depth * sizeof(struct frame));
 	stack->depth = keep;
 	/* The time so far has passed for the outer frames too. */
 	for (u32 i = 0; keep && i < inner->depth; i++) {
-		call_times_add(&stack_top(stack)->callees, &inner->frames[i].self);
-		call_times_add(&stack_top(stack)->callees, &inner->frames[i].callees);
+		call_times_add(&stack_top(stack)->call.total, &inner->frames[i].call.self);
+		call_times_add(&stack_top(stack)->call.total, &inner->frames[i].call.total);
+		stack_top(stack)->call.parts = ALL_CALL_PARTS;
 	}
 	return inner;
 }

@@ -8,7 +8,7 @@
 struct span {
 	struct span_key key;
 	struct span_key outer; /* the span that was open on its thread when it began */
-	struct call_node *node; /* provided that the outer one outlasts it */
+	const struct call_node *node; /* provided that the outer one outlasts it */
 	const struct thread *thread;
 	u64 start;
 	u32 flags;
@@ -53,6 +53,7 @@ static void finish_span(struct calls *calls, struct process_calls *process, stru
 		.start = span->start,
 		.end = time,
 		.flags = span->flags,
+		.parts = ALL_CALL_PARTS,
 	};
 
 	if (thread == span->thread) {

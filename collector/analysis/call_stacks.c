@@ -105,11 +105,11 @@ static void suspend(struct calls *calls, struct thread_calls *thread, bool for_c
 /* Its frames were filed under callers that are on another stack. */
 static void acquit(struct calls *calls, struct thread_calls *thread, struct call_stack *stack)
 {
-	struct call_node *caller = NULL;
+	const struct call_node *caller = NULL;
 
 	for (u32 i = 0; i < stack->depth; i++) {
-		caller = call_tree_child(calls->tree, caller, stack->frames[i].node->symbol);
-		stack->frames[i].node = caller;
+		caller = call_tree_child(calls->tree, caller, stack->frames[i].call.node->symbol);
+		stack->frames[i].call.node = caller;
 	}
 	stack->suspect = false;
 	thread->process->has_close_stacks = true;
@@ -233,7 +233,7 @@ void find_stack(struct calls *calls, struct thread_calls *thread, const struct c
 	if (unlikely(!runs_context(thread, site->context)))
 		switch_unannounced(calls, thread, claim(calls, thread, site->context, site->time),
 				   site);
-	if (unlikely(distance(site->sp, thread->stack->sp) >= STACK_GAP / 4) && site->sp &&
+	if (unlikely(distance(site->sp, thread->stack->sp) >= SMALL_FRAME) && site->sp &&
 	    !site->context) {
 		if (!thread->home_sp)
 			thread->home_sp = site->sp;

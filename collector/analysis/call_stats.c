@@ -98,8 +98,10 @@ static void on_call(void *context, const struct call *call)
 	branch->totals.calls += !(call->flags & CALL_CUT_START);
 	if (unlikely(call->flags))
 		count_flags(&branch->totals, call->flags);
-	call_times_add(&branch->totals.total, &call->total);
-	call_times_add(&branch->totals.self, &call->self);
+	for_each_call_part(part, call->parts) {
+		branch->totals.total.ns[part] += call->total.ns[part];
+		branch->totals.self.ns[part] += call->self.ns[part];
+	}
 
 	function = branch->function;
 	if (unlikely(wall > function_max_ns(function) || !function->slowest_thread)) {

@@ -285,7 +285,7 @@ static void search_thread(struct search *search, const struct thread *thread)
 u64 call_store_each_named(struct call_store *store, const struct call_query *query,
 			  stored_call_fn visit, void *context)
 {
-	g_autofree bool *matches = g_new0(bool, store->tree->nodes->len + 1);
+	bool *matches = g_new0(bool, store->tree->nodes->len + 1);
 	g_autoptr(GHashTable) depths = g_hash_table_new(NULL, NULL);
 	struct search search = { store, query, matches, depths, visit, context };
 	struct whole whole;
@@ -305,6 +305,7 @@ u64 call_store_each_named(struct call_store *store, const struct call_query *que
 		if (matches[whole.record.node] && wanted(query, thread))
 			offer(&search, thread, &whole.record);
 	}
+	g_free(matches);
 	return search.count;
 }
 

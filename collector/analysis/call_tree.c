@@ -5,7 +5,7 @@ static guint node_hash(const void *key)
 {
 	const struct call_node *node = key;
 
-	return (node->parent ? node->parent->index + 1 : 0) * 0x9e3779b1U + node->symbol->index;
+	return call_node_hash(node->parent, node->symbol);
 }
 
 static gboolean node_equal(const void *a, const void *b)
@@ -33,7 +33,8 @@ void call_tree_destroy(struct call_tree *tree)
 
 static struct call_node *add_node(struct call_tree *tree, const struct call_node *key)
 {
-	struct call_node *node = g_memdup2(key, sizeof(*key)), *parent = node->parent;
+	struct call_node *node = g_memdup2(key, sizeof(*key));
+	const struct call_node *parent = node->parent;
 
 	node->index = tree->nodes->len;
 	if (parent) {
@@ -49,20 +50,12 @@ static struct call_node *add_node(struct call_tree *tree, const struct call_node
 	return node;
 }
 
-struct call_node *call_tree_child(struct call_tree *tree, struct call_node *parent,
-				  const struct symbol *symbol)
+const struct call_node *call_tree_look_up(struct call_tree *tree, const struct call_node *parent,
+					  const struct symbol *symbol)
 {
-	struct call_node key, *node = parent ? parent->recent_child : NULL;
+	struct call_node key = { .parent = parent, .symbol = symbol };
 
-	if (node && node->symbol == symbol)
-		return node;
-	key = (struct call_node){ .parent = parent, .symbol = symbol };
-	node = g_hash_table_lookup(tree->by_parent, &key);
-	if (!node)
-		node = add_node(tree, &key);
-	if (parent)
-		parent->recent_child = node;
-	return node;
+	return g_hash_table_lookup(tree->by_parent, &key) ?: add_node(tree, &key);
 }
 
 bool symbol_has_name(const struct symbol *symbol, const char *name)

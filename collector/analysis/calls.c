@@ -114,26 +114,28 @@ static struct process_calls *get_process(struct calls *calls, const struct proce
 	return process;
 }
 
-static struct thread_calls *get_thread(struct calls *calls, const struct thread *key, u64 time)
+static struct thread_calls *add_thread(struct calls *calls, const struct thread *key, u64 time)
 {
-	struct thread_calls *thread = find_thread(calls, key);
+	struct thread_calls *thread = g_new0(struct thread_calls, 1);
 
-	if (likely(thread))
-		return thread;
-	thread = g_new0(struct thread_calls, 1);
 	thread->thread = key;
 	thread->process = get_process(calls, key->process);
 	thread->stack = stack_create(thread, time);
-	thread->time = time;
 	thread->cpu = CPU_UNKNOWN;
-	thread_clocks(calls, key, time, &thread->clocks);
+	read_clocks(calls, thread, time);
 	if (key->index >= calls->threads->len)
 		g_ptr_array_set_size(calls->threads, (int)key->index + 1);
 	calls->threads->pdata[key->index] = thread;
 	return thread;
 }
 
-static const struct symbol *get_symbol(struct calls *calls, u16 host, u64 id)
+static inline struct thread_calls *get_thread(struct calls *calls, const struct thread *key,
+					      u64 time)
+{
+	return find_thread(calls, key) ?: add_thread(calls, key, time);
+}
+
+static inline const struct symbol *get_symbol(struct calls *calls, u16 host, u64 id)
 {
 	__auto_type recent = &calls->recent[id % RECENT_SYMBOLS];
 
@@ -188,8 +190,8 @@ static inline bool is_restated(const struct calls *calls, const struct thread_ca
 }
 
 /* The thread of an entry or exit, on the right stack; NULL if the event says nothing new. */
-static struct thread_calls *arrive(struct calls *calls, const struct event *ev,
-				   const struct call_site *site)
+static __attribute__((always_inline)) inline struct thread_calls *arrive(
+	struct calls *calls, const struct event *ev, const struct call_site *site)
 {
 	struct thread_calls *thread = get_thread(calls, ev->thread, ev->time);
 
@@ -205,12 +207,15 @@ static struct thread_calls *arrive(struct calls *calls, const struct event *ev,
 	     loss_touches(calls, thread, CPU_UNKNOWN, ev->time)))
 		close_frames(calls, thread->stack, 0, CALL_CUT_END | CALL_ACROSS_LOSS);
 	thread->cpu = ev->cpu;
-	find_stack(calls, thread, site);
+	if (likely(is_near_last_site(thread, site)))
+		thread->stack->sp = site->sp;
+	else
+		find_stack(calls, thread, site);
 	return thread;
 }
 
 /* The depth of the frames that can still be open when the stack pointer is at the site. */
-static u32 surviving_depth(const struct call_stack *stack, const struct call_site *site)
+static inline u32 surviving_depth(const struct call_stack *stack, const struct call_site *site)
 {
 	bool in_handler = site->flags & WL_CALL_SIGNAL_STACK;
 	u64 lowest = site->sp + (site->is_exit || !(site->flags & WL_CALL_TAIL));
@@ -253,7 +258,7 @@ static void on_entry(struct calls *calls, const struct event *ev)
 	frame->sp = site.sp;
 	frame->on_signal_stack = site.flags & WL_CALL_SIGNAL_STACK;
 	if (ev->flags & EVENT_CONTEXT)
-		frame->flags = CALL_CUT_START;
+		frame->call.flags = CALL_CUT_START;
 }
 
 static void on_exit_from_function(struct calls *calls, const struct event *ev)
@@ -312,12 +317,12 @@ static void on_fork(struct calls *calls, const struct event *ev)
 	child->stack->sp = parent->stack->sp;
 	for (u32 i = 0; i < parent->stack->depth; i++) {
 		const struct frame *inherited = &parent->stack->frames[i];
-		struct frame *frame = open_frame(calls, child->stack, inherited->node->symbol);
+		struct frame *frame = open_frame(calls, child->stack, inherited->call.node->symbol);
 
 		frame->function = inherited->function;
 		frame->sp = inherited->sp;
 		frame->on_signal_stack = inherited->on_signal_stack;
-		frame->flags = CALL_CUT_START;
+		frame->call.flags = CALL_CUT_START;
 	}
 }
 
@@ -327,7 +332,7 @@ static void end_thread(struct calls *calls, struct thread_calls *thread, u64 tim
 		return;
 	if (lost_since(calls, thread->thread, thread->time) && flags == CALL_UNWOUND)
 		flags = CALL_CUT_END;
-	while (thread->stack->depth && stack_top(thread->stack)->node->symbol->truncated)
+	while (thread->stack->depth && stack_top(thread->stack)->call.node->symbol->truncated)
 		close_frames(calls, thread->stack, thread->stack->depth - 1, CALL_CUT_END);
 	charge_thread(calls, thread, time);
 	/* A child that goes straight to exec() never took part in its parent's calls. */
@@ -447,7 +452,7 @@ const struct call_node *calls_current(const struct calls *calls, const struct th
 {
 	const struct thread_calls *state = find_thread(calls, thread);
 
-	return state && state->stack->depth ? stack_top(state->stack)->node : NULL;
+	return state && state->stack->depth ? stack_top(state->stack)->call.node : NULL;
 }
 
 struct timeline *calls_timeline(const struct calls *calls)

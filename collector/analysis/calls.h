@@ -36,6 +36,11 @@ enum call_part {
 
 extern const char *const call_part_names[NR_CALL_PARTS];
 
+static inline enum call_part call_part_of(enum state state)
+{
+	return state == STATE_UNKNOWN ? CALL_UNKNOWN : (enum call_part)state;
+}
+
 /* The parts sum to the wall time. */
 struct call_times {
 	u64 ns[NR_CALL_PARTS];
@@ -66,6 +71,11 @@ static inline void call_times_add(struct call_times *to, const struct call_times
 		to->ns[part] += times->ns[part];
 }
 
+#define ALL_CALL_PARTS ((1U << NR_CALL_PARTS) - 1)
+#define for_each_call_part(part, parts)                                                 \
+	for (u32 rest_ = (parts), part; rest_ && ((part) = __builtin_ctz(rest_), true); \
+	     rest_ &= rest_ - 1)
+
 #define CALL_UNWOUND 0x01 /* left without returning: an exception, longjmp, exec or exit */
 #define CALL_CUT_START 0x02 /* entered before the window, or by the parent before a fork */
 #define CALL_CUT_END 0x04 /* still open at the end, or its exit was lost */
@@ -83,6 +93,7 @@ struct call {
 	u64 start;
 	u64 end;
 	u32 flags;
+	u32 parts; /* a bit for each part that may be other than zero: seldom more than one */
 	struct call_times total; /* with its callees */
 	struct call_times self;
 };

@@ -8,17 +8,14 @@
 #include "analysis/calls.h"
 
 #define RECENT_SYMBOLS 4096
+#define SMALL_FRAME 3072UL
 
+/* The times of a frame that is not in use are zero. */
 struct frame {
-	struct call_node *node;
-	const struct thread *thread;
+	struct call call; /* until it ends, total is that of its callees only */
 	u64 function; /* the symbol's id */
 	u64 sp;
-	u64 start;
-	u32 flags; /* CALL_* */
 	bool on_signal_stack;
-	struct call_times self;
-	struct call_times callees;
 };
 
 /* A thread's own stack, or a coroutine's. It is either running on a thread or parked. */
@@ -53,6 +50,10 @@ struct thread_calls {
 	struct call_stack *own; /* set aside while a stack with an id runs; else NULL */
 	u64 time; /* of its last call event */
 	struct call_times clocks; /* the thread's totals at that time */
+	/* While the timeline's version of the thread is this one, all its time is of one part. */
+	const u64 *version;
+	u64 known_version;
+	enum call_part part;
 	u64 home_sp; /* the first one seen, taken to be on its own stack */
 	u16 cpu;
 	bool only_inherits; /* its frames are its parent's, and it has had no event */
@@ -101,8 +102,27 @@ void thread_clocks(struct calls *calls, const struct thread *thread, u64 time,
 /* Adds now - before to times; what that leaves of wall is unknown. */
 void charge_difference(struct call_times *times, const struct call_times *now,
 		       const struct call_times *before, u64 wall);
+void charge_changed_thread(struct calls *calls, struct thread_calls *thread, u64 time);
+void read_clocks(struct calls *calls, struct thread_calls *thread, u64 time);
+
 /* Charges the time since the thread's last event to its innermost call. */
-void charge_thread(struct calls *calls, struct thread_calls *thread, u64 time);
+static inline void charge_thread(struct calls *calls, struct thread_calls *thread, u64 time)
+{
+	struct frame *top = stack_top(thread->stack);
+
+	if (unlikely(*thread->version != thread->known_version)) {
+		charge_changed_thread(calls, thread, time);
+		return;
+	}
+	if (top) {
+		top->call.self.ns[thread->part] += time - thread->time;
+		top->call.parts |= 1U << thread->part;
+	}
+	thread->clocks.ns[thread->part] += time - thread->time;
+	thread->time = time;
+	thread->stack->time = time;
+}
+
 /* The same, where nothing shows whose time it was. */
 void charge_unknown(struct calls *calls, struct thread_calls *thread, u64 time);
 void charge_parked(struct call_stack *stack, enum call_part part, u64 time);
@@ -116,7 +136,20 @@ void close_unwatched(struct calls *calls, struct thread_calls *thread, u32 keep)
 struct call_stack *split_stack(struct calls *calls, struct call_stack *stack, u32 keep);
 void announce_pushes(struct calls *calls, const struct call_stack *stack);
 void announce_suspension(struct calls *calls, struct call_stack *stack, u32 keep);
-void report_call(struct calls *calls, struct call *call);
+
+static inline void report_call(struct calls *calls, struct call *call)
+{
+	if (unlikely(!calls->started))
+		return;
+	if (unlikely(lost_since(calls, call->thread, call->start)))
+		call->flags |= CALL_ACROSS_LOSS;
+	if (unlikely(call->thread != call->end_thread))
+		call->flags |= CALL_MOVED;
+	for_each_observer(calls, observer) {
+		if (observer->call)
+			observer->call(observer->context, call);
+	}
+}
 
 /* call_stacks.c: which stack an event is on. */
 struct call_site {
@@ -132,6 +165,18 @@ struct call_site {
 u32 match_exit(const struct call_stack *stack, const struct call_site *site);
 /* Makes the site's stack the thread's running one. */
 void find_stack(struct calls *calls, struct thread_calls *thread, const struct call_site *site);
+
+/* Whether it plainly is that already. */
+static inline bool is_near_last_site(const struct thread_calls *thread,
+				     const struct call_site *site)
+{
+	const struct call_stack *stack = thread->stack;
+
+	return site->context == stack->id && (site->context || !thread->own) &&
+	       site->sp - stack->sp + SMALL_FRAME < 2 * SMALL_FRAME &&
+	       !(site->flags & WL_CALL_SIGNAL_STACK);
+}
+
 void switch_stack(struct calls *calls, struct thread_calls *thread, u64 context, u64 time);
 /* Removes the frames that the site shows to have been left, and charges up to its time. */
 void unwind_to(struct calls *calls, struct thread_calls *thread, u32 keep,

@@ -110,13 +110,10 @@ static void on_call(void *context, const struct call *call)
 	if (!sample || sample->thread != call->thread)
 		sample = get_sample(samples, &(struct sample){ call->thread, node });
 	profile->recent->pdata[node->index] = sample;
-	call_times_add(&sample->times, &call->self);
+	for_each_call_part(part, call->parts) {
+		sample->times.ns[part] += call->self.ns[part];
+	}
 	sample->count += !(call->flags & CALL_CUT_START);
-}
-
-static enum call_part part_of(enum state state)
-{
-	return state == STATE_UNKNOWN ? CALL_UNKNOWN : (enum call_part)state;
 }
 
 static struct whereabouts *whereabouts_of(struct profile *profile, const struct thread *thread)
@@ -143,7 +140,7 @@ static void charge_whereabouts(struct profile *profile, const struct thread *thr
 		if (now.ns[state] <= at->clocks.ns[state] || idle)
 			continue;
 		key.stack = state == STATE_RUNNING ? NULL : at->sleep_stack;
-		get_sample(&profile->samples[FRAMES_THREADS], &key)->times.ns[part_of(state)] +=
+		get_sample(&profile->samples[FRAMES_THREADS], &key)->times.ns[call_part_of(state)] +=
 			now.ns[state] - at->clocks.ns[state];
 	}
 	at->clocks = now;
@@ -232,7 +229,7 @@ static void on_segment(void *context, const struct segment *segment)
 		    timeline_state_at(profile->timeline, key.thread, segment->asleep_at, &interval))
 			key.stack = timeline_stack(profile->timeline, interval.stack);
 	}
-	get_sample(&profile->samples[FRAMES_AUTO], &key)->times.ns[part_of(segment->state)] +=
+	get_sample(&profile->samples[FRAMES_AUTO], &key)->times.ns[call_part_of(segment->state)] +=
 		segment->end - segment->start;
 }
 

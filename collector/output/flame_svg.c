@@ -150,10 +150,10 @@ static void put_header(FILE *out, const struct flame *flame, const struct survey
 
 void flame_svg_write(FILE *out, const struct flame *flame, const char *title)
 {
+	const struct flame_node *node = flame->root;
 	struct survey survey = {};
-	const struct flame_node *node;
 
-	for (node = flame->root; node; node = flame_next(node, is_drawn(flame, node))) {
+	while ((node = flame_next(node, is_drawn(flame, node)))) {
 		if (!is_drawn(flame, node))
 			continue;
 		survey.depth = MAX(survey.depth, node->depth);

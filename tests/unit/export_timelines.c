@@ -72,13 +72,19 @@ static const char *known(const char *const *table, json_t *value, const char *pa
 static void describe_track(struct timeline_view *view, json_t *track)
 {
 	const char *name = j_get(track, "thread")  ? j_str(track, "thread.thread_name") :
-			   j_get(track, "process") ? j_str(track, "process.process_name") :
+			   j_get(track, "process") ? strf("%" PRId64, j_int(track, "process.pid")) :
 						     j_str(track, "name");
 
+	if (j_int(track, "uuid") >= MAX_IDS)
+		test_fail("there are too many tracks");
+	if (j_get(track, "process.process_name"))
+		g_string_append_printf(view->text, "%s is %s\n", name,
+				       j_str(track, "process.process_name"));
 	if (j_get(track, "parent_uuid"))
 		name = strf("%s>%s", known(view->tracks, track, "parent_uuid"), name);
 	view->tracks[j_int(track, "uuid")] = name;
-	view->open[j_int(track, "uuid")] = g_ptr_array_new();
+	if (!view->open[j_int(track, "uuid")])
+		view->open[j_int(track, "uuid")] = g_ptr_array_new();
 }
 
 static void add_track_event(struct timeline_view *view, json_t *packet)
@@ -164,14 +170,15 @@ TEST(perfetto_has_cpus_states_calls_counters_flows_and_the_path)
 	EXPECT_CONTAINS(lines, "\nCPU 0|0|0 in state 0 to 100\nCPU 0|20000|100 in state 1 to 0\n");
 	EXPECT_CONTAINS(lines, "\nCPU 1|120000|101 wakes 100\n");
 	EXPECT_CONTAINS(lines, "\napp|fetch|10000|130000\n");
+	EXPECT_CONTAINS(lines, "\n100 is app\n");
 	EXPECT_CONTAINS(lines, "\napp|main|0|400000\n");
 	EXPECT_CONTAINS(lines, "\n" EVIL_COMM_SHOWN "|" EVIL_NAME_SHOWN "|0|120000\n");
 	EXPECT_CONTAINS(lines, "\napp>state|timer|150000|350000\n");
 	EXPECT_CONTAINS(lines, "\napp>syscalls|read|15000|128000\n");
-	EXPECT_CONTAINS(lines, "\napp>app:reply|app:reply|360000|390000\n");
+	EXPECT_CONTAINS(lines, "\n100>app:reply|app:reply|360000|390000\n");
 	EXPECT_CONTAINS(lines, ">state|flow from|120000\napp>state|flow to|120000\n");
-	EXPECT_CONTAINS(lines, "\napp>app:queue=-3\n");
-	EXPECT_CONTAINS(lines, "\napp>heap: live bytes=5300\napp>heap: live bytes=300\n");
+	EXPECT_CONTAINS(lines, "\n100>app:queue=-3\n");
+	EXPECT_CONTAINS(lines, "\n100>heap: live bytes=5300\n100>heap: live bytes=300\n");
 	EXPECT_CONTAINS(lines, "\nCounters>vda: requests=1\n");
 	EXPECT_CONTAINS(lines, "\nCounters>lo: bytes sent=17\n");
 	EXPECT_CONTAINS(lines,
@@ -224,6 +231,24 @@ TEST(perfetto_keeps_long_names_and_coroutines_and_overlapping_spans_whole)
 	EXPECT_CONTAINS(lines, "|a:b|10|30\n");
 }
 
+TEST(many_concurrent_spans_reuse_their_rows)
+{
+	struct script *s = script_create(true);
+	char *lines;
+
+	/* Fifty at a time. With a row for each, the reader's tables would overflow. */
+	for (u64 i = 0; i < 1000; i++) {
+		script_span(s, 10, true, "a:b", i);
+		if (i >= 50)
+			script_span(s, 0, false, "a:b", i - 50);
+	}
+	script_save(s, "wakeline.data");
+	WAKELINE_OK("export", "-o", "out.pftrace");
+	lines = perfetto_lines("out.pftrace");
+	for (int i = 0; i < 950; i++)
+		ASSERT_TRUE(strstr(lines, strf("|a:b|%d|%d\n", 10 * i + 10, 10 * i + 510)));
+}
+
 static json_t *chrome_event(json_t *events, const char *phase, const char *name)
 {
 	return j_find(j_where(events, "", "ph", phase), "", "name", name);
@@ -262,7 +287,7 @@ TEST(a_window_and_a_thread_narrow_a_timeline)
 	export_sample_save();
 	WAKELINE_OK("export", "--time", "50us,140us", "-t", "100", "-o", "out.pftrace");
 	lines = perfetto_lines("out.pftrace");
-	EXPECT_CONTAINS(lines, "\napp|fetch|50000|130000\napp");
+	EXPECT_CONTAINS(lines, "\napp|fetch|50000|130000\n");
 	EXPECT_CONTAINS(lines, "\napp|main|50000|140000\n");
 	EXPECT_LACKS(lines, EVIL_NAME_SHOWN);
 }

@@ -44,6 +44,8 @@ static void describe(void *context, const struct track *track)
 {
 	g_autofree char *name = NULL;
 
+	if (track->may_be_renamed)
+		return;
 	if (!track->parent) {
 		put_metadata(context, track, "process_name", track->name);
 	} else if (track->kind == TRACK_SLICES && track->tid) {
@@ -135,7 +137,7 @@ static int write_chrome(struct export_job *job)
 static const struct export_format chrome_format = {
 	.name = "chrome",
 	.extensions = "|json|",
-	.hint = "open it in chrome://tracing, Perfetto or speedscope",
+	.hint = "open it in Perfetto or speedscope",
 	.write = write_chrome,
 };
 REGISTER_EXPORT_FORMAT(chrome_format);

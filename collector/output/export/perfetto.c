@@ -90,7 +90,9 @@ static void describe(void *context, const struct track *track)
 	if (track->kind == TRACK_PROCESS) {
 		part = proto_begin(out, DESCRIPTOR_PROCESS);
 		proto_put_int(out, PROCESS_PID, track->pid);
-		proto_put_text(out, PROCESS_NAME, track->name);
+		/* Some releases keep the first name that a process is given. */
+		if (!track->may_be_renamed)
+			proto_put_text(out, PROCESS_NAME, track->name);
 		proto_end(out, part);
 	} else if (track->kind == TRACK_THREAD) {
 		part = proto_begin(out, DESCRIPTOR_THREAD);

@@ -4,10 +4,19 @@
 #include "analysis/path_summary.h"
 #include "output/export/tracks_private.h"
 
+/* These rows are filled from the top. */
+#define TIDY_ROWS 8
+
 /* A thread's or a process's track is known by the object in row, since names change. */
 static const char *key_name(const struct known_track *known)
 {
 	return known->thread ? NULL : known->track.name;
+}
+
+static void track_destroy(void *data)
+{
+	g_queue_clear(&((struct known_track *)data)->further_rows);
+	g_free(data);
 }
 
 static guint track_hash(const void *key)
@@ -55,6 +64,7 @@ static struct known_track *get_track(struct tracks *tracks, const struct known_t
 	known = g_memdup2(key, sizeof(*key));
 	known->track.id = g_hash_table_size(tracks->all) + 1;
 	known->track.name = current_name(tracks, known);
+	known->track.may_be_renamed = known->thread && !tracks->names_are_final;
 	g_hash_table_add(tracks->all, known);
 	tracks->sink->describe(tracks->sink->context, &known->track);
 	return known;
@@ -105,12 +115,22 @@ struct known_track *child_track(struct tracks *tracks, const struct known_track 
 const struct track *free_row(struct tracks *tracks, const struct known_track *parent,
 			     const char *name, u64 start, u64 end)
 {
-	struct known_track *row;
-	u64 index = 0;
+	struct known_track *first = child_track(tracks, parent, TRACK_SLICES, name, 0),
+			   *row = first;
+	GQueue *further = &first->further_rows;
 
-	do
-		row = child_track(tracks, parent, TRACK_SLICES, name, index++);
-	while (row->busy_until > start);
+	for (u64 index = 1; index < TIDY_ROWS && row->busy_until > start; index++)
+		row = child_track(tracks, parent, TRACK_SLICES, name, index);
+	/* Slices come as they end, so if the row used longest ago is busy, all are. */
+	if (row->busy_until > start) {
+		row = g_queue_peek_head(further);
+		if (row && row->busy_until <= start)
+			g_queue_pop_head(further);
+		else
+			row = child_track(tracks, parent, TRACK_SLICES, name,
+					  TIDY_ROWS + further->length);
+		g_queue_push_tail(further, row);
+	}
 	row->busy_until = end;
 	return &row->track;
 }
@@ -145,17 +165,18 @@ static int by_id(const void *a, const void *b)
 	return (int)((const struct track *)a)->id - (int)((const struct track *)b)->id;
 }
 
-static void describe_renamed(struct tracks *tracks)
+static void settle_names(struct tracks *tracks)
 {
 	g_autoptr(GList) all = g_list_sort(g_hash_table_get_keys(tracks->all), by_id);
 
+	tracks->names_are_final = true;
 	for (const GList *at = all; at; at = at->next) {
 		struct known_track *known = at->data;
-		const char *name = current_name(tracks, known);
 
-		if (name == known->track.name)
+		if (!known->track.may_be_renamed)
 			continue;
-		known->track.name = name;
+		known->track.name = current_name(tracks, known);
+		known->track.may_be_renamed = false;
 		tracks->sink->describe(tracks->sink->context, &known->track);
 	}
 }
@@ -165,12 +186,12 @@ int tracks_write(struct export_job *job, const struct track_sink *sink)
 	struct tracks tracks = { job, sink, job->trace->catalog };
 	int err;
 
-	tracks.all = g_hash_table_new_full(track_hash, track_equal, g_free, NULL);
+	tracks.all = g_hash_table_new_full(track_hash, track_equal, track_destroy, NULL);
 	export_prepare(job, PATH_KEEP);
 	tracks_listen(&tracks);
 	err = export_load(job);
 	if (!err && !ferror(job->out)) {
-		describe_renamed(&tracks);
+		settle_names(&tracks);
 		err = tracks_write_stored(&tracks);
 	}
 	disks_destroy(tracks.disks);

@@ -20,6 +20,7 @@ struct track {
 	u32 pid; /* 0 outside any process */
 	u32 tid; /* 0 outside any thread */
 	const char *name;
+	bool may_be_renamed; /* a thread or process, until the trace has been read */
 };
 
 #define MAX_SLICE_ARGS 6
@@ -42,7 +43,7 @@ struct slice {
 
 /* A track's slices nest, and come in order of time. Instants come in any order. */
 struct track_sink {
-	/* Before a track's first use, and again at the end if its name has changed. */
+	/* Before a track's first use, and again once its name is final. */
 	void (*describe)(void *context, const struct track *track);
 	void (*begin)(void *context, const struct slice *slice); /* its end is not known yet */
 	void (*end)(void *context, const struct slice *slice); /* nor here its start */

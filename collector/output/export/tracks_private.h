@@ -12,6 +12,7 @@ struct tracks {
 	GHashTable *all; /* struct known_track */
 	struct disks *disks;
 	u64 nr_flows;
+	bool names_are_final;
 };
 
 /* A track, and what its writer remembers. */
@@ -19,6 +20,7 @@ struct known_track {
 	struct track track;
 	const struct thread *thread; /* whose name it bears, if any */
 	u64 busy_until; /* of a row of slices that may not overlap */
+	GQueue further_rows; /* of the first of those: the ones beyond a few, longest idle first */
 	s64 value; /* of a counter */
 	u64 row; /* tells apart siblings of one name */
 };
@@ -29,7 +31,7 @@ struct known_track *process_track(struct tracks *tracks, const struct thread *th
 struct known_track *thread_track(struct tracks *tracks, const struct thread *thread);
 struct known_track *child_track(struct tracks *tracks, const struct known_track *parent,
 				enum track_kind kind, const char *name, u64 row);
-/* The first row of this name that is free from start to end, which it then no longer is. */
+/* A row of this name that is free from start to end, which it then no longer is. */
 const struct track *free_row(struct tracks *tracks, const struct known_track *parent,
 			     const char *name, u64 start, u64 end);
 /* An interned name, with the host's in front if there are several. */
