@@ -2,6 +2,36 @@
 /* The sched group: switches, wake-ups, migrations and CPU frequency. */
 #include "cause.h"
 
+#define CPU_SLOTS 1024
+
+/*
+ * By CPU, a bit for each chosen thread that waits for it. While there is one,
+ * every task that gets that CPU is displacing it, and is named. Two threads
+ * may share a bit, which at worst leaves a displacer unnamed.
+ */
+static struct {
+	u64 threads;
+	u64 cache_line[7];
+} waiting[CPU_SLOTS];
+
+static __always_inline u64 *waiting_for(u64 cpu)
+{
+	barrier_var(cpu);
+	return &waiting[cpu & (CPU_SLOTS - 1)].threads;
+}
+
+static __always_inline void set_waiting(u64 ids, u32 cpu, bool waits)
+{
+	u64 bit = 1ULL << (ids & 63);
+
+	if (settings.whole_machine || scope_of(ids) != WL_SCOPE_CHOSEN)
+		return;
+	if (waits)
+		__sync_fetch_and_or(waiting_for(cpu), bit);
+	else
+		__sync_fetch_and_and(waiting_for(cpu), ~bit);
+}
+
 static __always_inline enum wl_task_state state_left_in(struct task_struct *task, bool preempted,
 							u32 state)
 {
@@ -20,11 +50,11 @@ static __always_inline enum wl_task_state state_left_in(struct task_struct *task
 	return WL_STATE_SLEEPING;
 }
 
-/* A task outside the scope is named only where it meets a chosen one. */
+/* A task outside the scope is named only where it affects a chosen one. */
 static __always_inline u32 visible_tid(struct task_struct *task, u64 ids, bool traced,
-				       u64 other_ids)
+				       bool affects_chosen)
 {
-	if (!traced && ids && scope_of(other_ids) != WL_SCOPE_CHOSEN)
+	if (!traced && ids && !affects_chosen)
 		return WL_TID_OTHER;
 	announce(task, ids, traced);
 	return ids_tid(ids);
@@ -36,16 +66,35 @@ int BPF_PROG(sched_switch, bool preempted, struct task_struct *prev, struct task
 {
 	u64 prev_ids = task_ids(prev), next_ids = task_ids(next);
 	bool prev_traced = is_traced(prev, prev_ids), next_traced = is_traced(next, next_ids);
-	u32 prev_tid, next_tid;
+	u32 cpu = bpf_get_smp_processor_id(), prev_tid, next_tid;
+	enum wl_task_state left_in;
+	bool contended;
 
 	if (prev->flags & PF_KTHREAD)
 		clear_cause(IN_TASK);
-	if (!prev_traced && !next_traced)
+	/* Nobody waits for an idle CPU: this clears up after wake-ups that found no sleeper. */
+	if (!next_ids && !settings.whole_machine)
+		*waiting_for(cpu) = 0;
+	contended = !settings.whole_machine && *waiting_for(cpu);
+	if (!prev_traced && !next_traced && !contended)
 		return 0;
-	prev_tid = visible_tid(prev, prev_ids, prev_traced, next_ids);
-	next_tid = visible_tid(next, next_ids, next_traced, prev_ids);
-	ring_write(SCHED_SWITCH, sched_switch, prev_tid, next_tid,
-		   state_left_in(prev, preempted, state));
+
+	left_in = state_left_in(prev, preempted, state);
+	if (left_in == WL_STATE_RUNNABLE)
+		set_waiting(prev_ids, cpu, true);
+	set_waiting(next_ids, cpu, false);
+	prev_tid = visible_tid(prev, prev_ids, prev_traced,
+			       contended || scope_of(next_ids) == WL_SCOPE_CHOSEN);
+	next_tid = visible_tid(next, next_ids, next_traced,
+			       contended || scope_of(prev_ids) == WL_SCOPE_CHOSEN);
+	ring_write(SCHED_SWITCH, sched_switch, prev_tid, next_tid, left_in);
+	return 0;
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int BPF_PROG(sched_first_wait, struct task_struct *task)
+{
+	set_waiting(task_ids(task), task->wake_cpu, true);
 	return 0;
 }
 
@@ -70,8 +119,10 @@ int BPF_PROG(sched_waking, struct task_struct *target)
 	kind = cause->kind;
 	if (kind == WL_CAUSE_TASK && (context != IN_TASK || !ids))
 		kind = WL_CAUSE_INTERRUPT;
-	tid = visible_tid(task, ids, is_traced(task, ids), kind == WL_CAUSE_TASK ? target_ids : 0);
+	tid = visible_tid(task, ids, is_traced(task, ids),
+			  kind == WL_CAUSE_TASK && scope_of(target_ids) == WL_SCOPE_CHOSEN);
 	announce(target, target_ids, true);
+	set_waiting(target_ids, target->wake_cpu, true);
 
 	record = ring_reserve(WL_NR_FIELDS(sched_waking), 0);
 	if (!record)
@@ -92,9 +143,11 @@ int BPF_PROG(sched_migrate, struct task_struct *task, int dest_cpu)
 {
 	u64 ids = task_ids(task);
 
-	if (is_traced(task, ids))
-		ring_write(SCHED_MIGRATE_TASK, sched_migrate_task, bystander_tid(), ids_tid(ids),
-			   dest_cpu);
+	if (!is_traced(task, ids))
+		return 0;
+	set_waiting(ids, task->wake_cpu, false);
+	set_waiting(ids, dest_cpu, true);
+	ring_write(SCHED_MIGRATE_TASK, sched_migrate_task, bystander_tid(), ids_tid(ids), dest_cpu);
 	return 0;
 }
 

@@ -76,6 +76,29 @@ TEST(only_the_chosen_and_their_future_children_are_recorded)
 		  j_int(WAKELINE_JSON("info"), "groups.syscall"));
 }
 
+TEST(outsiders_that_take_turns_on_a_wanted_cpu_are_all_named)
+{
+	struct child *one = SPAWN("taskset", "-c", "0", "timeout", "60", "sha256sum", "/dev/zero");
+	struct child *two = SPAWN("taskset", "-c", "0", "timeout", "60", "md5sum", "/dev/zero");
+	json_t *switches;
+
+	/* At a low priority, it waits through several turns of the others. */
+	RUN_OK("taskset", "-c", "0", build_path("wakeline"), "record", "--backend", test_backend(),
+	       "-e", "sched", "--", "nice", "-n", "10", workload_path("syscall_loop"),
+	       test_in_vm() ? "20000" : "200000");
+	child_stop(one, SIGTERM);
+	child_stop(two, SIGTERM);
+
+	switches = events_named(TRACE, "sched_switch");
+	EXPECT_GT(j_len(j_where(j_where(switches, "", "comm", "sha256sum"), "", "peer_comm",
+				"md5sum"),
+			"") +
+			  j_len(j_where(j_where(switches, "", "comm", "md5sum"), "", "peer_comm",
+					"sha256sum"),
+				""),
+		  0);
+}
+
 TEST(a_reused_id_is_two_threads)
 {
 	struct outcome run = WAKELINE_OK("record", "--", workload_path("identity"), "reuse");
