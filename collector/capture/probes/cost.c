@@ -16,6 +16,7 @@
 struct cost_meter {
 	GThread *thread;
 	GAsyncQueue *done;
+	GAsyncQueue *taken;
 	bool read;
 	struct probe_costs costs;
 };
@@ -68,8 +69,9 @@ static void *measure(void *context)
 		meter->costs.uretprobe = time_call((void (*)(void))code);
 		meter->costs.uretprobe -= MIN(meter->costs.uretprobe, meter->costs.emulated);
 	}
-	/* Closing takes far longer than measuring. */
 	g_async_queue_push(meter->done, meter);
+	/* Closing is slow, and holds a lock in the kernel that attaching needs. */
+	g_async_queue_pop(meter->taken);
 	for (size_t i = 0; i < ARRAY_SIZE(probes); i++)
 		close_if_open(&probes[i]);
 	if (code != MAP_FAILED)
@@ -82,6 +84,7 @@ struct cost_meter *cost_meter_create(void)
 	struct cost_meter *meter = g_new0(struct cost_meter, 1);
 
 	meter->done = g_async_queue_new();
+	meter->taken = g_async_queue_new();
 	meter->thread = g_thread_new("cost", measure, meter);
 	return meter;
 }
@@ -90,14 +93,18 @@ void cost_meter_destroy(struct cost_meter *meter)
 {
 	if (!meter)
 		return;
+	cost_meter_read(meter);
 	g_thread_join(meter->thread);
+	g_async_queue_unref(meter->taken);
 	g_async_queue_unref(meter->done);
 	g_free(meter);
 }
 
 const struct probe_costs *cost_meter_read(struct cost_meter *meter)
 {
-	if (!meter->read)
-		meter->read = g_async_queue_pop(meter->done);
+	if (!meter->read) {
+		meter->read = true;
+		g_async_queue_push(meter->taken, g_async_queue_pop(meter->done));
+	}
 	return &meter->costs;
 }
