@@ -63,3 +63,15 @@ void probed_await_recording(void)
 	/* The file gets its name only then. */
 	WAIT_UNTIL(!access("wakeline.data", F_OK));
 }
+
+int probed_order(struct child *host, int number, const char *text)
+{
+	child_send(host, strf("%s\n", text));
+	return child_truth_int(host, strf("probed%d", number));
+}
+
+void probed_tell(struct child *target, const char *text, int *done)
+{
+	child_send(target, strf("%s\n", text));
+	child_wait_for(target, strf("done %d\n", ++*done));
+}

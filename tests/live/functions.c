@@ -168,12 +168,6 @@ TEST(cpu_time_is_the_threads_own_and_a_flood_loses_its_probe)
 	EXPECT_CONTAINS(WAKELINE_OK("dump", "--all", "-e", "variable").out, "contended_lock");
 }
 
-static int order(struct child *host, int number, const char *text)
-{
-	child_send(host, strf("%s\n", text));
-	return child_truth_int(host, strf("probed%d", number));
-}
-
 TEST(libraries_keep_their_names_and_spare_other_processes)
 {
 	struct child *chosen = SPAWN(probed_copy("host")), *other = SPAWN("./host"), *recorder;
@@ -181,20 +175,20 @@ TEST(libraries_keep_their_names_and_spare_other_processes)
 
 	probed_copy("libalpha.so");
 	probed_copy("libbeta.so");
-	order(chosen, 1, "load ./libalpha.so alpha_work");
+	probed_order(chosen, 1, "load ./libalpha.so alpha_work");
 	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", chosen->pid), "-F",
 				  "libalpha:*_work", "-F", "libbeta.so:*_work", "-F",
 				  "libnever:work");
 	probed_await_recording();
-	EXPECT_EQ(1, order(chosen, 2, "call 3"));
-	order(chosen, 3, "fork 4");
+	EXPECT_EQ(1, probed_order(chosen, 2, "call 3"));
+	probed_order(chosen, 3, "fork 4");
 
-	EXPECT_EQ(0, order(other, 1, "load ./libalpha.so alpha_work"));
-	EXPECT_EQ(0, order(other, 2, "call 100"));
-	EXPECT_EQ(1, order(chosen, 4, "call 5"));
+	EXPECT_EQ(0, probed_order(other, 1, "load ./libalpha.so alpha_work"));
+	EXPECT_EQ(0, probed_order(other, 2, "call 100"));
+	EXPECT_EQ(1, probed_order(chosen, 4, "call 5"));
 
-	EXPECT_EQ(1, order(chosen, 5, "load ./libbeta.so beta_work"));
-	order(chosen, 6, "call 9");
+	EXPECT_EQ(1, probed_order(chosen, 5, "load ./libbeta.so beta_work"));
+	probed_order(chosen, 6, "call 9");
 	EXPECT_EQ(child_truth_int(chosen, "alpha_work"), child_truth_int(chosen, "beta_work"));
 	child_finish_ok(chosen);
 	EXPECT_CONTAINS(child_finish_ok(recorder).err, "-F libnever:work matched nothing");
@@ -264,12 +258,6 @@ TEST(a_launch_is_probed_from_its_first_call_whenever_its_file_was_made)
 	EXPECT_EQ(14, j_sum(funcs, "functions", "calls"));
 }
 
-static void tell(struct child *target, const char *text, int *done)
-{
-	child_send(target, strf("%s\n", text));
-	child_wait_for(target, strf("done %d\n", ++*done));
-}
-
 TEST(a_session_enables_and_disables_functions)
 {
 	struct child *target = SPAWN(probed_copy("timing"));
@@ -279,17 +267,17 @@ TEST(a_session_enables_and_disables_functions)
 	use_private_sessions();
 	child_wait_for(target, "ready");
 	WAKELINE_OK("start", "-e", "sched", "-p", strf("%d", target->pid));
-	tell(target, "seven", &done);
+	probed_tell(target, "seven", &done);
 	EXPECT_FAILS(WAKELINE("enable", "-F", "tiny", "-F", "tinny"), 1, "did you mean tiny");
 	WAKELINE_OK("enable", "-F", "tiny", "-F", "leaves_*");
-	tell(target, "seven", &done);
+	probed_tell(target, "seven", &done);
 	WAKELINE_OK("disable", "-F", "tiny");
-	tell(target, "seven", &done);
+	probed_tell(target, "seven", &done);
 	EXPECT_FAILS(WAKELINE("disable", "-F", "tiny"), 1, "no such function is being timed");
 	WAKELINE_OK("enable", "-F", "tiny");
-	tell(target, "seven", &done);
+	probed_tell(target, "seven", &done);
 	/* Its caller is in the C library, where there are no probes. */
-	tell(target, "thread", &done);
+	probed_tell(target, "thread", &done);
 	WAKELINE_OK("stop");
 
 	funcs = WAKELINE_JSON("funcs");
@@ -310,13 +298,13 @@ TEST(a_killed_collector_leaves_nothing_and_two_thousand_functions_are_counted)
 	json_t *funcs;
 
 	probed_copy("libalpha.so");
-	order(host, 1, "load ./libalpha.so alpha_work");
+	probed_order(host, 1, "load ./libalpha.so alpha_work");
 	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", host->pid), "-F",
 				  "libalpha:alpha_work");
 	probed_await_recording();
-	EXPECT_EQ(1, order(host, 2, "call 1"));
+	EXPECT_EQ(1, probed_order(host, 2, "call 1"));
 	child_stop(recorder, SIGKILL);
-	WAIT_UNTIL(!order(host, ++number, "call 1"));
+	WAIT_UNTIL(!probed_order(host, ++number, "call 1"));
 	child_finish_ok(host);
 
 	WAKELINE_OK("record", "-e", "sched", "-F", "one_of_many_*", "--", probed_copy("many"));

@@ -13,7 +13,7 @@
 #include "capture/probes/functions.h"
 
 /* More are left to be learned, so that only those in use cost a probe. */
-#define MAX_FOUND_RETURNS 512
+#define MAX_FOUND_RETURNS 512 /* or as many as there are other probes */
 #define MAX_POINTER_CALLS 64
 #define MAX_BATCHES 256
 #define MAX_TAIL_DEPTH 8
@@ -127,7 +127,7 @@ struct call_scan {
 	struct probe_batch *batch;
 	GHashTable *targets;
 	GHashTable *called;
-	u32 nr_returns;
+	u32 returns_left;
 };
 
 static void call_found(void *context, u64 after, u64 target)
@@ -137,14 +137,14 @@ static void call_found(void *context, u64 after, u64 target)
 	void *meaning;
 
 	if (!g_hash_table_lookup_extended(scan->targets, INT_KEY(target), NULL, &meaning) ||
-	    (meaning == AWAIT_RETURN && (scan->nr_returns == MAX_FOUND_RETURNS ||
-					 g_hash_table_lookup(file->returns, INT_KEY(after)))) ||
+	    (meaning == AWAIT_RETURN &&
+	     (!scan->returns_left || g_hash_table_lookup(file->returns, INT_KEY(after)))) ||
 	    !can_probe_after_call(file->image, after))
 		return;
 	if (meaning == AWAIT_RETURN) {
 		await_return(scan->batch, after);
 		g_hash_table_add(scan->called, INT_KEY(target));
-		scan->nr_returns++;
+		scan->returns_left--;
 	} else {
 		point_at(scan->batch, after)->landmark = KEY_INT(meaning);
 	}
@@ -159,7 +159,8 @@ static gboolean is_uncalled(void *target, void *meaning, void *called)
 static bool scan_calls(struct probe_batch *batch, GHashTable *targets)
 {
 	g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL);
-	struct call_scan scan = { batch, targets, called };
+	struct call_scan scan = { batch, targets, called,
+				  MAX(batch->points->len, MAX_FOUND_RETURNS) };
 	struct image *image = batch->file->image;
 	GElf_Phdr segment;
 

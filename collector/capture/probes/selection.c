@@ -175,6 +175,16 @@ static int add_bodies(struct function *function, const struct family *family)
 	return err;
 }
 
+static bool implementations_are_probed(const struct probed_file *file, const struct name *resolver)
+{
+	g_autoptr(GArray) choices = plan_ifunc_choices(file->image, resolver);
+
+	for (guint i = 0; i < choices->len; i++)
+		if (!is_probed(file, g_array_index(choices, u64, i)))
+			return false;
+	return choices->len;
+}
+
 /* A uretprobe would fire again for each restart and each part, and always crashes Go. */
 static bool may_use_uretprobe(const struct function *function)
 {
@@ -267,6 +277,10 @@ void select_functions(struct probe_batch *batch, struct pattern *pattern)
 
 			if ((family->first->flags & NAME_IFUNC) != ifunc)
 				continue;
+			if (ifunc && implementations_are_probed(batch->file, family->first)) {
+				pattern->probed = true;
+				continue;
+			}
 			add_function(batch, family,
 				     namesakes->len > 1 || strchr(pattern->glob, '('));
 			added = batch->functions->pdata[batch->functions->len - 1];

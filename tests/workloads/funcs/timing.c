@@ -128,6 +128,26 @@ static void call_until_unprobed(void)
 		sink = tiny(sink);
 }
 
+static void sleep_in_generated_code(void)
+{
+	/* mov $SYS_nanosleep, %eax; syscall; ret */
+	static const unsigned char bytes[] = { 0xb8, 35, 0, 0, 0, 0x0f, 0x05, 0xc3 };
+	void *code = mmap(NULL, sizeof(bytes), PROT_READ | PROT_WRITE | PROT_EXEC,
+			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char path[64];
+	FILE *map;
+
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	map = fopen(path, "w");
+	CHECK(map && code != MAP_FAILED);
+	fprintf(map, "%lx %zx JS:*render app.js:7\n", (unsigned long)code, sizeof(bytes));
+	fclose(map);
+	printf("map=%s\n", path);
+	memcpy(code, bytes, sizeof(bytes));
+	for (int i = 0; i < 5; i++)
+		((void (*)(struct timespec *, void *))code)(&(struct timespec){ 0, NAP_NS }, NULL);
+}
+
 static void obey(const char *order)
 {
 	int (*volatile nap)(void) = naps_by_pointer;
@@ -146,6 +166,11 @@ static void obey(const char *order)
 		CHECK(subtracts(-5, 1.5, 200) == -205);
 	if (!strcmp(order, "nap"))
 		sink = nap();
+	/* With a direct caller too, the one above has to be learned. */
+	if (!strcmp(order, "nap directly"))
+		sink = naps_by_pointer();
+	if (!strcmp(order, "jit"))
+		sleep_in_generated_code();
 	if (!strcmp(order, "lock"))
 		CHECK(!pthread_mutex_lock(&contended_lock) &&
 		      pthread_mutex_timedlock(&contended_lock, &past));

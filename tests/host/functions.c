@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* -F on Debian's stripped redis-server, under redis-benchmark. */
+/* -F on Debian's stripped redis-server, and what else does not depend on the kernel. */
 #include "probed.h"
+#include "recording.h"
 #include "test.h"
 
 #define REQUESTS 3000
@@ -62,6 +63,55 @@ TEST(a_misspelt_function_is_an_error_that_suggests_the_right_one)
 
 	EXPECT_FAILS(WAKELINE("record", "-p", strf("%d", redis.server->pid), "-F", "procesCommand"),
 		     1, "did you mean processCommand");
+}
+
+/* The times of naps_by_pointer, after one more call. */
+static json_t *nap_once_more(struct child *target, int *done)
+{
+	probed_tell(target, "nap", done);
+	WAKELINE_OK("snapshot", "-o", "so-far.data");
+	return probed_row(WAKELINE_JSON("funcs", "-i", "so-far.data"), "timing", "naps_by_pointer");
+}
+
+TEST(where_a_tail_call_returns_is_learned_from_the_first)
+{
+	struct child *target = SPAWN(probed_copy("timing"));
+	int done = 0;
+	json_t *row;
+
+	use_private_sessions();
+	child_wait_for(target, "ready");
+	WAKELINE_OK("start", "-e", "sched", "-p", strf("%d", target->pid), "-F", "naps_by_pointer");
+	EXPECT_EQ(1, j_int(nap_once_more(target, &done), "tail_exits"));
+	WAIT_UNTIL(j_int(row = nap_once_more(target, &done), "tail_exits") < done);
+	EXPECT_EQ(done, j_int(row, "calls"));
+	EXPECT_LE(10000000, j_int(row, "max_ns"));
+	WAKELINE_OK("stop");
+}
+
+TEST(generated_code_is_named_from_its_perf_map)
+{
+	struct outcome run =
+		WAKELINE_OK("record", "--stacks", "--", workload_path("funcs/timing"), "jit");
+
+	unlink(truth_str(run.out, "map"));
+	EXPECT_CONTAINS(WAKELINE_OK("dump", "--all", "-e", "symbol").out, "JS:*render app.js:7");
+}
+
+TEST(a_library_named_too_late_says_how_long_it_ran_unprobed)
+{
+	struct child *recorder;
+	int number = 0;
+
+	RUN_OK("mkdir", "elsewhere");
+	RUN_OK("mv", probed_copy("libalpha.so"), "elsewhere");
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-F", "libalpha:alpha_work", "--",
+				  probed_copy("host"));
+	probed_order(recorder, ++number, "load elsewhere/libalpha.so alpha_work");
+	WAIT_UNTIL(probed_order(recorder, ++number, "call 0"));
+	probed_order(recorder, ++number, "call 6");
+	EXPECT_CONTAINS(child_finish_ok(recorder).err, "before its probes were in place");
+	EXPECT_EQ(6, probed_calls(WAKELINE_JSON("funcs"), "libalpha.so", "alpha_work"));
 }
 
 TEST_HARNESS_MAIN
