@@ -9,13 +9,24 @@
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
 
-int open_in_root(int root_fd, const char *path)
+static int open_below(int root_fd, const char *path, int flags)
 {
-	struct open_how how = { .flags = IMAGE_OPEN_FLAGS, .resolve = RESOLVE_IN_ROOT };
+	struct open_how how = { .flags = flags, .resolve = RESOLVE_IN_ROOT };
 
 	if (root_fd < 0)
-		return open(path, IMAGE_OPEN_FLAGS);
+		return open(path, flags);
 	return syscall(SYS_openat2, root_fd, path, &how, sizeof(how));
+}
+
+int open_in_root(int root_fd, const char *path)
+{
+	int place __autoclose = open_below(root_fd, path, O_PATH | O_CLOEXEC);
+	struct stat file;
+
+	/* These paths come from traces and traced programs, and opening a device may start it. */
+	if (place < 0 || fstat(place, &file) || !S_ISREG(file.st_mode))
+		return -1;
+	return open_below(root_fd, path, IMAGE_OPEN_FLAGS);
 }
 
 static u32 checksum(int fd)

@@ -18,7 +18,7 @@ struct image;
 /* Whatever a path turns out to be, opening it does not wait or take a terminal. */
 #define IMAGE_OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
-/* As open(), but links do not lead out of the root. root_fd may be -1 for our own. */
+/* A regular file, or -1. Links do not lead out of the root, which is our own for -1. */
 int open_in_root(int root_fd, const char *path);
 
 /* Removes what /proc appends to the path of a deleted file. */

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Names from text: the output of nm, and the maps that JIT compilers write for perf. */
-#include <sys/stat.h>
-
 #include "symbols/names.h"
 
 #define BLANKS " \t"
@@ -102,12 +100,8 @@ static void read_perf_map_line(struct names *names, char *line)
 void names_read_perf_map(struct names *names, int fd, u64 *position)
 {
 	g_autofree char *buffer = g_malloc(MAX_PERF_MAP_LINE);
-	struct stat file;
 	ssize_t size;
 
-	/* It lies in /tmp, and may be a link to something without end. */
-	if (fstat(fd, &file) || !S_ISREG(file.st_mode))
-		return;
 	while ((size = pread(fd, buffer, MAX_PERF_MAP_LINE, *position)) > 0) {
 		char *line = buffer, *end;
 
