@@ -3,7 +3,7 @@
  * Opens, charges and closes frames. Time goes only to the innermost frame, and
  * reaches its callers when it closes, so an event costs the same at any depth.
  */
-#include "analysis/calls_private.h"
+#include "analysis/call_frames.h"
 
 struct call_stack *stack_create(struct thread_calls *thread, u64 time)
 {
@@ -109,8 +109,7 @@ void charge_unknown(struct calls *calls, struct thread_calls *thread, u64 time)
 	read_clocks(calls, thread, time);
 }
 
-static void announce_push(struct calls *calls, const struct call_stack *stack,
-			  const struct frame *frame)
+void announce_push(struct calls *calls, const struct call_stack *stack, const struct frame *frame)
 {
 	for_each_observer(calls, observer) {
 		if (observer->push && calls->started)
@@ -119,8 +118,8 @@ static void announce_push(struct calls *calls, const struct call_stack *stack,
 	}
 }
 
-static void announce_pop(struct calls *calls, const struct call_stack *stack,
-			 const struct frame *frame, const struct call *call)
+void announce_pop(struct calls *calls, const struct call_stack *stack, const struct frame *frame,
+		  const struct call *call)
 {
 	for_each_observer(calls, observer) {
 		if (observer->pop && calls->started)
@@ -143,7 +142,7 @@ void announce_suspension(struct calls *calls, struct call_stack *stack, u32 keep
 	}
 }
 
-static void grow(struct call_stack *stack)
+void stack_grow(struct call_stack *stack)
 {
 	stack->capacity = 2 * stack->capacity + 4;
 	stack->frames = g_renew(struct frame, stack->frames, stack->capacity);
@@ -151,48 +150,10 @@ static void grow(struct call_stack *stack)
 	       (stack->capacity - stack->depth) * sizeof(struct frame));
 }
 
-struct frame *open_frame(struct calls *calls, struct call_stack *stack, const struct symbol *symbol)
-{
-	const struct call_node *caller = stack->depth ? stack_top(stack)->call.node : NULL;
-	struct frame *frame;
-
-	if (unlikely(stack->depth == stack->capacity))
-		grow(stack);
-	frame = &stack->frames[stack->depth++];
-	frame->call.node = call_tree_child(calls->tree, caller, symbol);
-	frame->call.thread = stack->thread->thread;
-	frame->call.start = stack->time;
-	frame->call.flags = 0;
-	frame->call.parts = 0;
-	if (calls->has_stack_observers)
-		announce_push(calls, stack, frame);
-	return frame;
-}
-
 void close_frames(struct calls *calls, struct call_stack *stack, u32 keep, u32 flags)
 {
-	while (stack->depth > keep) {
-		struct frame *frame = &stack->frames[--stack->depth], *caller = stack_top(stack);
-		struct call *call = &frame->call;
-
-		call->end_thread = stack->thread->thread;
-		call->end = stack->time;
-		call->flags |= flags;
-		for_each_call_part(part, call->parts) {
-			call->total.ns[part] += call->self.ns[part];
-			if (caller)
-				caller->call.total.ns[part] += call->total.ns[part];
-		}
-		if (caller)
-			caller->call.parts |= call->parts;
-		report_call(calls, call);
-		if (calls->has_stack_observers && stack->thread->stack == stack)
-			announce_pop(calls, stack, frame, call);
-		for_each_call_part(part, call->parts) {
-			call->total.ns[part] = 0;
-			call->self.ns[part] = 0;
-		}
-	}
+	while (stack->depth > keep)
+		close_frame(calls, stack, flags);
 }
 
 void close_unwatched(struct calls *calls, struct thread_calls *thread, u32 keep)

@@ -3,7 +3,7 @@
  * Spans as calls. One that ends where it began gets its thread's times. One that
  * moves has a wall time only, since nothing says which threads worked on it.
  */
-#include "analysis/calls_private.h"
+#include "analysis/call_frames.h"
 
 struct span {
 	struct span_key key;

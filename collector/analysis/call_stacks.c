@@ -5,7 +5,7 @@
  * pointer, which a large local array or a longjmp() causes too: distance makes
  * the guess, and an exit, which matches one frame exactly, corrects it.
  */
-#include "analysis/calls_private.h"
+#include "analysis/call_frames.h"
 
 /* More than an ordinary frame or a signal's; less than a small coroutine stack. */
 #define STACK_GAP (12UL << 10)

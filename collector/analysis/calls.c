@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What each event means for the open calls. */
-#include "analysis/calls_private.h"
+#include "analysis/call_frames.h"
 #include "trace/schema.h"
 
 #define LOSS_KEY(host, cpu) INT_KEY((u32)(host) << 16 | (cpu))
@@ -190,8 +190,8 @@ static inline bool is_restated(const struct calls *calls, const struct thread_ca
 }
 
 /* The thread of an entry or exit, on the right stack; NULL if the event says nothing new. */
-static __attribute__((always_inline)) inline struct thread_calls *arrive(
-	struct calls *calls, const struct event *ev, const struct call_site *site)
+static struct thread_calls *arrive(struct calls *calls, const struct event *ev,
+				   const struct call_site *site)
 {
 	struct thread_calls *thread = get_thread(calls, ev->thread, ev->time);
 
@@ -207,15 +207,12 @@ static __attribute__((always_inline)) inline struct thread_calls *arrive(
 	     loss_touches(calls, thread, CPU_UNKNOWN, ev->time)))
 		close_frames(calls, thread->stack, 0, CALL_CUT_END | CALL_ACROSS_LOSS);
 	thread->cpu = ev->cpu;
-	if (likely(is_near_last_site(thread, site)))
-		thread->stack->sp = site->sp;
-	else
-		find_stack(calls, thread, site);
+	find_stack(calls, thread, site);
 	return thread;
 }
 
 /* The depth of the frames that can still be open when the stack pointer is at the site. */
-static inline u32 surviving_depth(const struct call_stack *stack, const struct call_site *site)
+static u32 surviving_depth(const struct call_stack *stack, const struct call_site *site)
 {
 	bool in_handler = site->flags & WL_CALL_SIGNAL_STACK;
 	u64 lowest = site->sp + (site->is_exit || !(site->flags & WL_CALL_TAIL));
@@ -232,8 +229,8 @@ static inline u32 surviving_depth(const struct call_stack *stack, const struct c
 	return depth;
 }
 
-static inline void settle(struct calls *calls, struct thread_calls *thread, u32 keep,
-			  const struct call_site *site)
+static void settle(struct calls *calls, struct thread_calls *thread, u32 keep,
+		   const struct call_site *site)
 {
 	if (likely(keep == thread->stack->depth))
 		charge_thread(calls, thread, site->time);
@@ -312,7 +309,7 @@ static void on_fork(struct calls *calls, const struct event *ev)
 		return;
 	child = get_thread(calls, ev->peer, ev->time);
 	switch_stack(calls, child, parent->stack->id, ev->time);
-	child->only_inherits = true;
+	child->only_inherits = !child->seen_live;
 	child->home_sp = parent->home_sp;
 	child->stack->sp = parent->stack->sp;
 	for (u32 i = 0; i < parent->stack->depth; i++) {
@@ -379,10 +376,8 @@ static void start(struct calls *calls)
 	}
 }
 
-static void feed(void *context, const struct event *ev)
+static __attribute__((noinline)) void on_any_event(struct calls *calls, const struct event *ev)
 {
-	struct calls *calls = context;
-
 	if (unlikely(!calls->started) && (event_counts(ev) || ev->time > calls->trace->from))
 		start(calls);
 
@@ -422,6 +417,57 @@ static void feed(void *context, const struct event *ev)
 	default:
 		break;
 	}
+}
+
+/*
+ * The innermost frame, if this entry or exit is of the usual kind: unmarked, in
+ * a thread that is in a call already, close by on the same stack, with no loss.
+ */
+static inline struct frame *usual_frame(struct calls *calls, const struct event *ev,
+					struct thread_calls **found)
+{
+	const struct wl_func_entry *site = &ev->func_entry;
+	struct thread_calls *thread = find_thread(calls, ev->thread);
+	struct frame *top = thread ? stack_top(thread->stack) : NULL;
+
+	G_STATIC_ASSERT(sizeof(ev->func_entry) == sizeof(ev->func_exit));
+	if (unlikely(!top || !thread->seen_live || ev->flags || site->flags ||
+		     top->on_signal_stack || site->context != thread->stack->id ||
+		     (!site->context && thread->own) || top->sp - site->sp >= SMALL_FRAME ||
+		     lost_since(calls, ev->thread, thread->time)))
+		return NULL;
+	*found = thread;
+	return top;
+}
+
+/* Nearly every event takes one of these two short cuts through on_any_event(). */
+static void feed(void *context, const struct event *ev)
+{
+	const struct wl_func_entry *site = &ev->func_entry;
+	struct calls *calls = context;
+	struct thread_calls *thread;
+	struct frame *frame = NULL;
+
+	if (ev->type == WL_EV_FUNC_ENTRY || ev->type == WL_EV_FUNC_EXIT)
+		frame = usual_frame(calls, ev, &thread);
+	if (frame && ev->type == WL_EV_FUNC_ENTRY && site->function &&
+	    (site->sp != frame->sp || !site->sp)) {
+		charge_thread(calls, thread, ev->time);
+		frame = open_frame(calls, thread->stack,
+				   get_symbol(calls, ev->host, site->function));
+		frame->function = site->function;
+		frame->sp = site->sp;
+		frame->on_signal_stack = false;
+	} else if (frame && ev->type == WL_EV_FUNC_EXIT && site->sp == frame->sp &&
+		   site->function == frame->function) {
+		charge_thread(calls, thread, ev->time);
+		close_frame(calls, thread->stack, 0);
+	} else {
+		on_any_event(calls, ev);
+		return;
+	}
+	thread->stack->sp = site->sp;
+	thread->cpu = ev->cpu;
 }
 
 static void finish(void *context, u64 end)

@@ -94,63 +94,6 @@ static inline bool lost_since(const struct calls *calls, const struct thread *th
 	return calls->lost_until[thread->host] > time;
 }
 
-/* call_frames.c: opening, charging and closing frames. */
-struct call_stack *stack_create(struct thread_calls *thread, u64 time);
-void stack_destroy(struct call_stack *stack);
-void thread_clocks(struct calls *calls, const struct thread *thread, u64 time,
-		   struct call_times *clocks);
-/* Adds now - before to times; what that leaves of wall is unknown. */
-void charge_difference(struct call_times *times, const struct call_times *now,
-		       const struct call_times *before, u64 wall);
-void charge_changed_thread(struct calls *calls, struct thread_calls *thread, u64 time);
-void read_clocks(struct calls *calls, struct thread_calls *thread, u64 time);
-
-/* Charges the time since the thread's last event to its innermost call. */
-static inline void charge_thread(struct calls *calls, struct thread_calls *thread, u64 time)
-{
-	struct frame *top = stack_top(thread->stack);
-
-	if (unlikely(*thread->version != thread->known_version)) {
-		charge_changed_thread(calls, thread, time);
-		return;
-	}
-	if (top) {
-		top->call.self.ns[thread->part] += time - thread->time;
-		top->call.parts |= 1U << thread->part;
-	}
-	thread->clocks.ns[thread->part] += time - thread->time;
-	thread->time = time;
-	thread->stack->time = time;
-}
-
-/* The same, where nothing shows whose time it was. */
-void charge_unknown(struct calls *calls, struct thread_calls *thread, u64 time);
-void charge_parked(struct call_stack *stack, enum call_part part, u64 time);
-struct frame *open_frame(struct calls *calls, struct call_stack *stack,
-			 const struct symbol *symbol);
-/* Ends all calls but the outermost keep, at the time up to which they are charged. */
-void close_frames(struct calls *calls, struct call_stack *stack, u32 keep, u32 flags);
-/* Ends, where they were last seen, inner calls whose exits may well have gone unrecorded. */
-void close_unwatched(struct calls *calls, struct thread_calls *thread, u32 keep);
-/* Moves all frames but the outermost keep to a new stack. */
-struct call_stack *split_stack(struct calls *calls, struct call_stack *stack, u32 keep);
-void announce_pushes(struct calls *calls, const struct call_stack *stack);
-void announce_suspension(struct calls *calls, struct call_stack *stack, u32 keep);
-
-static inline void report_call(struct calls *calls, struct call *call)
-{
-	if (unlikely(!calls->started))
-		return;
-	if (unlikely(lost_since(calls, call->thread, call->start)))
-		call->flags |= CALL_ACROSS_LOSS;
-	if (unlikely(call->thread != call->end_thread))
-		call->flags |= CALL_MOVED;
-	for_each_observer(calls, observer) {
-		if (observer->call)
-			observer->call(observer->context, call);
-	}
-}
-
 /* call_stacks.c: which stack an event is on. */
 struct call_site {
 	u64 function;
@@ -165,17 +108,6 @@ struct call_site {
 u32 match_exit(const struct call_stack *stack, const struct call_site *site);
 /* Makes the site's stack the thread's running one. */
 void find_stack(struct calls *calls, struct thread_calls *thread, const struct call_site *site);
-
-/* Whether it plainly is that already. */
-static inline bool is_near_last_site(const struct thread_calls *thread,
-				     const struct call_site *site)
-{
-	const struct call_stack *stack = thread->stack;
-
-	return site->context == stack->id && (site->context || !thread->own) &&
-	       site->sp - stack->sp + SMALL_FRAME < 2 * SMALL_FRAME &&
-	       !(site->flags & WL_CALL_SIGNAL_STACK);
-}
 
 void switch_stack(struct calls *calls, struct thread_calls *thread, u64 context, u64 time);
 /* Removes the frames that the site shows to have been left, and charges up to its time. */
