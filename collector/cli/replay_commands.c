@@ -253,6 +253,8 @@ static int run_heap(struct replayer *replayer, const struct command *command, co
 	report.heap = heap_create(trace, NULL);
 	err = heap_load(report.heap);
 	terminal_progress(1);
+	if (!err && trace->origin != replayer->reading->trace->origin)
+		err = fail(-ESTALE, "the file is now another recording; run replay again");
 	report.sites = heap_report_sites(report.heap, 0);
 	if (!err && replayer->json)
 		heap_report_json(replayer->json, &report, 0);

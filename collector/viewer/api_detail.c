@@ -122,11 +122,12 @@ static void put_title(struct json *json, const struct lane *lane, const struct s
 	json_put_string(json, "title", text ?: slice->name);
 }
 
-static void put_detail(struct json *json, const struct lane *lane, const struct slice *slice)
+static void put_detail(struct json *json, const struct lane *lane, const struct slice *slice,
+		       u64 time)
 {
 	struct moment moment = {};
 	bool has_moment = (lane->kind == LANE_STATES || lane->kind == LANE_SYSCALLS) &&
-			  moments_get(lane->model->moments, slice->thread, slice->start, &moment);
+			  moments_get(lane->model->moments, slice->thread, time, &moment);
 
 	put_title(json, lane, slice);
 	json_put_uint(json, "start_ns", slice->start);
@@ -175,7 +176,8 @@ static int answer_detail(struct model *model, const struct query *query, struct 
 			  lane_open(&lane, model, query, query_text(query, "lane"));
 
 	if (!err && find_slice(&lane, from, to, &slice))
-		put_detail(json, &lane, &slice);
+		put_detail(json, &lane, &slice,
+			   MAX(slice.start, MIN(from + (to - from) / 2, slice.end - 1)));
 	return err;
 }
 REGISTER_ENDPOINT(detail, answer_detail, false);

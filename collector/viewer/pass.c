@@ -41,6 +41,9 @@ static int open_span(struct pass *pass)
 	err = err ?: source->open(source->context, &pass->trace);
 	if (err)
 		return err;
+	/* A recording that was still going on has grown since. */
+	if (!trace_is_complete(pass->model->timeline->trace))
+		to = MIN(to, pass->model->timeline->end);
 	from = MAX(from, pass->trace->from);
 	trace_set_window(pass->trace, from, MAX(from, MIN(to, pass->trace->to)));
 	pass->trace->progress = stop_if_pointless;
@@ -67,7 +70,12 @@ int pass_read(struct pass *pass)
 {
 	int err = is_pointless(pass) ? 0 : timeline_load(pass->timeline);
 
-	return is_pointless(pass) ? fail(-ECANCELED, "the request was given up") : err;
+	if (is_pointless(pass))
+		return fail(-ECANCELED, "the request was given up");
+	if (!err && pass->trace->origin != pass->model->timeline->trace->origin)
+		return fail(-ESTALE, "%s is now another recording; run the viewer again",
+			    pass->model->source.title);
+	return err;
 }
 
 void pass_end(struct pass *pass)

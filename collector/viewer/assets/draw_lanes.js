@@ -7,7 +7,7 @@
  * @import { Scale } from './viewport.js'
  */
 import { STATES, colorOfName, inkOn, themed } from './colors.js';
-import { size } from './format.js';
+import { counted, size } from './format.js';
 
 /** As in the server's lane.h. */
 const PART = 0xf;
@@ -161,7 +161,7 @@ function drawMixes(pen, scale, row, drawn) {
  */
 export function valueText(row, value) {
 	if (row.kind === 'load')
-		return `${Number((value / 1e9).toFixed(2))} CPUs`;
+		return counted(Number((value / 1e9).toFixed(2)), 'CPU');
 	return row.kind === 'meter' ? `${size(value)}/s` : size(value);
 }
 

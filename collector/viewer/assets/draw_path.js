@@ -57,7 +57,7 @@ export function drawPath(pen, scale, rows, path) {
 		return from && to && from !== to ? [{ segment, from, to }] : [];
 	});
 
-	pen.globalAlpha = 0.68;
+	pen.globalAlpha = 0.6;
 	pen.fillStyle = themed('page');
 	for (const row of stateRows.values())
 		pen.fillRect(scale.left, row.y, scale.width, row.height);

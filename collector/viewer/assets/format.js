@@ -6,7 +6,7 @@ export function duration(ns) {
 	if (ns < 1e3)
 		return `${Math.round(ns)} ns`;
 	if (ns < 1e6 - 50)
-		return `${(ns / 1e3).toFixed(1)} µs`;
+		return `${(ns / 1e3).toFixed(1)} us`;
 	if (ns < 1e9 - 5e4)
 		return `${(ns / 1e6).toFixed(1)} ms`;
 	return `${(ns / 1e9).toFixed(2)} s`;

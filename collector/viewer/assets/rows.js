@@ -218,6 +218,10 @@ function addProcesses(layout, threads) {
 	}
 }
 
+function isNarrowed() {
+	return Boolean(state.filter || (trace.path && !state.others));
+}
+
 /** The threads that the filter and the path leave. */
 function chosenThreads() {
 	const wanted = state.filter.toLowerCase();
@@ -236,7 +240,7 @@ function chosenThreads() {
  * @param {Thread[]} threads
  */
 function addGroup(layout, key, name, threads) {
-	const open = Boolean(state.filter || trace.path) || !layout.rows.some((row) => row.key?.[0] === 'p');
+	const open = isNarrowed() || !layout.rows.some((row) => row.key?.[0] === 'p');
 
 	if (threads.length && layout.heading(key, open, { name, note: count(threads.length) }))
 		for (const thread of threads)
@@ -249,9 +253,8 @@ export function layOut() {
 	const threads = chosenThreads();
 	const users = threads.filter((thread) => !thread.kernel);
 	const active = new Set(users.filter((thread) => !thread.idle).map((thread) => thread.process));
-	const narrowed = Boolean(state.filter || (trace.path && !state.others));
 
-	for (let host = 0; host < trace.overview.hosts.length && !narrowed; host++)
+	for (let host = 0; host < trace.overview.hosts.length && !isNarrowed(); host++)
 		addMachine(layout, host);
 	addProcesses(layout, users.filter((thread) => active.has(thread.process)));
 	addGroup(layout, 'k', 'Kernel threads', threads.filter((thread) => thread.kernel));

@@ -61,5 +61,5 @@ export function histogramView({ buckets }, chosen, choose) {
 		class: 'bar',
 		style: { height: `${TALLEST_BAR * Math.log1p(bucket.count) / Math.log1p(most)}px` },
 	}),
-	el('span', { class: 'quiet' }, duration(bucket.from_ns)))));
+	el('span', { class: 'quiet' }, `≥${duration(bucket.from_ns)}`))));
 }
