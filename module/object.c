@@ -22,9 +22,13 @@ struct description {
 };
 
 /* A ring has a path's components last first, and "/" for the root. */
-static void reverse_path(struct description *d, const char *path)
+static void reverse_path(struct description *d, const char *path, bool unlinked)
 {
-	const char *end = path + strlen(path);
+	const char *end = path + strlen(path), *mark = strrchr(path, ' ');
+
+	/* Not a part of the name. */
+	if (unlinked && mark && !strcmp(mark, " (deleted)"))
+		end = mark;
 
 	for (const char *at = end; at-- > path;) {
 		if (*at != '/')
@@ -50,7 +54,7 @@ static noinline void describe_path(struct description *d, struct file *file)
 	if (!dentry->d_op || !dentry->d_op->d_dname)
 		path = file_path(file, buffer, sizeof(buffer));
 	if (!IS_ERR(path) && *path == '/')
-		reverse_path(d, path);
+		reverse_path(d, path, d_unlinked(dentry));
 	else
 		d->size = scnprintf(d->name, sizeof(d->name), "%pd", dentry) + 1;
 }

@@ -24,14 +24,25 @@ static enum wl_task_state state_left_in(struct task_struct *task, bool preempted
 							     WL_STATE_SLEEPING;
 }
 
-/* A task outside the scope is named only where it meets a chosen one. */
-static __always_inline u32 visible_tid(struct session *s, struct task_struct *task, struct ids ids,
-				       bool traced, struct ids other)
+static __always_inline void set_waiting(struct session *s, struct ids ids, int cpu, bool waits)
 {
-	if (!traced && ids.tid && scope_of(s, other) != WL_SCOPE_CHOSEN)
+	if (!whole_machine(s) && scope_of(s, ids) == WL_SCOPE_CHOSEN)
+		assign_bit(ids.tid % BITS_PER_LONG, &per_cpu_ptr(s->cpus, cpu)->waiting, waits);
+}
+
+/* A task outside the scope is named only where it affects a chosen one. */
+static __always_inline u32 visible_tid(struct session *s, struct task_struct *task, struct ids ids,
+				       bool traced, bool affects_chosen)
+{
+	if (!traced && ids.tid && !affects_chosen)
 		return WL_TID_OTHER;
 	announce(s, task, ids, traced);
 	return ids.tid;
+}
+
+static bool has_user_stack(struct task_struct *task)
+{
+	return task->mm && !(task->flags & PF_KTHREAD) && task_pt_regs(task)->sp;
 }
 
 static void on_switch(void *data, bool preempted, struct task_struct *prev,
@@ -42,18 +53,34 @@ static void on_switch(void *data, bool preempted, struct task_struct *prev,
 	bool prev_traced = is_traced(s, prev, prev_ids), next_traced = is_traced(s, next, next_ids);
 	enum wl_task_state left_in;
 	u32 prev_tid, next_tid;
+	bool contended;
 
 	if (prev->flags & PF_KTHREAD)
 		clear_cause(s, IN_TASK);
-	if (!prev_traced && !next_traced)
+	/* Nobody waits for an idle CPU: this clears up after wake-ups that found no sleeper. */
+	if (!next_ids.tid)
+		this_cpu_write(s->cpus->waiting, 0);
+	contended = this_cpu_read(s->cpus->waiting);
+	if (!prev_traced && !next_traced && !contended)
 		return;
-	prev_tid = visible_tid(s, prev, prev_ids, prev_traced, next_ids);
-	next_tid = visible_tid(s, next, next_ids, next_traced, prev_ids);
+
 	left_in = state_left_in(prev, preempted, state);
-	if (unlikely(group_is_on(s, STACK)) && left_in != WL_STATE_RUNNABLE && prev->mm &&
-	    !(prev->flags & PF_KTHREAD) && task_pt_regs(prev)->sp && is_chosen(s, prev_ids))
+	if (left_in == WL_STATE_RUNNABLE)
+		set_waiting(s, prev_ids, smp_processor_id(), true);
+	set_waiting(s, next_ids, smp_processor_id(), false);
+	prev_tid = visible_tid(s, prev, prev_ids, prev_traced,
+			       contended || scope_of(s, next_ids) == WL_SCOPE_CHOSEN);
+	next_tid = visible_tid(s, next, next_ids, next_traced,
+			       contended || scope_of(s, prev_ids) == WL_SCOPE_CHOSEN);
+	if (unlikely(group_is_on(s, STACK)) && left_in != WL_STATE_RUNNABLE &&
+	    has_user_stack(prev) && is_chosen(s, prev_ids))
 		write_sleep_stack(s, prev_tid);
 	ring_write(s, SCHED_SWITCH, sched_switch, prev_tid, next_tid, left_in);
+}
+
+static void on_first_wait(void *data, struct task_struct *task)
+{
+	set_waiting(data, task_ids(data, task), task_cpu(task), true);
 }
 
 static void on_waking(void *data, struct task_struct *target)
@@ -70,8 +97,10 @@ static void on_waking(void *data, struct task_struct *target)
 	if (cause.kind == WL_CAUSE_TASK && (!in_task() || !ids.tid))
 		cause.kind = WL_CAUSE_INTERRUPT;
 	tid = visible_tid(s, current, ids, is_traced(s, current, ids),
-			  cause.kind == WL_CAUSE_TASK ? target_ids : (struct ids){});
+			  cause.kind == WL_CAUSE_TASK &&
+				  scope_of(s, target_ids) == WL_SCOPE_CHOSEN);
 	announce(s, target, target_ids, true);
+	set_waiting(s, target_ids, task_cpu(target), true);
 	ring_write(s, SCHED_WAKING, sched_waking, tid, target_ids.tid, task_cpu(target), cause.kind,
 		   cause.detail,
 		   cause.sent_at ? max_t(s64, ktime_get_mono_fast_ns() - cause.sent_at, 0) : 0);
@@ -82,9 +111,11 @@ static void on_migrate(void *data, struct task_struct *task, int dest_cpu)
 	struct session *s = data;
 	struct ids ids = task_ids(s, task);
 
-	if (is_traced(s, task, ids))
-		ring_write(s, SCHED_MIGRATE_TASK, sched_migrate_task, bystander_tid(s), ids.tid,
-			   dest_cpu);
+	if (!is_traced(s, task, ids))
+		return;
+	set_waiting(s, ids, task_cpu(task), false);
+	set_waiting(s, ids, dest_cpu, true);
+	ring_write(s, SCHED_MIGRATE_TASK, sched_migrate_task, bystander_tid(s), ids.tid, dest_cpu);
 }
 
 static void on_frequency(void *data, unsigned int khz, unsigned int cpu)
@@ -101,6 +132,7 @@ static void on_work_done(void *data, struct work_struct *work, work_func_t funct
 const struct hook sched_hooks[] = {
 	HOOK(workqueue_execute_end, on_work_done, WL_GROUP_BIT(SCHED)),
 	HOOK(sched_switch, on_switch, WL_GROUP_BIT(SCHED)),
+	HOOK(sched_wakeup_new, on_first_wait, WL_GROUP_BIT(SCHED)),
 	HOOK(sched_waking, on_waking, WL_GROUP_BIT(SCHED)),
 	HOOK(sched_migrate_task, on_migrate, WL_GROUP_BIT(SCHED)),
 	HOOK(cpu_frequency, on_frequency, WL_GROUP_BIT(SCHED)),

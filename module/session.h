@@ -36,6 +36,12 @@ struct session_cpu {
 	struct wl_ring *ring;
 	u64 ring_limit; /* up to this head there is room, and nobody to wake */
 	struct cause causes[NR_CONTEXTS];
+	/*
+	 * A bit for each chosen thread that waits for this CPU, set from any CPU. While there is
+	 * one, every task that gets the CPU is displacing it, and is named. Two threads may share a
+	 * bit, which at worst leaves a displacer unnamed.
+	 */
+	unsigned long waiting ____cacheline_aligned;
 };
 
 /* A task's ids, as the collector's pid namespace has them. */
