@@ -203,6 +203,17 @@ u32 mappings_define_symbol(struct mappings *mappings, struct image *image, u64 a
 }
 
 /* The file is named after the pid that the process itself sees. */
+u32 mappings_define_place(struct mappings *mappings, struct image *image, u64 address,
+			  const char *name, const char *file, u32 line)
+{
+	struct event ev = event_definition(WL_EV_SYMBOL, 0, NULL, 0);
+	u32 binary = mappings_binary_id(mappings, image);
+
+	ev.symbol = (struct wl_symbol){ ++mappings->nr_symbols, binary, address, line };
+	emit_with_strings(mappings, &ev, name, file);
+	return mappings->nr_symbols;
+}
+
 static int open_perf_map(u32 tid)
 {
 	g_autofree char *status = procfs_read(NULL, "/proc/%u/status", tid);

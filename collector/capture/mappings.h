@@ -59,6 +59,10 @@ u32 mappings_symbol(struct mappings *mappings, u32 pid, u64 address, u64 time,
 u32 mappings_define_symbol(struct mappings *mappings, struct image *image, u64 address,
 			   const char *name, u32 probe_ns);
 
+/* The same at a given line, for an inlined call: one address may stand for several. */
+u32 mappings_define_place(struct mappings *mappings, struct image *image, u64 address,
+			  const char *name, const char *file, u32 line);
+
 /* The capture's one image of a file, by whichever path it is reached. */
 int mappings_open(struct mappings *mappings, const char *path, struct image **image);
 /* The same for an image that is open already, whose reference it takes over. */

@@ -6,6 +6,7 @@
 
 #include "capture/feature.h"
 #include "capture/mappings.h"
+#include "symbols/inlines.h"
 
 #define RECENT_PLACES 16384
 
@@ -15,7 +16,15 @@ struct place {
 	u64 generation;
 	u32 pid;
 	u32 symbol;
+	const GArray *inlined; /* if it is in inlined code, the symbols to use instead */
 	const struct unwind_rule *rule; /* NULL if no code is mapped there */
+};
+
+/* What has been worked out about one file, by address. */
+struct studied_image {
+	GHashTable *rules;
+	GHashTable *inlined; /* arrays of symbol ids, innermost first */
+	struct inlines *inlines;
 };
 
 struct frames {
@@ -28,7 +37,7 @@ struct stacks {
 
 	struct capture *capture;
 	struct mappings *mappings;
-	GHashTable *rules; /* by image, then by address */
+	GHashTable *images;
 	GHashTable *ids; /* by struct frames, cut to their depth */
 	struct place *recent;
 	u64 process_changes;
@@ -55,6 +64,31 @@ static gboolean frames_equal(const void *left, const void *right)
 	return a->depth == b->depth && !memcmp(a->symbols, b->symbols, a->depth * sizeof(u64));
 }
 
+static void studied_destroy(void *pointer)
+{
+	struct studied_image *studied = pointer;
+
+	g_hash_table_unref(studied->rules);
+	g_hash_table_unref(studied->inlined);
+	inlines_destroy(studied->inlines);
+	g_free(studied);
+}
+
+static struct studied_image *study(struct stacks *stacks, struct image *image)
+{
+	struct studied_image *studied = g_hash_table_lookup(stacks->images, image);
+
+	if (studied)
+		return studied;
+	studied = g_new(struct studied_image, 1);
+	studied->rules =
+		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unwind_rule_destroy);
+	studied->inlined = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+	studied->inlines = inlines_create(image);
+	g_hash_table_insert(stacks->images, image, studied);
+	return studied;
+}
+
 struct stacks *capture_stacks(struct capture *capture)
 {
 	struct stacks *stacks = capture_state(capture, &stacks_feature);
@@ -63,7 +97,7 @@ struct stacks *capture_stacks(struct capture *capture)
 		return stacks;
 	stacks->capture = capture;
 	stacks->mappings = capture_mappings(capture);
-	stacks->rules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+	stacks->images = g_hash_table_new_full(NULL, NULL, NULL, studied_destroy);
 	stacks->ids = g_hash_table_new_full(frames_hash, frames_equal, g_free, NULL);
 	stacks->recent = g_new0(struct place, RECENT_PLACES);
 	return stacks;
@@ -71,19 +105,54 @@ struct stacks *capture_stacks(struct capture *capture)
 
 const struct unwind_rule *stacks_rule(struct stacks *stacks, struct image *image, u64 address)
 {
-	GHashTable *rules = g_hash_table_lookup(stacks->rules, image);
+	GHashTable *rules = study(stacks, image)->rules;
 	void *rule;
 
-	if (!rules) {
-		rules = g_hash_table_new_full(NULL, NULL, NULL,
-					      (GDestroyNotify)unwind_rule_destroy);
-		g_hash_table_insert(stacks->rules, image, rules);
-	}
 	if (!g_hash_table_lookup_extended(rules, INT_KEY(address), NULL, &rule)) {
 		rule = unwind_rule_create(image, address);
 		g_hash_table_insert(rules, INT_KEY(address), rule);
 	}
 	return rule;
+}
+
+/* Each function is shown at the line where it calls the next one inwards. */
+static void define_inlined(struct stacks *stacks, struct image *image, u64 address,
+			   const GArray *calls, GArray *symbols)
+{
+	struct names *names = image_functions(image);
+	struct name *outermost = names_at(names, address);
+	const char *file = "";
+	u32 line = 0, id;
+
+	image_source_line(image, address, &file, &line);
+	for (guint i = calls->len; i--;) {
+		const struct inlined_call *call = &g_array_index(calls, struct inlined_call, i);
+
+		id = mappings_define_place(stacks->mappings, image, address, call->callee, file,
+					   line);
+		g_array_append_val(symbols, id);
+		file = call->file;
+		line = call->line;
+	}
+	id = mappings_define_place(stacks->mappings, image, address,
+				   outermost ? names_readable(names, outermost) : "", file, line);
+	g_array_append_val(symbols, id);
+}
+
+static const GArray *inlined_symbols(struct stacks *stacks, struct image *image, u64 address)
+{
+	struct studied_image *studied = study(stacks, image);
+	GArray *symbols = g_hash_table_lookup(studied->inlined, INT_KEY(address));
+
+	if (!symbols) {
+		g_autoptr(GArray) calls = inlines_at(studied->inlines, address);
+
+		symbols = g_array_new(FALSE, FALSE, sizeof(u32));
+		if (calls->len)
+			define_inlined(stacks, image, address, calls, symbols);
+		g_hash_table_insert(studied->inlined, INT_KEY(address), symbols);
+	}
+	return symbols->len ? symbols : NULL;
 }
 
 static const struct place *find_place(struct stacks *stacks, const struct stack_request *request,
@@ -100,8 +169,10 @@ static const struct place *find_place(struct stacks *stacks, const struct stack_
 	mapping = mappings_find(stacks->mappings, request->pid, address, request->time);
 	if (!mapping)
 		return place;
-	if (mapping->image)
+	if (mapping->image) {
 		place->rule = stacks_rule(stacks, mapping->image, address - mapping->bias);
+		place->inlined = inlined_symbols(stacks, mapping->image, address - mapping->bias);
+	}
 	if (!place->rule)
 		place->rule = unwind_rule_frame_pointer();
 	place->symbol = mappings_symbol(stacks->mappings, request->pid, address, request->time,
@@ -111,8 +182,11 @@ static const struct place *find_place(struct stacks *stacks, const struct stack_
 
 static void add_frame(struct frames *frames, const struct place *place)
 {
-	if (place->symbol && frames->depth < MAX_STACK_DEPTH)
-		frames->symbols[frames->depth++] = place->symbol;
+	const u32 *symbols = place->inlined ? (const u32 *)place->inlined->data : &place->symbol;
+	u32 count = place->inlined ? place->inlined->len : place->symbol != 0;
+
+	for (u32 i = 0; i < count && frames->depth < MAX_STACK_DEPTH; i++)
+		frames->symbols[frames->depth++] = symbols[i];
 }
 
 static void unwind(struct stacks *stacks, const struct stack_request *request, u64 generation,
@@ -222,7 +296,7 @@ static void stacks_destroy(void *state)
 
 	if (!stacks->capture)
 		return;
-	g_hash_table_unref(stacks->rules);
+	g_hash_table_unref(stacks->images);
 	g_hash_table_unref(stacks->ids);
 	g_free(stacks->recent);
 }

@@ -20,6 +20,7 @@
 #define NR_RULES (1U << 17)
 #define RULE_PROBES 4
 #define NR_SENT_STACKS 2048
+#define NR_RECENT_RULES 256
 #define MAX_FRAMES 128
 #define MAX_STACK_COPY (256U << 10)
 #define MAX_RECORD_TEXT 4096
@@ -98,6 +99,7 @@ struct shared_region {
 /* Behind the header, one for each ring. */
 struct ring_memory {
 	uint64_t sent_stacks[NR_SENT_STACKS]; /* the writer's own: hashes, by slot */
+	struct rule_entry recent_rules[NR_RECENT_RULES]; /* also its own: by stack pointer */
 	uint8_t data[];
 };
 

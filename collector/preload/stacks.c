@@ -19,6 +19,7 @@
 struct walk {
 	uintptr_t pc, sp, bp;
 	uint64_t hash;
+	struct ring_memory *memory;
 	uint32_t depth;
 };
 
@@ -60,15 +61,28 @@ INLINE bool on_own_stack(uintptr_t sp)
 	return sp >= this_thread.stack_low && sp < this_thread.stack_top;
 }
 
-INLINE union frame_rule find_rule(const struct rule_entry *rules, uint64_t key)
+INLINE bool read_rule(const struct rule_entry *entry, uint64_t key, union frame_rule *rule)
 {
-	const struct rule_entry *entry = &rules[rule_index(key)];
+	rule->word = __atomic_load_n(&entry->rule, __ATOMIC_RELAXED);
+	return (__atomic_load_n(&entry->key_xor_rule, __ATOMIC_RELAXED) ^ rule->word) == key;
+}
 
-	for (int probe = 0; probe < RULE_PROBES; probe++, entry++) {
-		uint64_t rule = __atomic_load_n(&entry->rule, __ATOMIC_RELAXED);
+/*
+ * The frame that was last at this stack pointer is usually there again. The CPU
+ * can then go on to the next one without waiting for the return address.
+ */
+INLINE union frame_rule find_rule(struct ring_memory *memory, uintptr_t sp, uint64_t key)
+{
+	struct rule_entry *recent = &memory->recent_rules[sp / 16 % NR_RECENT_RULES];
+	union frame_rule rule;
 
-		if (likely((__atomic_load_n(&entry->key_xor_rule, __ATOMIC_RELAXED) ^ rule) == key))
-			return (union frame_rule){ .word = rule };
+	if (likely(read_rule(recent, key, &rule)))
+		return rule;
+	for (size_t probe = 0; probe < RULE_PROBES; probe++) {
+		if (read_rule(&process.region->rules[rule_index(key) + probe], key, &rule)) {
+			*recent = (struct rule_entry){ key ^ rule.word, rule.word };
+			return rule;
+		}
 	}
 	return (union frame_rule){};
 }
@@ -79,15 +93,15 @@ INLINE union frame_rule find_rule(const struct rule_entry *rules, uint64_t key)
  */
 INLINE bool walk_stack(struct walk *walk, uint64_t space, uint64_t *addresses)
 {
-	const struct rule_entry *rules = process.region->rules;
 	uintptr_t top = on_own_stack(walk->sp) ? this_thread.stack_top : 0;
 
 	for (;;) {
-		union frame_rule rule = find_rule(rules, rule_key(space, walk->pc));
+		union frame_rule rule =
+			find_rule(walk->memory, walk->sp, rule_key(space, walk->pc));
 		uintptr_t cfa;
 
-		walk->hash = (walk->hash ^ walk->pc) * UINT64_C(0xff51afd7ed558ccd);
-		walk->hash ^= walk->hash >> 32;
+		walk->hash =
+			__builtin_bswap64((walk->hash ^ walk->pc) * UINT64_C(0xff51afd7ed558ccd));
 		if (addresses)
 			addresses[walk->depth] = walk->pc;
 		if (unlikely(++walk->depth == MAX_FRAMES))
@@ -141,7 +155,7 @@ INLINE struct walk start_walk(const struct ring_writer *writer, const struct fra
 			      uint64_t space)
 {
 	return (struct walk){ link->return_address, (uintptr_t)(link + 1), link->bp,
-			      writer->salt ^ space };
+			      writer->salt ^ space, writer->memory };
 }
 
 static __attribute__((noinline)) void write_with_stack(struct ring_writer *writer, void *block,

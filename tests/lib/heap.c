@@ -2,6 +2,7 @@
 #include "heap.h"
 
 #include <glib.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct child *spawn_on_private_allocator(bool jemalloc, const char *const argv[])
@@ -55,4 +56,41 @@ int64_t stacks_sum(json_t *heap, const char *start, const char *member)
 int64_t stacks_sum_through(json_t *heap, const char *part, const char *member)
 {
 	return sum(heap, part, false, member);
+}
+
+struct child *start_waiting(int how, const char *const argv[], char **pid)
+{
+	struct child *child = spawn_on_private_allocator(how & JEMALLOC, argv);
+
+	setenv("WAKELINE_SESSION_DIR", scratch_path("sessions"), 1);
+	*pid = strf("%d", (int)child_truth_int(child, "pid"));
+	return child;
+}
+
+void let_run(struct child *child)
+{
+	child_send(child, "\n");
+	child_wait_for(child, "done=1");
+}
+
+json_t *heap_of(int how, const char *workload, const char *scenario, const char *count)
+{
+	const char *sample = how & SAMPLED ? "--heap-sample=240" : "--heap-sample=0";
+	char *program = workload_path(workload), *pid;
+	struct child *child;
+
+	if (how & ATTACHED) {
+		child = start_waiting(how, ARGV(program, scenario, count, "wait"), &pid);
+		WAKELINE_OK("start", "--heap", sample, "-e", "sched", "--buffer", "32M", "-p", pid);
+		let_run(child);
+		WAKELINE_OK("stop");
+		child_finish_ok(child);
+	} else {
+		if (how & JEMALLOC)
+			setenv("LD_PRELOAD", SYSTEM_LIBRARY("libjemalloc.so.2"), 1);
+		WAKELINE_OK("record", "--heap", sample, "-e", "sched", PATIENT, "--", program,
+			    scenario, count);
+		unsetenv("LD_PRELOAD");
+	}
+	return WAKELINE_JSON("heap");
 }

@@ -7,6 +7,26 @@
 
 #define SYSTEM_LIBRARY(name) "/usr/lib/x86_64-linux-gnu/" name
 
+#define PATIENT "--max-stall", "200s"
+#define BYTES(heap, start) stacks_sum(heap, start, "live_bytes")
+#define BLOCKS(heap, start) stacks_sum(heap, start, "live_count")
+
+/* What "leaky forms" leaves allocated. */
+#define FORMS_BYTES (100 + 300000 + 91 + 3008)
+#define FORMS_BLOCKS (1 + 1 + 5 + 3)
+
+enum {
+	LAUNCHED = 0,
+	ATTACHED = 0x1,
+	JEMALLOC = 0x2,
+	SAMPLED = 0x4
+};
+
+/* Records a workload that behaves like leaky in those ways, and gives the answer of 'heap'. */
+json_t *heap_of(int how, const char *workload, const char *scenario, const char *count);
+struct child *start_waiting(int how, const char *const argv[], char **pid);
+void let_run(struct child *child);
+
 /* Starts a program on private copies of libc and, if asked, jemalloc, which may be probed. */
 struct child *spawn_on_private_allocator(bool jemalloc, const char *const argv[]);
 

@@ -6,7 +6,7 @@ WORKLOADS := $(filter-out %/hooked_plugin,$(WORKLOADS)) $(HEAP_BUILDS:%=$(WORKLO
 $(WORKLOAD_DIR)/leaky $(WORKLOAD_DIR)/leaky_new: WORKLOAD_FLAGS = -fomit-frame-pointer -fno-builtin
 $(WORKLOAD_DIR)/leaky-static: WORKLOAD_FLAGS = -static -fno-builtin
 $(WORKLOAD_DIR)/leaky-stripped: WORKLOAD_FLAGS = -static -s
-$(WORKLOAD_DIR)/hooked: WORKLOAD_FLAGS = -finstrument-functions
+$(WORKLOAD_DIR)/hooked $(WORKLOAD_DIR)/hook_cost: WORKLOAD_FLAGS = -finstrument-functions
 $(WORKLOAD_DIR)/hooked-O0: WORKLOAD_FLAGS = -finstrument-functions -O0 -no-pie
 $(WORKLOAD_DIR)/hooked-first.so: WORKLOAD_FLAGS = -finstrument-functions -shared -fPIC
 $(WORKLOAD_DIR)/hooked-second.so: WORKLOAD_FLAGS = -finstrument-functions -shared -fPIC \

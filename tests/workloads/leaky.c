@@ -4,6 +4,8 @@
  * wait it starts only after a line on stdin, and ends only with stdin.
  */
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
@@ -12,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -264,15 +267,40 @@ static NAMED void churn(void)
 	}
 }
 
+static inline __attribute__((always_inline)) void inner_inline(void)
+{
+	kept = malloc(33);
+}
+
+static inline __attribute__((always_inline)) void outer_inline(void)
+{
+	inner_inline();
+}
+
+static NAMED void inlines(void)
+{
+	outer_inline();
+}
+
+static void allow_every_syscall(void)
+{
+	struct sock_filter rule = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+	struct sock_fprog filter = { 1, &rule };
+
+	if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
+	    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter))
+		abort();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*run)(void);
 	} scenarios[] = {
-		{ "threads", threads }, { "forms", forms },   { "handoff", handoff },
-		{ "serve", serve },	{ "stacks", stacks }, { "forks", forks },
-		{ "churn", churn },
+		{ "threads", threads }, { "forms", forms },	{ "handoff", handoff },
+		{ "serve", serve },	{ "stacks", stacks },	{ "forks", forks },
+		{ "churn", churn },	{ "inlines", inlines },
 	};
 	char line[16];
 
@@ -280,6 +308,8 @@ int main(int argc, char **argv)
 		return 2;
 	count = strtol(argv[2], NULL, 10);
 	setvbuf(stdout, NULL, _IONBF, 0);
+	if (getenv("LEAKY_SANDBOX"))
+		allow_every_syscall();
 	before_attach = argc > 3 ? malloc(999) : NULL;
 	printf("pid=%d\n", getpid());
 	if (argc > 3 && read(0, line, sizeof(line)) < 0)

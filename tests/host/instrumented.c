@@ -53,6 +53,20 @@ TEST(calls_are_exact_and_on_the_kernels_clock)
 	}
 }
 
+TEST(without_a_reliable_cycle_counter_the_times_hold_too)
+{
+	/* Only this recording's own view of the file changes. */
+	SHELL_OK("echo hpet > source");
+	run = SHELL_OK("unshare --mount sh -c 'mount --bind source %s && exec \"$WAKELINE\" record "
+		       "--instrumented -- %s plain 10'",
+		       "/sys/devices/system/clocksource/clocksource0/current_clocksource",
+		       workload_path("hooked"));
+	EXPECT_LE(truth_int(run.out, "inside_ns") * 0.99,
+		  of(WAKELINE_JSON("funcs"), "nap", "wall_ns"));
+	EXPECT_GE(truth_int(run.out, "outside_ns") * 1.01,
+		  of(WAKELINE_JSON("funcs"), "nap", "wall_ns"));
+}
+
 TEST(a_small_ring_wraps_many_times_and_loses_nothing)
 {
 	WAKELINE_OK(RECORD, PATIENT, "--thread-buffer", "32K", "--", workload_path("hooked"),

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The calls that a compiler has inlined, from DWARF. */
+#ifndef SYMBOLS_INLINES_H
+#define SYMBOLS_INLINES_H
+
+#include "symbols/image.h"
+
+struct inlined_call {
+	char *callee;
+	const char *file; /* where it is called; "" if unknown */
+	u32 line;
+};
+
+/* An index of one image, which must outlive it. */
+struct inlines;
+
+struct inlines *inlines_create(struct image *image);
+void inlines_destroy(struct inlines *inlines);
+
+/* The struct inlined_call's that an address is inside, outermost first. The caller frees it. */
+GArray *inlines_at(struct inlines *inlines, u64 address);
+
+#endif
