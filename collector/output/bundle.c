@@ -7,7 +7,7 @@
 #include "symbols/image.h"
 #include "trace/bundle.h"
 
-#define BLOCK_SIZE (1U << 20)
+#define BLOCK_SIZE 65536
 
 struct packing {
 	const struct bundle_request *request;
@@ -57,7 +57,7 @@ static int add_text(const struct packing *packing, const char *name, const void 
 
 static int add_file(const struct packing *packing, const char *name, int fd)
 {
-	g_autofree u8 *block = g_malloc(BLOCK_SIZE);
+	u8 block[BLOCK_SIZE];
 	struct stat status;
 	int err;
 

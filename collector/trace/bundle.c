@@ -42,7 +42,7 @@ int scratch_file_create(void)
 /* Copies the entry to fd, or past it for -1. What a cut archive still has of it is kept. */
 static int unpack_entry(struct unpacking *unpacking, int fd)
 {
-	g_autofree u8 *block = g_malloc(BLOCK_SIZE);
+	u8 block[BLOCK_SIZE];
 	ssize_t size;
 
 	while ((size = libarchive.archive_read_data(unpacking->archive, block, BLOCK_SIZE)) > 0) {

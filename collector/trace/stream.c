@@ -40,7 +40,7 @@ int stream_open(const char *path, struct stream **stream)
 {
 	__autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	g_autoptr(GString) known = g_string_new(NULL);
-	g_autofree u8 *head = g_malloc0(HEAD_SIZE + 1);
+	u8 head[HEAD_SIZE + 1] = {};
 	ssize_t size;
 
 	if (fd < 0 && errno == ENOENT)

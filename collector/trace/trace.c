@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "trace/trace.h"
 
+#include "base/units.h"
 #include "trace/schema.h"
 
 #define PROGRESS_EVERY 65536
+/* Each of these takes memory for good, and a small file can describe very many. */
+#define MAX_THREADS (1U << 21)
+#define MAX_DESCRIBED (1U << 23)
+#define MAX_PREAMBLE_BYTES (256U << 20)
 
 struct trace *trace_create(struct stream *stream)
 {
@@ -54,6 +59,7 @@ static int find_origin(struct trace *trace)
 {
 	struct stream *stream = trace->stream;
 	struct event ev = {};
+	u64 bytes = 0;
 	int got;
 
 	if (stream->has_bounds) {
@@ -65,7 +71,8 @@ static int find_origin(struct trace *trace)
 	while ((got = stream->ops->next(stream, &ev)) > 0) {
 		g_queue_push_tail(&trace->preamble, event_copy(&ev));
 		trace->origin = ev.time;
-		if (event_counts(&ev))
+		bytes += sizeof(ev) + ev.size;
+		if (event_counts(&ev) || bytes > MAX_PREAMBLE_BYTES)
 			break;
 	}
 	return MIN(got, 0);
@@ -122,6 +129,22 @@ static int reach_end(struct trace *trace, bool goes_on)
 	return 0;
 }
 
+static int check_limits(const struct trace *trace)
+{
+	static const char way_out[] = "read a part of it with --time";
+	const struct catalog *catalog = trace->catalog;
+
+	if (catalog->threads->len > MAX_THREADS)
+		return fail(-E2BIG, "the trace has over %s threads; %s", COUNT(MAX_THREADS),
+			    way_out);
+	if ((u64)catalog->objects->len + catalog->symbols->len + catalog->stacks->len +
+		    catalog->binaries->len + catalog->processes->len + trace->losses->len >
+	    MAX_DESCRIBED)
+		return fail(-E2BIG, "the trace has over %s files, sockets, symbols and gaps; %s",
+			    COUNT(MAX_DESCRIBED), way_out);
+	return 0;
+}
+
 static int occasionally(struct trace *trace)
 {
 	const struct stream *stream = trace->stream;
@@ -130,7 +153,7 @@ static int occasionally(struct trace *trace)
 		return find_origin(trace);
 	if (trace->progress && stream->progress_total)
 		trace->progress((double)stream->progress / (double)stream->progress_total);
-	return 0;
+	return check_limits(trace);
 }
 
 int trace_next(struct trace *trace, const struct event **out)

@@ -55,7 +55,7 @@ void trace_set_window(struct trace *trace, u64 from, u64 to);
 void trace_select(struct trace *trace, u32 groups);
 
 /* Returns 1 with an event that is valid until the next call, 0 at the end, or an error. */
-int trace_next(struct trace *trace, const struct event **ev);
+int trace_next(struct trace *trace, const struct event **out);
 
 /* After the end: false if it was cut short or damaged. */
 bool trace_is_complete(const struct trace *trace);

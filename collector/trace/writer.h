@@ -20,7 +20,7 @@ struct writer_totals {
 	u64 bytes; /* in the current file, or held in memory */
 };
 
-int writer_create(const struct writer_config *config, struct writer **writer);
+int writer_create(const struct writer_config *config, struct writer **out);
 void writer_destroy(struct writer *writer);
 
 /* Compression and writing happen in another thread: its error comes from a later call. */

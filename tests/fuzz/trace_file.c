@@ -15,7 +15,7 @@
 #include "trace/merge.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
-int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);
+int LLVMFuzzerTestOneInput(const u8 *input, size_t size);
 
 /* Beyond this many events an input only costs time. */
 #define MAX_EVENTS 4096

@@ -8,6 +8,9 @@
 #include "test.h"
 
 #define NR_VALUES 10000
+enum {
+	PER_PERCENT = NR_VALUES / 100
+};
 
 static int ascending(const void *a, const void *b)
 {
@@ -28,7 +31,7 @@ TEST(percentiles_are_within_one_percent_also_after_a_merge)
 	histogram_merge(&all, &halves[0]);
 	qsort(values, NR_VALUES, sizeof(*values), ascending);
 	for (int percent = 1; percent <= 100; percent++)
-		EXPECT_WITHIN(values[percent * NR_VALUES / 100 - 1],
+		EXPECT_WITHIN(values[percent * PER_PERCENT - 1],
 			      histogram_percentile(&all, percent), 1);
 	EXPECT_EQ(values[0], all.min);
 	EXPECT_EQ(values[NR_VALUES - 1], all.max);
@@ -62,7 +65,7 @@ TEST(a_trend_keeps_its_level_as_its_bins_widen)
 				start < NSEC_PER_SEC / 2 ? 1 : 3);
 	trend_rates(&trend, NSEC_PER_SEC, rates);
 	for (int i = 0; i < TREND_POINTS; i++)
-		EXPECT_WITHIN(i < TREND_POINTS / 2 ? 1000 : 3000, 1000 * rates[i], 5);
+		EXPECT_WITHIN(2 * i < TREND_POINTS ? 1000 : 3000, 1000 * rates[i], 5);
 }
 
 TEST_HARNESS_MAIN

@@ -102,4 +102,25 @@ TEST(a_chunk_past_the_limits_is_damage_although_its_checksums_are_right)
 	EXPECT_FALSE(j_bool(WAKELINE_JSON("info"), "complete"));
 }
 
+TEST(a_small_file_that_describes_too_much_is_refused)
+{
+	static char text[MAX_EVENT_DATA];
+	struct trace_file file = trace_file_create("texts");
+
+	for (u32 i = 0; i < 400; i++) {
+		memcpy(text, &i, sizeof(i));
+		trace_file_add(file, EV(SYS_EXIT, i, 0, 1, .data = text, .size = sizeof(text)));
+	}
+	trace_file_finish(file);
+	EXPECT_FAILS(WAKELINE("info", "-i", "texts"), 1, "times its size");
+
+	file = trace_file_create("threads");
+	for (u32 i = 0; i < 2200000; i++)
+		trace_file_add(file, EV(SCHED_SWITCH, i, 0, 1, .field = { 0, WL_STATE_DEAD }));
+	trace_file_finish(file);
+	EXPECT_FAILS(WAKELINE("info", "-i", "threads"), 1, "--time");
+	EXPECT_EQ(1001,
+		  j_int(WAKELINE_JSON("info", "-i", "threads", "--time=2ms,2001us"), "events"));
+}
+
 TEST_HARNESS_MAIN

@@ -12,6 +12,10 @@
 /* Below this size a thread costs more than it saves. */
 #define MIN_PREFETCHED (256U << 10)
 
+/* Texts are kept once read, so a small file must not unpack to gigabytes of them. */
+#define MAX_DATA_EXPANSION 256
+#define MIN_DATA_BUDGET (256U << 20)
+
 /* A batch, and what reading it found out. */
 struct delivery {
 	struct batch *batch;
@@ -54,6 +58,7 @@ struct reader {
 	bool knows_count;
 	u64 counted; /* in the file, before the next chunk */
 	u64 time;
+	u64 data_bytes;
 };
 
 static void enter_gap(struct reader *reader)
@@ -161,6 +166,12 @@ static void fill(struct reader *reader, struct delivery *delivery)
 	batch_clear(delivery->batch);
 	while (!err && !reader->ended && !delivery->batch->nr_events && !reader->stopping)
 		err = step(reader, delivery->batch);
+	reader->data_bytes += delivery->batch->data->len;
+	if (reader->data_bytes > MIN_DATA_BUDGET + MAX_DATA_EXPANSION * reader->scanner.size) {
+		batch_clear(delivery->batch);
+		err = fail(-EFBIG, "%s unpacks to over %d times its size, as no recording does",
+			   reader->scanner.path, MAX_DATA_EXPANSION);
+	}
 	delivery->result = err ?: delivery->batch->nr_events > 0;
 	delivery->incomplete = reader->incomplete;
 	delivery->offset = reader->scanner.offset;

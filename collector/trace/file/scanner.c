@@ -35,7 +35,7 @@ static int measure(struct scanner *scanner)
 static int skip_damage(struct scanner *scanner)
 {
 	struct chunk_header header;
-	g_autofree u8 *bytes = g_malloc(SEARCH_STEP);
+	u8 bytes[SEARCH_STEP];
 
 	for (scanner->offset++; scanner->offset + sizeof(header) <= scanner->size;) {
 		size_t size = MIN(SEARCH_STEP, scanner->size - scanner->offset);
@@ -92,7 +92,7 @@ int scanner_next(struct scanner *scanner, struct chunk_header *header)
 static bool read_chunk_at(struct scanner *scanner, u64 offset, enum chunk_kind kind,
 			  size_t min_size)
 {
-	struct chunk_header header;
+	struct chunk_header header = {};
 
 	scanner->offset = offset;
 	return offset < scanner->size && scanner_next(scanner, &header) == SCAN_CHUNK &&
@@ -118,7 +118,7 @@ static bool load_index(struct scanner *scanner)
 /* An unfinished file has no index, but its chunks' headers say the same. */
 static int rebuild_index(struct scanner *scanner)
 {
-	struct chunk_header header;
+	struct chunk_header header = {};
 	u32 last_kind = 0;
 
 	for (scanner->offset = sizeof(struct file_header);;) {

@@ -14,7 +14,9 @@
 
 struct host_traffic {
 	struct segments *segments;
-	const struct placement *first_trace;
+	const char *name;
+	const char *path; /* of its first trace */
+	struct clock_fit fit;
 	u64 first_time;
 	u64 last_time;
 	bool placed;
@@ -132,15 +134,13 @@ static int read_segments(const struct placement *trace, struct host_traffic *hos
 	return got;
 }
 
-static void note_fit(struct placements *placements, const struct host_traffic *host)
+static void note_fit(struct placements *placements, const struct host_traffic *host, u32 index)
 {
-	const struct placement *trace = host->first_trace;
-	const struct clock_fit *fit = &placements->hosts[trace->host];
+	const struct clock_fit *fit = &host->fit;
 	GString *note = g_string_new(NULL);
 
-	g_string_printf(note, "host %u is %s; its clock was moved by %+.6f s and %+.1f ppm",
-			trace->host, trace->hostname ?: trace->path, (double)fit->map.offset / 1e9,
-			fit->map.drift * 1e6);
+	g_string_printf(note, "host %u is %s; its clock was moved by %+.6f s and %+.1f ppm", index,
+			host->name, (double)fit->map.offset / 1e9, fit->map.drift * 1e6);
 	g_string_append_printf(note, ", right to within %s by %s TCP segments",
 			       DURATION(fit->error_ns), COUNT(fit->used));
 	if (fit->ignored)
@@ -149,15 +149,14 @@ static void note_fit(struct placements *placements, const struct host_traffic *h
 }
 
 /* Returns 0, -ENOLINK if they share no segment, or another error. */
-static int fit_host(const struct placements *placements, const struct host_traffic *host,
-		    const struct host_traffic *placed, struct clock_fit *fit)
+static int fit_host(const struct host_traffic *host, const struct host_traffic *placed,
+		    struct clock_fit *fit)
 {
-	const struct clock_fit *reference = &placements->hosts[placed->first_trace->host];
 	g_autoptr(GArray) received = g_array_new(FALSE, FALSE, sizeof(struct crossing));
 	g_autoptr(GArray) sent = g_array_new(FALSE, FALSE, sizeof(struct crossing));
-	const char *path = host->first_trace->path, *other = placed->first_trace->path;
+	const char *path = host->path, *other = placed->path;
 
-	segments_match(host->segments, placed->segments, &reference->map, received, sent);
+	segments_match(host->segments, placed->segments, &placed->fit.map, received, sent);
 	if (!received->len && !sent->len)
 		return -ENOLINK;
 	if (!received->len || !sent->len)
@@ -167,7 +166,7 @@ static int fit_host(const struct placements *placements, const struct host_traff
 		       fit))
 		return fail(-EDOM, "no steady drift relates the clocks of %s and %s; %s", other,
 			    path, "cut a shorter span from each with 'wakeline convert --time'");
-	fit->error_ns += reference->error_ns;
+	fit->error_ns += placed->fit.error_ns;
 	return 0;
 }
 
@@ -178,18 +177,17 @@ static int place_host(struct placements *placements, struct host_traffic *hosts,
 
 	for (u32 other = 0; other < placements->nr_hosts; other++) {
 		struct clock_fit fit;
-		int result = hosts[other].placed ?
-				     fit_host(placements, &hosts[index], &hosts[other], &fit) :
-				     -ENOLINK;
+		int result = hosts[other].placed ? fit_host(&hosts[index], &hosts[other], &fit) :
+						   -ENOLINK;
 
-		if (!result && (err || fit.error_ns < placements->hosts[index].error_ns))
-			placements->hosts[index] = fit;
+		if (!result && (err || fit.error_ns < hosts[index].fit.error_ns))
+			hosts[index].fit = fit;
 		if (err && result != -ENOLINK)
 			err = result;
 	}
 	hosts[index].placed = !err;
 	if (!err)
-		note_fit(placements, &hosts[index]);
+		note_fit(placements, &hosts[index], index);
 	return err;
 }
 
@@ -221,12 +219,12 @@ static int place_hosts(struct placements *placements, struct host_traffic *hosts
 		    "%s and %s come from different machines or boots and share no packet, so their "
 		    "clocks cannot be related; record both ends of a TCP connection at the same "
 		    "time with the net group on, or read them one by one",
-		    hosts[0].first_trace->path, stray->first_trace->path);
+		    hosts[0].path, stray->path);
 }
 
 static int relate_clocks(struct placements *placements)
 {
-	g_autofree struct host_traffic *hosts = g_new0(struct host_traffic, placements->nr_hosts);
+	struct host_traffic hosts[MAX_HOSTS] = {};
 	int err = 0;
 
 	for (size_t i = 0; i < placements->nr_traces; i++) {
@@ -234,12 +232,16 @@ static int relate_clocks(struct placements *placements)
 		struct host_traffic *host = &hosts[trace->host];
 
 		if (!host->segments)
-			*host = (struct host_traffic){ segments_create(), trace, UINT64_MAX };
+			*host = (struct host_traffic){ segments_create(),
+						       trace->hostname ?: trace->path, trace->path,
+						       .first_time = UINT64_MAX };
 		err = err ?: read_segments(trace, host);
 	}
 	err = err ?: place_hosts(placements, hosts);
-	for (u32 i = 0; i < placements->nr_hosts; i++)
+	for (u32 i = 0; i < placements->nr_hosts; i++) {
+		placements->hosts[i] = hosts[i].fit;
 		segments_destroy(hosts[i].segments);
+	}
 	return err;
 }
 
