@@ -36,7 +36,7 @@ static GPtrArray *load_sample(const char *path, u64 *length)
 	check(stream_open(path, &stream));
 	while (batches->len < MAX_SAMPLE_BATCHES && stream->ops->next(stream, &ev) > 0) {
 		if (!batch || batch_is_full(batch))
-			g_ptr_array_add(batches, batch = batch_create());
+			g_ptr_array_add(batches, batch = batch_create(BATCH_EVENTS));
 		batch_append(batch, &ev);
 	}
 	if (!batch)

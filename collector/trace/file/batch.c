@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "trace/file/batch.h"
 
-struct batch *batch_create(void)
+struct batch *batch_create(u32 capacity)
 {
 	struct batch *batch = g_new0(struct batch, 1);
 
-	batch->heads = g_new(struct batch_head, MAX_CHUNK_EVENTS);
-	batch->words = g_new(u64, (size_t)MAX_CHUNK_EVENTS * ROW_WORDS);
 	batch->data = g_byte_array_sized_new(4096);
+	batch_clear(batch, capacity);
 	return batch;
 }
 
@@ -21,8 +20,13 @@ void batch_destroy(struct batch *batch)
 	g_free(batch);
 }
 
-void batch_clear(struct batch *batch)
+void batch_clear(struct batch *batch, u32 capacity)
 {
+	if (capacity > batch->capacity) {
+		batch->capacity = capacity;
+		batch->heads = g_renew(struct batch_head, batch->heads, capacity);
+		batch->words = g_renew(u64, batch->words, (size_t)capacity * ROW_WORDS);
+	}
 	batch->nr_events = 0;
 	batch->nr_words = 0;
 	g_byte_array_set_size(batch->data, 0);

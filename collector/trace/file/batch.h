@@ -30,6 +30,7 @@ struct batch_head {
 };
 
 struct batch {
+	u32 capacity;
 	u32 nr_events;
 	u32 nr_words;
 	struct batch_head *heads;
@@ -37,10 +38,11 @@ struct batch {
 	GByteArray *data;
 };
 
-/* Reserves room for the largest chunk; only the pages that get used take memory. */
-struct batch *batch_create(void);
+/* To be appended to until it is full, it needs room for BATCH_EVENTS. */
+struct batch *batch_create(u32 capacity);
 void batch_destroy(struct batch *batch);
-void batch_clear(struct batch *batch);
+/* Empties it, and makes room for at least this many events. */
+void batch_clear(struct batch *batch, u32 capacity);
 
 static inline bool batch_is_full(const struct batch *batch)
 {

@@ -311,7 +311,7 @@ bool decode_batch(struct decoder *decoder, const struct chunk_header *header, co
 	decoder->data_size = 0;
 	advance(decoder);
 
-	batch_clear(batch);
+	batch_clear(batch, header->nr_events);
 	batch->nr_events = header->nr_events;
 	get_times_and_places(decoder, batch, header->start_time);
 	get_lanes(decoder, batch, wanted);
@@ -326,7 +326,7 @@ bool decode_batch(struct decoder *decoder, const struct chunk_header *header, co
 			decoder->malformed = true;
 	}
 	if (decoder->malformed) {
-		batch_clear(batch);
+		batch_clear(batch, 0);
 		return false;
 	}
 	keep_wanted(decoder, batch);

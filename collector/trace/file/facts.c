@@ -56,8 +56,8 @@ struct fact *facts_put(struct facts *facts, u64 id, const struct event *ev)
 	if (!facts->by_key)
 		facts->by_key = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
 	facts_remove(facts, fact->key);
-	facts->bytes += sizeof(*fact) + ev->size;
-	make_room(facts, ev->type);
+	facts->bytes += sizeof(*fact) + fact->ev.size;
+	make_room(facts, fact->key.type);
 	g_hash_table_add(facts->by_key, fact);
 	g_queue_push_tail_link(&facts->by_use, &fact->link);
 	return fact;

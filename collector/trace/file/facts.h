@@ -29,7 +29,7 @@ struct facts {
 	for (struct fact *fact = (facts)->by_use.head ? (facts)->by_use.head->data : NULL; fact; \
 	     fact = fact->link.next ? fact->link.next->data : NULL)
 
-/* Replaces the one with the same key. */
+/* Replaces the one with the same key, of which ev may be a part. */
 struct fact *facts_put(struct facts *facts, u64 id, const struct event *ev);
 struct fact *facts_find(const struct facts *facts, struct fact_key key);
 void facts_use(struct facts *facts, struct fact *fact);

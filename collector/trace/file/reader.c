@@ -163,12 +163,12 @@ static void fill(struct reader *reader, struct delivery *delivery)
 {
 	int err = 0;
 
-	batch_clear(delivery->batch);
+	batch_clear(delivery->batch, 0);
 	while (!err && !reader->ended && !delivery->batch->nr_events && !reader->stopping)
 		err = step(reader, delivery->batch);
 	reader->data_bytes += delivery->batch->data->len;
 	if (reader->data_bytes > MIN_DATA_BUDGET + MAX_DATA_EXPANSION * reader->scanner.size) {
-		batch_clear(delivery->batch);
+		batch_clear(delivery->batch, 0);
 		err = fail(-EFBIG, "%s unpacks to over %d times its size, as no recording does",
 			   reader->scanner.path, MAX_DATA_EXPANSION);
 	}
@@ -201,7 +201,7 @@ static void start_prefetching(struct reader *reader)
 {
 	reader->thread = g_thread_try_new("wakeline-read", prefetch, reader, NULL);
 	for (int i = 1; reader->thread && i < NR_DELIVERIES; i++) {
-		reader->deliveries[i].batch = batch_create();
+		reader->deliveries[i].batch = batch_create(1);
 		g_async_queue_push(reader->empty, &reader->deliveries[i]);
 	}
 }
@@ -296,7 +296,7 @@ static int create(int fd, const char *path, bool follows, struct stream **stream
 
 	reader->follows = follows;
 	reader->current = &reader->deliveries[0];
-	reader->current->batch = batch_create();
+	reader->current->batch = batch_create(1);
 	reader->current->result = 1;
 	reader->full = g_async_queue_new();
 	reader->empty = g_async_queue_new();

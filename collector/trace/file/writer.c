@@ -85,7 +85,7 @@ static void put_batch(struct writer *writer, struct batch *batch, enum chunk_kin
 			keep_error(writer, sink_put(&writer->sink, header, payload));
 		writer->bytes = writer->in_memory ? writer->flight.bytes : writer->sink.size;
 	}
-	batch_clear(batch);
+	batch_clear(batch, 0);
 }
 
 static void restate(void *context, const struct event *ev)
@@ -149,8 +149,8 @@ int writer_create(const struct writer_config *config, struct writer **out)
 
 	writer->full = g_async_queue_new();
 	writer->empty = g_async_queue_new_full((GDestroyNotify)batch_destroy);
-	writer->filling = batch_create();
-	writer->restated = batch_create();
+	writer->filling = batch_create(BATCH_EVENTS);
+	writer->restated = batch_create(BATCH_EVENTS);
 	writer->encoder = encoder_create();
 	writer->scene = scene_create(restate, writer);
 	writer->in_memory = config->fd < 0;
@@ -198,7 +198,7 @@ static struct batch *take_empty(struct writer *writer)
 	if (g_async_queue_length(writer->empty) > 0 || writer->nr_spare == MAX_BATCHES - 1)
 		return g_async_queue_pop(writer->empty);
 	writer->nr_spare++;
-	return batch_create();
+	return batch_create(BATCH_EVENTS);
 }
 
 int writer_flush(struct writer *writer)
@@ -298,7 +298,7 @@ static int put_window(struct snapshot *snapshot)
 					 SIZE(flight->keep_bytes), DURATION(length),
 					 DURATION(flight->keep_ns)));
 	payload = encode_batch(writer->encoder, writer->restated, CHUNK_EVENTS, &header);
-	batch_clear(writer->restated);
+	batch_clear(writer->restated, 0);
 	snapshot->has_window = true;
 	return sink_put(&snapshot->sink, header, payload);
 }
