@@ -7,8 +7,6 @@
 
 #include <wakeline/ring.h>
 
-#define RESERVE_ATTEMPTS 4
-
 /* The collector sets the number of rings and their size. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -31,48 +29,60 @@ static __always_inline void wake_collector(void)
 	bpf_ringbuf_output(&doorbell, &nothing, sizeof(nothing), 0);
 }
 
-static __always_inline void count_loss(struct wl_ring *ring, enum wl_loss cause, u64 now)
+static __always_inline struct wl_ring *this_ring(void)
 {
-	/* The times first: the reader takes them once it sees the count move. */
-	if (!READ_ONCE(ring->first_lost_time))
-		WRITE_ONCE(ring->first_lost_time, now);
-	WRITE_ONCE(ring->last_lost_time, now);
-	__sync_fetch_and_add(&ring->lost[cause], 1);
+	u32 cpu = bpf_get_smp_processor_id();
+
+	return bpf_map_lookup_elem(&rings, &cpu);
 }
+
+static __always_inline struct wl_record *record_at(struct wl_ring *ring, u64 position)
+{
+	return (void *)ring->data + (position & (settings.ring_size - 8));
+}
+
+/* Signed: if the writer was preempted, tail may have passed the head that it saw. */
+static __always_inline bool ring_has_room(struct wl_ring *ring, u64 new_head)
+{
+	return (s64)(new_head - READ_ONCE(ring->tail)) <= (s64)settings.ring_size;
+}
+
+static __always_inline bool should_wake(u64 head, u64 new_head)
+{
+	return (head ^ new_head) >= WL_RING_WAKE_STEP(settings.ring_size);
+}
+
+static __always_inline bool move_head(struct wl_ring *ring, u64 head, u64 new_head)
+{
+	u64 seen = __sync_val_compare_and_swap(&ring->head, head, new_head);
+
+	/* Or the compiler first makes a boolean of the comparison, and then tests that. */
+	barrier_var(seen);
+	return seen == head;
+}
+
+/* Retries, wakes the collector and counts losses. Returns the position, or -1. */
+s64 reserve_slowly(u64 stride, u32 is_event);
 
 static __always_inline struct wl_record *try_reserve(u64 size, bool is_event)
 {
-	u32 cpu = bpf_get_smp_processor_id();
-	struct wl_ring *ring = bpf_map_lookup_elem(&rings, &cpu);
-	u64 stride = WL_RECORD_STRIDE(size), ring_size = settings.ring_size;
-	enum wl_loss cause = WL_LOSS_CONTENDED;
+	struct wl_ring *ring = this_ring();
+	u64 stride = WL_RECORD_STRIDE(size), head, now;
 	struct wl_record *record;
-	u64 head, now = 0;
+	s64 position;
 
 	if (!ring)
 		return NULL;
-#pragma unroll
-	for (int attempt = 0; attempt < RESERVE_ATTEMPTS; attempt++) {
-		head = READ_ONCE(ring->head);
-		now = bpf_ktime_get_ns();
-		/* Signed: if we were preempted, tail may have passed this head. */
-		if (unlikely((s64)(head + stride - READ_ONCE(ring->tail)) > (s64)ring_size)) {
-			cause = WL_LOSS_RING_FULL;
-			break;
-		}
-		if (likely(__sync_val_compare_and_swap(&ring->head, head, head + stride) == head))
-			goto reserved;
+	head = READ_ONCE(ring->head);
+	now = bpf_ktime_get_ns();
+	if (likely(ring_has_room(ring, head + stride) && !should_wake(head, head + stride) &&
+		   move_head(ring, head, head + stride))) {
+		record = record_at(ring, head);
+		record->time = now;
+		return record;
 	}
-	if (is_event)
-		count_loss(ring, cause, now);
-	return NULL;
-
-reserved:
-	if (unlikely((head ^ (head + stride)) >= WL_RING_WAKE_STEP(ring_size)))
-		wake_collector();
-	record = (void *)ring->data + (head & (ring_size - 8));
-	record->time = now;
-	return record;
+	position = reserve_slowly(stride, is_event);
+	return position < 0 ? NULL : record_at(ring, position);
 }
 
 /* Room for a record, all zeroes. NULL if there is none, and the loss is counted. */

@@ -11,6 +11,7 @@ struct bpf_settings {
 	__s64 preempt_count_from_rq;
 	__u32 hardirq_mask;
 	__u32 pid_namespace; /* its inode; 0 for the initial one */
+	__u8 recorded_scopes; /* a bit for each enum wl_scope */
 	__u8 whole_machine;
 	__u8 prompt;
 	struct wl_launch_filter launch;

@@ -64,7 +64,7 @@ int BPF_PROG(syscall_enter, struct pt_regs *regs, long number)
 	if (!is_chosen(ids))
 		return 0;
 	id = syscall_id(number);
-	if (settings.syscalls[id].any) {
+	if (unlikely(settings.syscalls[id].any)) {
 		plan = &settings.syscalls[id].plan;
 		enter_planned(id, argument(regs, id, plan->arg), argument(regs, id, plan->extra),
 			      plan->flags, ids_tid(ids));
@@ -109,8 +109,7 @@ int BPF_PROG(syscall_exit, struct pt_regs *regs, long ret)
 	if (unlikely(id >= WL_SYSCALL_COMPAT) && (u32)ret > (u32)-4096)
 		ret = (int)ret;
 	plan = &settings.syscalls[id].plan;
-	if (plan->path || plan->flags & WL_SYSCALL_CONNECTS ||
-	    plan->flags & WL_SYSCALL_RETURNS_FD) {
+	if (unlikely(plan->path | (plan->flags & (WL_SYSCALL_CONNECTS | WL_SYSCALL_RETURNS_FD)))) {
 		s64 fd = plan->flags & WL_SYSCALL_RETURNS_FD ? ret : -1;
 
 		if (plan->flags & WL_SYSCALL_CONNECTS)

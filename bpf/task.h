@@ -52,9 +52,7 @@ static __always_inline enum wl_scope scope_of(u64 ids)
 /* Whether what the process itself does is recorded. */
 static __always_inline bool is_chosen(u64 ids)
 {
-	if (settings.whole_machine)
-		return scope_of(ids) != WL_SCOPE_COLLECTOR;
-	return scope_of(ids) == WL_SCOPE_CHOSEN;
+	return settings.recorded_scopes >> scope_of(ids) & 1;
 }
 
 /* Whether its scheduling is recorded. */

@@ -135,6 +135,8 @@ static int load(struct bpf_backend *bpf, const struct backend_config *config)
 		return fail_errno("cannot read the kernel's BTF, " KERNEL_BTF);
 	bpf->settings.ring_size = config->ring_size;
 	bpf->settings.whole_machine = config->whole_machine;
+	bpf->settings.recorded_scopes = config->whole_machine ? ~(1U << WL_SCOPE_COLLECTOR) :
+								1U << WL_SCOPE_CHOSEN;
 	bpf->settings.prompt = config->prompt;
 	bpf->settings.launch = config->launch;
 	memcpy(bpf->settings.syscalls, config->syscalls, sizeof(config->syscalls));

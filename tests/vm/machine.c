@@ -67,7 +67,7 @@ TEST(a_full_disk_ends_the_recording_and_not_the_target)
 	WAIT_UNTIL(!WAKELINE("info", "-i", "small/t").status &&
 		   j_int(WAKELINE_JSON("info", "-i", "small/t"), "events"));
 	puppet_do(puppet, "syscalls 100000");
-	child_wait_for(recorder, "No space left on device");
+	child_wait_for(recorder, "the disk is full");
 	puppet_do(puppet, "syscalls 1");
 	run = child_finish(recorder);
 
