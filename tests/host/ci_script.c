@@ -30,7 +30,7 @@ TEST(a_failed_run_is_bundled_and_reads_without_its_binary)
 	EXPECT_EQ(2, j_int(j_find(WAKELINE_JSON("funcs", "-i", bundle), "functions", "name",
 				  "request"),
 			   "calls"));
-	EXPECT_CONTAINS(RUN_OK("tar", "-tf", bundle).out, program);
+	EXPECT_CONTAINS(RUN_OK("tar", "-xOf", bundle, "wakeline-bundle/binaries.txt").out, program);
 	EXPECT_EQ(0, access("wakeline-artifacts/report.html", R_OK));
 }
 
