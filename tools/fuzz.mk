@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # libFuzzer targets, built for tools/fuzz. Beside each tests/fuzz/NAME.c, NAME.mk names the
-# collector's sources that it needs besides base/:
+# collector's sources to instrument besides base/. What those call comes from the usual build.
 #
 #   $(FUZZ_DIR)/NAME: $(call fuzz_objects,trace/event.c trace/file/*.c)
 #   $(FUZZ_DIR)/NAME: FUZZ_FLAGS = ...    more to link with, if anything
@@ -17,8 +17,9 @@ $(FUZZ_DIR)/%.o: %.c | have-packages $(GENERATED)
 	$(Q)$(FUZZ_CC) $(CPPFLAGS) $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
 
 FUZZERS := $(patsubst tests/fuzz/%.c,$(FUZZ_DIR)/%,$(wildcard tests/fuzz/*.c))
-$(FUZZERS): $(FUZZ_DIR)/%: $(FUZZ_DIR)/tests/fuzz/%.o
+$(FUZZERS): $(FUZZ_DIR)/%: $(FUZZ_DIR)/tests/fuzz/%.o $(BUILD)/libwakeline.a
 	$(call say,LD)
-	$(Q)$(FUZZ_CC) $(FUZZ_CFLAGS) -fsanitize=fuzzer -o $@ $(sort $^) $(FUZZ_FLAGS) $(LDLIBS)
+	$(Q)$(FUZZ_CC) $(FUZZ_CFLAGS) -fsanitize=fuzzer -o $@ $(sort $(filter %.o,$^)) \
+		$(BUILD)/libwakeline.a $(FUZZ_FLAGS) $(LDLIBS)
 
 -include $(wildcard tests/fuzz/*.mk) $(shell find $(FUZZ_DIR) -name '*.d' 2>/dev/null)
