@@ -3,6 +3,7 @@
 #include "viewer.h"
 
 #include "browser.h"
+#include "schedule.h"
 #include "story.h"
 #include "test.h"
 
@@ -308,6 +309,55 @@ TEST(states_calls_and_losses_are_drawn_and_explained_in_both_themes)
 	browser_key(browser, "c");
 	EXPECT_EQ(2, j_int(browser_eval(browser, "+$('#timeline').dataset.arrows"), ""));
 	EXPECT_EQ(100 * STORY_US, cell(browser, "path-lines", "timer", "time"));
+	close_viewer(session);
+}
+
+static struct schedule *host_with_thread(const char *hostname, const char *comm)
+{
+	struct schedule *host = schedule_create();
+
+	schedule_property(host, "hostname", hostname);
+	schedule_property(host, "groups", "sched,net");
+	schedule_running(host, 1, comm);
+	return host;
+}
+
+/* The thread gets 100 bytes, and runs 5 us later. */
+static void deliver(struct schedule *host, u64 time, u16 from, u16 to)
+{
+	schedule_packet(host, WL_EV_NETIF_RECEIVE_SKB, time, 1, from, to, from, 100);
+	schedule_add(host,
+		     EV(SCHED_WAKING, time + 1, 1, 0, .sched_waking = { 1, 1, WL_CAUSE_NET }));
+	schedule_switch(host, time + 5, 1, 0, WL_STATE_RUNNABLE, 1);
+}
+
+TEST(arrows_cross_to_another_host_and_back)
+{
+	struct schedule *desk = host_with_thread("desk", "client");
+	struct schedule *rack = host_with_thread("rack", "server");
+	struct session session = { browser_start() };
+	json_t *path;
+
+	schedule_property(desk, "command_pid", "1");
+	schedule_packet(desk, WL_EV_NET_DEV_QUEUE, 100, 1, 40000, 80, 40000, 100);
+	schedule_sleep(desk, 110, 1);
+	schedule_sleep(rack, 50, 1);
+	deliver(rack, 300, 40000, 80);
+	schedule_packet(rack, WL_EV_NET_DEV_QUEUE, 600, 1, 80, 40000, 80, 100);
+	schedule_sleep(rack, 1100, 1);
+	deliver(desk, 800, 80, 40000);
+	schedule_sleep(desk, 1000, 1);
+	schedule_save(desk, "desk.data");
+	schedule_save(rack, "rack.data");
+	path = WAKELINE_JSON("path", "-i", "desk.data", "-i", "rack.data");
+
+	session.viewer = VIEWER_SPAWN("-i", "desk.data", "-i", "rack.data");
+	browser_open(session.browser, session.viewer.url);
+	browser_click(session.browser, "#follow");
+	EXPECT_CONTAINS(browser_text(session.browser, "#labels"), "server 1 on rack");
+	EXPECT_EQ(2, j_int(browser_eval(session.browser, "+$('#timeline').dataset.arrows"), ""));
+	EXPECT_STREQ(column_of(path, "by_thread", "ns"),
+		     first_numbers(session.browser, "path-threads"));
 	close_viewer(session);
 }
 
