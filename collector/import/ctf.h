@@ -78,6 +78,10 @@ GPtrArray *ctf_find_traces(const char *path);
 char *ctf_boot_id(const char *trace);
 /* Whether a trace's index lists packets that this data file no longer holds. */
 bool ctf_file_is_short(const char *file);
+/* The library would wait for the rest of it for ever. */
+bool ctf_metadata_is_cut(const char *trace);
+/* The library would stop at the first such packet, and miss the good ones after it. */
+bool ctf_has_broken_packets(const char *trace);
 /* Makes a copy, mostly of links, that keeps the packets that look whole. Notes the damage. */
 int ctf_repair(const char *trace, const char *copy, struct importer *importer);
 

@@ -11,10 +11,11 @@
 #define MAX_DEPTH 10
 #define MAX_DIRECTORIES 20000
 #define METADATA_MAGIC 0x75d11d57
+#define METADATA_HEADER 37
+#define METADATA_CONTENT_BITS 6 /* as a word of the header; the packet's size follows */
 #define PACKET_MAGIC 0xc1fc1fc1
 #define INDEX_MAGIC 0xc1f1dcc1
-#define PACKET_ALIGNMENT 4096
-#define PACKET_HEAD 128
+#define PACKET_HEAD 64
 #define UUID_LENGTH 36
 
 static bool holds_trace(const char *directory)
@@ -67,19 +68,50 @@ GPtrArray *ctf_find_traces(const char *path)
 	return found;
 }
 
+/* The metadata's text, out of its packets if it is in some. NULL if it cannot be read. */
+static GString *read_metadata(const char *trace, bool *is_cut)
+{
+	g_autofree char *path = g_build_filename(trace, "metadata", NULL);
+	g_autofree char *bytes = NULL;
+	u32 header[METADATA_HEADER / sizeof(u32)];
+	GString *text;
+	size_t size;
+
+	*is_cut = false;
+	if (!g_file_get_contents(path, &bytes, &size, NULL))
+		return NULL;
+	if (g_str_has_prefix(bytes, "/* CTF "))
+		return g_string_new(bytes);
+	text = g_string_new("/* CTF 1.8 */\n");
+	for (size_t at = 0, content, packet; at < size && !*is_cut; at += packet) {
+		*is_cut = size - at < METADATA_HEADER;
+		if (*is_cut)
+			break;
+		memcpy(header, bytes + at, sizeof(header));
+		for (size_t i = ARRAY_SIZE(header); i-- && header[0] != METADATA_MAGIC;)
+			header[i] = __builtin_bswap32(header[i]);
+		content = header[METADATA_CONTENT_BITS] / 8;
+		packet = header[METADATA_CONTENT_BITS + 1] / 8;
+		*is_cut = header[0] != METADATA_MAGIC || content < METADATA_HEADER ||
+			  packet < content;
+		if (*is_cut)
+			break;
+		*is_cut = packet > size - at;
+		g_string_append_len(text, bytes + at + METADATA_HEADER,
+				    (gssize)(MIN(content, size - at) - METADATA_HEADER));
+	}
+	return text;
+}
+
 /* LTTng's clock has the boot's id for its own. */
 char *ctf_boot_id(const char *trace)
 {
-	static const char clock[] = "clock {", key[] = "uuid = \"";
-	g_autofree char *path = g_build_filename(trace, "metadata", NULL);
-	g_autofree char *text = NULL, *id = NULL;
-	const char *at;
-	size_t size;
+	static const char key[] = "uuid = \"";
+	g_autoptr(GString) text = read_metadata(trace, &(bool){ false });
+	const char *at = text ? strstr(text->str, "clock {") : NULL;
+	g_autofree char *id = NULL;
 
-	if (!g_file_get_contents(path, &text, &size, NULL))
-		return NULL;
-	at = memmem(text, size, clock, strlen(clock));
-	at = at ? memmem(at, MIN(256, text + size - at), key, strlen(key)) : NULL;
+	at = at ? g_strstr_len(at, (gssize)strcspn(at, "}"), key) : NULL;
 	id = at ? g_strndup(at + strlen(key), UUID_LENGTH) : NULL;
 	return id && g_uuid_string_is_valid(id) ? g_steal_pointer(&id) : NULL;
 }
@@ -125,8 +157,7 @@ static bool read_packet(const u8 *data, size_t left, struct packet *packet)
 		memcpy(sizes, data + packet->sizes_at, sizeof(sizes));
 		packet->content = (packet->swapped ? __builtin_bswap64(sizes[0]) : sizes[0]) / 8;
 		packet->size = (packet->swapped ? __builtin_bswap64(sizes[1]) : sizes[1]) / 8;
-		if (packet->size && packet->size % PACKET_ALIGNMENT == 0 &&
-		    packet->content > packet->sizes_at && packet->content <= packet->size)
+		if (packet->content >= PACKET_HEAD && packet->content <= packet->size)
 			return true;
 	}
 	return false;
@@ -155,7 +186,7 @@ static bool walk_packets(GMappedFile *file, FILE *out)
 
 	for (size_t at = 0; at < size; at += MIN(packet.size, size - at)) {
 		if (!read_packet(data + at, size - at, &packet)) {
-			packet.size = PACKET_ALIGNMENT;
+			packet.size = 1;
 			whole = false;
 			continue;
 		}
@@ -164,6 +195,60 @@ static bool walk_packets(GMappedFile *file, FILE *out)
 			write_packet(out, data + at, size - at, &packet);
 	}
 	return whole;
+}
+
+bool ctf_metadata_is_cut(const char *trace)
+{
+	bool is_cut;
+	g_autoptr(GString) text = read_metadata(trace, &is_cut);
+
+	return text && is_cut;
+}
+
+bool ctf_has_broken_packets(const char *trace)
+{
+	g_autoptr(GDir) directory = g_dir_open(trace, 0, NULL);
+	const char *name;
+
+	while (directory && (name = g_dir_read_name(directory))) {
+		g_autofree char *path = g_build_filename(trace, name, NULL);
+		g_autoptr(GMappedFile) file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ?
+						      g_mapped_file_new(path, FALSE, NULL) :
+						      NULL;
+		struct packet first;
+
+		/* Another tracer's packets have other headers. */
+		if (file &&
+		    read_packet((const u8 *)g_mapped_file_get_contents(file),
+				g_mapped_file_get_length(file), &first) &&
+		    !walk_packets(file, NULL))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * For some versions of LTTng the library reads each stream's last event in
+ * advance, and refuses the whole trace if that is cut. It does not for a tracer
+ * that it has never heard of.
+ */
+static int copy_metadata(const char *trace, const char *to, struct importer *importer)
+{
+	static const char end_of_declaration[] = "\n};\n";
+	g_autoptr(GError) error = NULL;
+	bool is_cut;
+	g_autoptr(GString) text = read_metadata(trace, &is_cut);
+	const char *last = text ? g_strrstr(text->str, end_of_declaration) : NULL;
+
+	if (!last)
+		return fail(-EBADMSG, "%s: its metadata is unreadable or cut short", trace);
+	if (is_cut)
+		import_damage(importer, "%s: its metadata is cut short", trace);
+	g_string_truncate(text, last - text->str + strlen(end_of_declaration));
+	g_string_replace(text, "tracer_name = \"lttng", "tracer_name = \"repaired lttng", 1);
+	if (!g_file_set_contents(to, text->str, (gssize)text->len, &error))
+		return fail(-EIO, "%s", error->message);
+	return 0;
 }
 
 static int repair_file(const char *from, const char *to, struct importer *importer)
@@ -175,7 +260,7 @@ static int repair_file(const char *from, const char *to, struct importer *import
 		import_damage(importer, "%s cannot be read", from);
 		return 0;
 	}
-	if (g_str_has_suffix(from, "/metadata") || walk_packets(file, NULL))
+	if (walk_packets(file, NULL))
 		return symlink(from, to) ? fail_errno("%s", to) : 0;
 	out = fopen(to, "we");
 	if (!out)
@@ -199,7 +284,9 @@ int ctf_repair(const char *trace, const char *copy, struct importer *importer)
 		g_autofree char *from = g_build_filename(absolute, name, NULL);
 		g_autofree char *to = g_build_filename(copy, name, NULL);
 
-		if (name[0] != '.' && g_file_test(from, G_FILE_TEST_IS_REGULAR))
+		if (!strcmp(name, "metadata"))
+			err = copy_metadata(trace, to, importer);
+		else if (name[0] != '.' && g_file_test(from, G_FILE_TEST_IS_REGULAR))
 			err = repair_file(from, to, importer);
 	}
 	return err;

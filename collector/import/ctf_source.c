@@ -32,6 +32,13 @@ struct ctf_source {
 	bool described[2]; /* by a kernel trace, and by any */
 };
 
+static const char *name_of(const struct ctf_stream *stream)
+{
+	const char *slash = stream->file ? strrchr(stream->file, '/') : NULL;
+
+	return slash ? slash + 1 : "of one CPU";
+}
+
 static u64 nanoseconds(const struct ctf_stream *stream, u64 cycles)
 {
 	if (likely(stream->frequency == NSEC_PER_SEC))
@@ -150,8 +157,8 @@ static void add_loss(struct ctf_source *ctf, struct ctf_stream *stream, const bt
 	uint64_t count = 0;
 
 	if (whole_packets)
-		import_note(ctf->source.importer, "%s: whole packets were overwritten; %s",
-			    stream->file, "each counts as one lost event, and held many");
+		import_note(ctf->source.importer, "the data stream %s lacks whole packets; %s",
+			    name_of(stream), "each counts as one lost event, and held many");
 	if (!(whole_packets ? bt.bt_message_discarded_packets_get_count(message, &count) :
 			      bt.bt_message_discarded_events_get_count(message, &count)))
 		count = 1;
@@ -183,8 +190,7 @@ static void end_stream(struct ctf_source *ctf, struct ctf_stream *stream)
 	if (!stream->reader->failed && !(stream->file && ctf_file_is_short(stream->file)))
 		return;
 	import_damage(ctf->source.importer, "the data stream %s is damaged or cut short",
-		      stream->file && strrchr(stream->file, '/') ? strrchr(stream->file, '/') + 1 :
-								   "of one CPU");
+		      name_of(stream));
 	import_lost(ctf->source.importer, &(struct import_loss){ stream->cpu, stream->time,
 								 INT64_MAX, 0, WL_LOSS_DAMAGED });
 }
@@ -328,22 +334,34 @@ static void ctf_destroy(struct source *source)
 	g_free(ctf);
 }
 
+static int open_repaired(const struct import_input *input, const char *directory,
+			 struct importer *importer, struct ctf_trace **trace)
+{
+	g_autofree char *copy = g_build_filename(input->scratch, "XXXXXX", NULL);
+
+	mkdir(input->scratch, 0700);
+	if (!g_mkdtemp(copy))
+		return fail_errno("%s", copy);
+	return ctf_repair(directory, copy, importer) ?: ctf_trace_open(copy, trace);
+}
+
 static int open_or_repair(const struct import_input *input, const char *directory,
 			  struct importer *importer, struct ctf_trace **trace)
 {
-	int err = ctf_trace_open(directory, trace);
 	g_autofree char *reason = NULL;
-	g_autofree char *copy = NULL;
+	int err;
 
+	if (ctf_metadata_is_cut(directory))
+		return open_repaired(input, directory, importer, trace) ?
+			       fail(-EBADMSG, "%s: too little is left of its metadata", directory) :
+			       0;
+	if (ctf_has_broken_packets(directory) && !open_repaired(input, directory, importer, trace))
+		return 0;
+	err = ctf_trace_open(directory, trace);
 	if (err != -EBADMSG)
 		return err;
 	reason = g_strdup(failure());
-	copy = g_build_filename(input->scratch, "XXXXXX", NULL);
-	mkdir(input->scratch, 0700);
-	if (!g_mkdtemp(copy) || ctf_repair(directory, copy, importer) ||
-	    ctf_trace_open(copy, trace))
-		return fail(err, "%s", reason);
-	return 0;
+	return open_repaired(input, directory, importer, trace) ? fail(err, "%s", reason) : 0;
 }
 
 static void add_trace(struct ctf_source *ctf, struct ctf_trace *trace)

@@ -22,6 +22,10 @@ struct descriptor_state {
 	GHashTable *named; /* entries, by path or by the state dump's name */
 	GHashTable *owners; /* thread ids, by the address of their descriptor table */
 	u64 nr_objects;
+	/* The last connect(), whose first packet may wait for the peer's link address. */
+	u64 connecting;
+	struct flow connecting_to;
+	u64 connected_late;
 };
 
 void descriptors_destroy(struct descriptor_state *descriptors)
@@ -156,6 +160,30 @@ static void define_flow(struct importer *im, u64 entry, const struct flow *flow)
 	ev->object.ports = flow->ports;
 }
 
+void descriptors_connecting(struct importer *im)
+{
+	const struct open_syscall *call = &im->task->syscall;
+	u64 entry = get_entry(im->task->process, (s32)call->args[0]);
+
+	if (KIND_OF(entry) != WL_OBJECT_TCP)
+		return;
+	state_of(im)->connecting = entry;
+	im->descriptors->connecting_to = call->peer;
+}
+
+void descriptors_connected_late(struct importer *im, const struct flow *flow)
+{
+	struct descriptor_state *state = state_of(im);
+	const struct flow *peer = &state->connecting_to;
+
+	if (!state->connecting || (u16)flow->ports != peer->ports ||
+	    memcmp(flow->addresses.destination, peer->addresses.destination, 16))
+		return;
+	define_flow(im, state->connecting, flow);
+	state->connected_late = state->connecting;
+	state->connecting = 0;
+}
+
 static u64 follow_connect(struct importer *im, const struct open_syscall *call, s64 ret)
 {
 	struct import_process *process = im->task->process;
@@ -167,7 +195,9 @@ static u64 follow_connect(struct importer *im, const struct open_syscall *call, 
 			(entry & CLOSES_ON_EXEC);
 		copy_entry(INT_KEY((s32)call->args[0]), INT_KEY(entry), process);
 		define_flow(im, entry, &flow);
-	} else if (call->peer.ports && (!ret || ret == -EINPROGRESS) &&
+		state_of(im)->connecting = 0;
+	} else if (call->peer.ports && entry != state_of(im)->connected_late &&
+		   (!ret || ret == -EINPROGRESS) &&
 		   (KIND_OF(entry) == WL_OBJECT_TCP || KIND_OF(entry) == WL_OBJECT_UDP)) {
 		define_flow(im, entry, &call->peer);
 	}

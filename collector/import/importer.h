@@ -90,6 +90,7 @@ struct importer {
 	bool has_wakeups;
 	bool has_switches;
 	bool has_contexts; /* interrupts can be told from the threads that they interrupt */
+	bool has_timers;
 	bool raw_states; /* see sched.c */
 	u32 user_pid; /* for threads of a user-space trace that names no process */
 
@@ -171,6 +172,8 @@ extern const struct translation net_translations[];
 
 /* syscalls.c */
 bool task_sleeps_on_clock(const struct task *task);
+/* Whether it is doing something that sends signals. task may be NULL. */
+bool task_signals(const struct task *task);
 extern const struct translation syscall_translations[];
 
 /* descriptors.c */
@@ -178,6 +181,9 @@ void descriptors_destroy(struct descriptor_state *descriptors);
 void descriptors_inherit(struct import_process *child, const struct import_process *parent);
 void descriptors_exec(struct import_process *process);
 void descriptors_thread_found(struct importer *im, u32 tid);
+/* The current thread has entered connect(); a connection request left in an interrupt. */
+void descriptors_connecting(struct importer *im);
+void descriptors_connected_late(struct importer *im, const struct flow *flow);
 /* 0 if unknown. */
 u64 descriptor_object(const struct task *task, s64 fd);
 /* Follows the current thread's syscall as it returns. Gives sys_exit's object. */

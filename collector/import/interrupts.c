@@ -196,6 +196,7 @@ static bool on_hrtimer_entry(struct importer *im)
 {
 	struct import_cpu *cpu = im->cpu;
 
+	im->has_timers = true;
 	cpu->timer_level = MIN(im->tp->context, CONTEXT_HARDIRQ);
 	cpu->before_timer = cpu->reasons[cpu->timer_level];
 	enter(im, cpu->timer_level, WL_CAUSE_TIMER);

@@ -13,7 +13,7 @@
 #include "import/importer.h"
 
 #define PIPE_BUFFER (256 * 1024)
-#define STALL_SECONDS 30 /* of CPU time */
+#define STALL_SECONDS 15 /* of CPU time */
 
 /* Precedes each event's data, or an error's text. */
 struct message {

@@ -165,6 +165,8 @@ static bool on_send(struct importer *im)
 		/* The kernel's own answer to a packet is the doing of whoever sent that. */
 		sent.sender = reason.detail;
 		sent.time = reason.sent;
+		if (asks_to_connect(ev))
+			descriptors_connected_late(im, &flow);
 	}
 	im->net->sent[sent.buffer % RECENT_PACKETS] = sent;
 	return true;

@@ -133,7 +133,9 @@ static void emit_waking(struct importer *im, const struct task *target)
 	if (reason.cause == WL_CAUSE_TASK && target->comm &&
 	    g_str_has_prefix(target->comm, "ksoftirqd/"))
 		reason.cause = WL_CAUSE_INTERRUPT;
-	if (reason.cause == WL_CAUSE_INTERRUPT && task_sleeps_on_clock(target))
+	if (task_sleeps_on_clock(target) &&
+	    (reason.cause == WL_CAUSE_INTERRUPT ||
+	     (!im->has_timers && im->tp->context == CONTEXT_UNKNOWN && !task_signals(im->task))))
 		reason.cause = WL_CAUSE_TIMER;
 
 	im->has_wakeups = true;

@@ -16,6 +16,16 @@ bool task_sleeps_on_clock(const struct task *task)
 	return call->kind && !call->returned && call->kind->traits->effect == EFFECT_SLEEPS;
 }
 
+bool task_signals(const struct task *task)
+{
+	const struct open_syscall *call = task ? &task->syscall : NULL;
+
+	return call &&
+	       (task->exiting ||
+		(call->kind && !call->returned &&
+		 name_is_listed("*kill *sigqueueinfo pidfd_send_signal exit*", call->kind->name)));
+}
+
 static const char *name_in_tracepoint(const char *name, bool *compat)
 {
 	static const char *const prefixes[] = { "syscall_entry_", "syscall_exit_", "sys_enter_",
@@ -106,6 +116,8 @@ static bool enter(struct importer *im, struct open_syscall *call)
 		task->process->exit_status = (call->args[0] & 0xff) << 8;
 	g_free(task->syscall.path);
 	task->syscall = *call;
+	if (traits->effect == EFFECT_CONNECTS)
+		descriptors_connecting(im);
 	return true;
 }
 

@@ -155,8 +155,14 @@ static void group_user_thread(struct importer *im, struct task *task)
 {
 	static const char hint[] = "record with 'lttng add-context -u -t vtid -t vpid'";
 
-	if (im->tp->tid == ID_UNKNOWN)
-		import_note(im, "user-space events name no thread, and are shown as one: %s", hint);
+	if (im->tp->tid == ID_UNKNOWN) {
+		import_note(
+			im,
+			"user-space events name no thread: without a kernel trace they are shown as one; %s",
+			hint);
+		/* A merge with that kernel trace gives them to the threads on their CPUs. */
+		import_property(im, "threads_unnamed", "yes");
+	}
 	if (!im->user_pid)
 		im->user_pid = task->tid;
 	task_describe(im, task, im->user_pid, NULL);
@@ -180,8 +186,9 @@ static void find_user_thread(struct importer *im)
 	im->tid = im->cpu->last_user_tid = tid;
 	im->task = task_get(im, tid);
 	task_describe(im, im->task, pid, im->task->scheduled ? NULL : tp->comm);
+	/* A state dump is made by the tracer's own thread, whose id is not the process's. */
 	if (!im->task->pid_known && im->cpu->current == ID_UNKNOWN &&
-	    !g_str_has_prefix(tp->name, "lttng_ust_statedump:"))
+	    (tp->tid == ID_UNKNOWN || !g_str_has_prefix(tp->name, "lttng_ust_statedump:")))
 		group_user_thread(im, im->task);
 }
 
