@@ -55,7 +55,7 @@ int namer_create(const GPtrArray *files, const char *sysroot, struct namer **res
 	namer->in_sysroot =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)image_unref);
 	namer->sysroot = g_strdup(sysroot);
-	namer->sysroot_fd = sysroot ? open(sysroot, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1;
+	namer->sysroot_fd = open(sysroot ?: "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (sysroot && namer->sysroot_fd < 0)
 		err = fail_errno("--sysroot %s", sysroot);
 	for (guint i = 0; !err && files && i < files->len; i++) {
@@ -184,9 +184,11 @@ static void name_symbol(void *context, struct catalog *catalog, struct symbol *s
 			      source->image))
 			return;
 	}
-	image = namer->sysroot && symbol->binary ? find_in_sysroot(namer, symbol->binary->path) :
-						   NULL;
-	if (image && !builds_differ(catalog, image, symbol->binary, true))
+	/* This machine's own file is used only where a build id can prove it right. */
+	if (!symbol->binary || (!namer->sysroot && !*symbol->binary->build_id))
+		return;
+	image = find_in_sysroot(namer, symbol->binary->path);
+	if (image && !builds_differ(catalog, image, symbol->binary, namer->sysroot))
 		name_from(catalog, symbol, image_functions(image), image);
 }
 
