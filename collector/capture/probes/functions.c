@@ -271,6 +271,11 @@ static int parse_budget(struct functions *functions, const char *text)
 	return 0;
 }
 
+u64 functions_probe_budget(struct capture *capture)
+{
+	return ((struct functions *)capture_state(capture, &functions_feature))->budget;
+}
+
 static void tell_unmatched(struct functions *functions)
 {
 	for (guint i = 0; i < functions->patterns->len; i++) {

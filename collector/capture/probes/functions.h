@@ -15,6 +15,7 @@
 #include "capture/probes/cost.h"
 #include "capture/probes/pattern.h"
 #include "capture/probes/plan.h"
+#include "capture/probes/rate.h"
 #include "capture/uprobes.h"
 
 /* What the source calls a function. The compiler may have made several bodies of it. */
@@ -70,9 +71,7 @@ struct point {
 	u8 jump_at;
 	u8 landmark_at;
 
-	u64 period_start;
-	u32 period_hits;
-	u32 busy_periods;
+	struct probe_rate rate;
 };
 
 /* The points that are attached together. */
@@ -116,6 +115,9 @@ struct functions {
 	bool has_idle_points;
 	bool has_launcher; /* the command may run other programs */
 };
+
+/* Hits a second, which holds for application probes too; 0 for no limit. */
+u64 functions_probe_budget(struct capture *capture);
 
 /* locate.c: each calls back with paths that may not exist or not be ELF files. */
 typedef void (*found_fn)(void *context, const char *path);

@@ -11,7 +11,6 @@
 
 #define GO_STACK_TOP (UINT64_C(1) << 40)
 #define MAX_FRAMES 4096 /* functions that tail-call each other may go on for ever */
-#define BUDGET_PERIODS 4 /* in a second */
 
 enum frame_kind {
 	FRAME_TAIL, /* has jumped away, and ends when what it jumped to does */
@@ -430,21 +429,6 @@ static void pass_landmark(struct visit *visit)
 	}
 }
 
-/* Whether the point has fired faster than the budget in each quarter of the last second. */
-static bool exceeds_budget(struct point *point, u64 budget, u64 now, u64 *rate)
-{
-	u64 elapsed = now - point->period_start;
-
-	point->period_hits++;
-	if (!budget || elapsed < NSEC_PER_SEC / BUDGET_PERIODS)
-		return false;
-	*rate = point->period_hits * NSEC_PER_SEC / elapsed;
-	point->busy_periods = *rate > budget ? point->busy_periods + 1 : 0;
-	point->period_start = now;
-	point->period_hits = 0;
-	return point->busy_periods >= BUDGET_PERIODS;
-}
-
 static void drop_function(const struct body *body, u64 rate)
 {
 	struct function *function = body ? body->function : NULL;
@@ -494,6 +478,6 @@ void hits_take(void *context, const struct uprobe_hit *hit)
 		leave(&visit, point->leaves, point->exit);
 	if (visit.frames && !visit.frames->len)
 		g_hash_table_remove(visit.functions->frames, INT_KEY(visit.key));
-	if (exceeds_budget(point, visit.functions->budget, hit->ev->time, &rate))
+	if (probe_rate_exceeds(&point->rate, visit.functions->budget, hit->ev->time, &rate))
 		drop_point(batch->file, point, rate);
 }
