@@ -141,6 +141,12 @@ bool paths_receipt_after(struct paths *paths, const struct thread *thread,
 	return true;
 }
 
+u64 path_walk(struct paths *paths, const struct path_query *query,
+	      void (*visit)(void *context, const struct segment *segment), void *context)
+{
+	return path_walk_with_route(paths, query, &(struct route){}, visit, context);
+}
+
 /* Series need times that go forward, so a path is stored with its times counted from its end. */
 static void keep_segment(void *context, const struct segment *segment)
 {

@@ -48,6 +48,15 @@ struct path_query {
 	bool of_reply; /* it ends with a write: leave out what the thread did for other requests */
 };
 
+#define ROUTE_THREADS 8
+
+/* The threads through which a walk reached its longest segment, the query's own first. */
+struct route {
+	u64 ns; /* of that segment */
+	u32 length; /* beyond ROUTE_THREADS, those in the middle are left out */
+	const struct thread *threads[ROUTE_THREADS];
+};
+
 struct paths;
 
 /*

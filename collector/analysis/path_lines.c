@@ -42,6 +42,20 @@ static void append_thread(GString *text, struct catalog *catalog, const struct t
 	g_string_append(text, label);
 }
 
+char *route_text(struct catalog *catalog, const struct route *route)
+{
+	GString *text = g_string_new(NULL);
+
+	for (u32 i = 0; i < MIN(route->length, ROUTE_THREADS); i++) {
+		if (i == ROUTE_THREADS / 2 && route->length > ROUTE_THREADS)
+			g_string_append_printf(text, " > %s more",
+					       COUNT(route->length - ROUTE_THREADS));
+		g_string_append(text, i ? " > " : "");
+		append_thread(text, catalog, route->threads[i]);
+	}
+	return g_string_free(text, FALSE);
+}
+
 void append_place(GString *text, const struct group_key *key)
 {
 	wait_append(text, &(struct wait){ .function = key->function,
@@ -111,24 +125,46 @@ static void note_command(const struct path_summary *summary, const struct thread
 	add_note(line, note);
 }
 
+/* With the waiters of its name that wait in the same place, such as a thread for each request. */
+static u64 with_namesakes(const GArray *waiters, struct group_key *waiter)
+{
+	u64 ns = 0;
+
+	for (guint i = 0; i < waiters->len; i++) {
+		const struct group_key *other = entry_at(waiters, i)->key;
+
+		if (other->comm != waiter->comm || other->function != waiter->function ||
+		    other->syscall != waiter->syscall)
+			continue;
+		ns += entry_at(waiters, i)->amount;
+		if (other->thread != waiter->thread)
+			waiter->thread = NULL;
+		if (other->object != waiter->object)
+			waiter->object = NULL;
+	}
+	return ns;
+}
+
 static void note_waiter(struct catalog *catalog, const struct group *group, struct path_line *line)
 {
 	g_autoptr(GArray) waiters = tally_ranked(&group->tallies[TALLY_WAITERS]);
-	const struct group_key *waiter;
+	struct group_key waiter;
 	GString *note;
 
-	if (!waiters->len || entry_at(waiters, 0)->amount < group->ns / 2)
+	if (!waiters->len)
 		return;
-	waiter = entry_at(waiters, 0)->key;
-	note = g_string_new(NULL);
-	append_thread(note, catalog, waiter->thread);
+	waiter = *(const struct group_key *)entry_at(waiters, 0)->key;
+	if (entry_at(waiters, 0)->amount <= group->ns / 2 &&
+	    with_namesakes(waiters, &waiter) < group->ns / 2)
+		return;
+	note = g_string_new(waiter.thread ? "" : waiter.comm);
+	if (waiter.thread)
+		append_thread(note, catalog, waiter.thread);
 	g_string_append(note, " waits for it");
 	/* The child that it waits for is the one on this line. */
-	if (waiter->object && g_str_has_prefix(waiter->object, "child "))
-		append_place(note, &(struct group_key){ .function = waiter->function,
-							.syscall = waiter->syscall });
-	else
-		append_place(note, waiter);
+	if (waiter.object && g_str_has_prefix(waiter.object, "child "))
+		waiter.object = NULL;
+	append_place(note, &waiter);
 	add_note(line, note);
 }
 
@@ -136,6 +172,7 @@ static void append_holders(GString *text, struct catalog *catalog, const struct 
 {
 	g_autoptr(GArray) holders = tally_ranked(&group->tallies[TALLY_HOLDERS]);
 	g_autoptr(GArray) cpus = tally_ranked(&group->tallies[TALLY_CPUS]);
+	bool unnamed = false;
 	u64 idle_ns = 0;
 
 	if (!holders->len)
@@ -158,7 +195,15 @@ static void append_holders(GString *text, struct catalog *catalog, const struct 
 		if (entry_at(holders, i)->amount < entry_at(holders, 0)->amount / 20)
 			g_array_set_size(holders, i);
 	g_string_append(text, " held by ");
+	for (guint i = holders->len; i--;) {
+		if (((const struct thread *)entry_at(holders, i)->key)->tid != WL_TID_OTHER)
+			continue;
+		unnamed = true;
+		g_array_remove_index(holders, i);
+	}
 	append_threads(text, catalog, holders);
+	if (unnamed && holders->len <= NAMES_LISTED + 1)
+		g_string_append(text, holders->len ? " and others" : "unrecorded tasks");
 }
 
 static void append_names(GString *text, const struct tally *tally)

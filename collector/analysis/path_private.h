@@ -24,6 +24,11 @@ enum syscall_kind paths_syscall_at(struct paths *paths, const struct thread *thr
 bool paths_receipt_after(struct paths *paths, const struct thread *thread,
 			 const struct interval *sleep, struct receipt *receipt);
 
+/* As path_walk(). The route is replaced by one to a longer segment. */
+u64 path_walk_with_route(struct paths *paths, const struct path_query *query, struct route *route,
+			 void (*visit)(void *context, const struct segment *segment),
+			 void *context);
+
 /* Joins the timeline's pass, to keep the disk requests. */
 void paths_watch_disks(struct paths *paths);
 void paths_release_disks(struct paths *paths);

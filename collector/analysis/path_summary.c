@@ -6,6 +6,7 @@
 #include <xxhash.h>
 
 #include "analysis/path_groups.h"
+#include "analysis/path_private.h"
 #include "base/ranking.h"
 
 #define MIN_LINE_PERCENT 2
@@ -223,7 +224,8 @@ static void add_segment(void *context, const struct segment *segment)
 
 void path_summary_add(struct path_summary *summary, const struct path_query *query)
 {
-	summary->inferred_links += path_walk(summary->paths, query, add_segment, summary);
+	summary->inferred_links +=
+		path_walk_with_route(summary->paths, query, &summary->route, add_segment, summary);
 }
 
 static void group_merge(struct group_set *set, const struct group *from, enum group_detail detail)

@@ -25,6 +25,7 @@ struct path_summary {
 	u64 ns;
 	u64 nr_segments;
 	u64 inferred_links;
+	struct route route;
 	struct times by_state;
 	struct tally by_thread; /* struct thread */
 	struct tally outside; /* struct process: where the path left the recording */
@@ -52,6 +53,9 @@ struct path_cause {
 
 /* struct path_cause, in no order. The caller frees the array. */
 GArray *path_summary_causes(const struct path_summary *summary);
+
+/* "client/1 > nginx/12 > worker/131". The caller frees it. */
+char *route_text(struct catalog *catalog, const struct route *route);
 
 /* "nginx/12", with "@hostname" if the trace has several hosts. The caller frees it. */
 char *thread_label(struct catalog *catalog, const struct thread *thread);

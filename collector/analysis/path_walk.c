@@ -37,6 +37,7 @@ struct walk {
 	u64 now;
 	u64 moves_in_place; /* between threads, since time last went back */
 	u64 inferred_links;
+	struct route *route;
 	struct segment_sink sink;
 };
 
@@ -79,8 +80,23 @@ static struct segment segment_from(const struct walk *walk, u64 start, enum stat
 	};
 }
 
+static void note_route(const struct walk *walk, u64 ns)
+{
+	guint depth = walk->frames->len, left_out = depth - MIN(depth, ROUTE_THREADS);
+
+	walk->route->ns = ns;
+	walk->route->length = depth;
+	for (guint i = 0; i < depth - left_out; i++)
+		walk->route->threads[i] =
+			frame_at(walk, i < ROUTE_THREADS / 2 ? i : i + left_out)->thread;
+}
+
 static void emit(struct walk *walk, struct segment *segment)
 {
+	u64 end = MIN(segment->end, walk->sink.end);
+
+	if (unlikely(end > segment->start + walk->route->ns))
+		note_route(walk, end - segment->start);
 	walk->now = segment->start;
 	walk->moves_in_place = 0;
 	segment_sink_add(&walk->sink, segment);
@@ -493,8 +509,8 @@ static void step(struct walk *walk)
 	}
 }
 
-u64 path_walk(struct paths *paths, const struct path_query *query,
-	      void (*visit)(void *context, const struct segment *segment), void *context)
+u64 path_walk_with_route(struct paths *paths, const struct path_query *query, struct route *route,
+			 void (*visit)(void *context, const struct segment *segment), void *context)
 {
 	struct walk walk = {
 		.paths = paths,
@@ -502,6 +518,7 @@ u64 path_walk(struct paths *paths, const struct path_query *query,
 		.wakeups_only = query->wakeups_only,
 		.frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
 		.now = query->to,
+		.route = route,
 		.sink = { .paths = paths, .end = query->to, .visit = visit, .context = context },
 	};
 	struct frame root = {

@@ -19,7 +19,8 @@ struct history {
 
 struct timeline_private {
 	u32 keep;
-	u32 groups;
+	u32 groups; /* to be read */
+	u32 heard; /* those of them that a listener has a function for */
 	bool wants_syscalls;
 	u32 object_definitions; /* counts them, so that a remembered look-up can be trusted */
 	GArray *listeners;
@@ -130,6 +131,7 @@ void timeline_listen(struct timeline *timeline, const struct timeline_listener *
 {
 	g_array_append_vals(timeline->private->listeners, listener, 1);
 	timeline->private->groups |= listener->groups;
+	timeline->private->heard |= listener->event ? listener->groups : 0;
 	timeline->private->wants_syscalls |= !!listener->syscall;
 }
 
@@ -279,15 +281,16 @@ int timeline_load(struct timeline *timeline)
 	u32 count = 0;
 	int got = 0;
 
-	trace_select(timeline->trace, p->groups | (p->wants_syscalls ? WL_GROUP_BIT(SYSCALL) : 0) |
-					      (p->keep & KEEP_STATES ? WL_GROUP_BIT(STACK) : 0));
+	trace_select(timeline->trace,
+		     p->groups | (p->wants_syscalls ? WL_GROUP_BIT(SYSCALL) : 0) |
+			     (p->keep & KEEP_STATES ? WL_GROUP_BIT(STACK) | WL_GROUP_BIT(IRQ) : 0));
 	while (!timeline->stop && (got = trace_next(timeline->trace, &ev)) > 0) {
 		u32 group = 1U << event_schemas[ev->type].group;
 
 		states_feed(timeline->states, ev);
 		if (p->wants_syscalls)
 			track_syscalls(timeline, ev);
-		if (group & p->groups)
+		if (group & p->heard)
 			for_each_listener(p, listener)
 				if (listener->groups & group && listener->event)
 					listener->event(listener->context, ev);

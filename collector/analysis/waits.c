@@ -181,8 +181,10 @@ void wait_append(GString *text, const struct wait *wait)
 
 	if (wait->function)
 		g_string_append_printf(text, " in %s", wait->function);
-	if (wait->syscall || object)
+	if (wait->syscall)
 		g_string_append(text, wait->function ? " > " : " in ");
+	else if (object)
+		g_string_append(text, " on ");
 	if (wait->syscall && object && g_str_has_prefix(wait->syscall, "futex") &&
 	    g_str_has_prefix(object, "futex "))
 		object += strlen("futex ");

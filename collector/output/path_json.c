@@ -146,8 +146,11 @@ static void put_unrecorded(struct json *json, const struct tally *outside)
 void path_summary_json(struct json *json, const struct path_summary *summary, u64 limit)
 {
 	g_autoptr(GArray) threads = tally_ranked(&summary->by_thread);
+	g_autofree char *route =
+		route_text(paths_timeline(summary->paths)->catalog, &summary->route);
 
 	json_put_uint(json, "wall_ns", summary->ns);
+	json_put_string(json, "route", route);
 	json_begin_array(json, "by_thread");
 	for (guint i = 0; i < threads->len && (!limit || i < limit); i++) {
 		const struct tally_entry *entry = &g_array_index(threads, struct tally_entry, i);

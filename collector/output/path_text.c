@@ -95,12 +95,24 @@ static void print_advice(const struct path_summary *summary)
 		       DURATION(ns), pids->str);
 }
 
+/* With fewer threads, the lines' notes have said it all. */
+static void print_route(struct catalog *catalog, const struct path_summary *summary)
+{
+	g_autofree char *text = route_text(catalog, &summary->route);
+	g_autofree char *printable = text_printable(text);
+
+	if (summary->route.length > 2 && summary->route.ns >= summary->ns / 20)
+		printf("Route to the longest segment: %s\n", printable);
+}
+
 void path_print_footer(const struct path_summary *summary, bool offer_segments)
 {
 	const struct timeline *timeline = paths_timeline(summary->paths);
 	u64 lost = timeline->trace->lost, links = summary->inferred_links;
 
-	printf("\n%s event%s lost · %s link%s inferred%s", COUNT(lost), lost == 1 ? "" : "s",
+	putchar('\n');
+	print_route(timeline->catalog, summary);
+	printf("%s event%s lost · %s link%s inferred%s", COUNT(lost), lost == 1 ? "" : "s",
 	       COUNT(links), links == 1 ? "" : "s", links ? " (~)" : "");
 	if (paths_clock_error(summary->paths))
 		printf(" · clocks agree within %s", DURATION(paths_clock_error(summary->paths)));
@@ -178,9 +190,10 @@ void path_print_contrast(const struct call_paths *result)
 				 .tail_ns = result->tail.mean_ns,
 				 .median_ns = result->median.mean_ns };
 
-	print_heading("The slowest 1%% (%s call%s, %s each) against the median (%s)",
+	print_heading("The slowest 1%% (%s call%s, %s%s) against the median (%s)",
 		      COUNT(result->tail.calls), result->tail.calls == 1 ? "" : "s",
-		      DURATION(result->tail.mean_ns), DURATION(result->median.mean_ns));
+		      DURATION(result->tail.mean_ns), result->tail.calls == 1 ? "" : " on average",
+		      DURATION(result->median.mean_ns));
 	for (guint i = 0; i < MIN(result->contrasts->len, CONTRAST_ROWS); i++) {
 		const struct contrast *row = &g_array_index(result->contrasts, struct contrast, i);
 

@@ -157,6 +157,7 @@ TEST_F(transport, a_proxied_request_keeps_to_its_own_back_end)
 	EXPECT_STREQ("0-103 client running, 103-110 loop running, 110-1000 backend running, "
 		     "1000-1010 loop running",
 		     path_outline(path));
+	EXPECT_STREQ("client/1 > loop/3 > backend/4", j_str(path, "route"));
 	EXPECT_TRUE(j_bool(j_find_int(path, "segments", "tid", BACKEND), "inferred"));
 	EXPECT_GT(path_ns(schedule_path(net.s, CLIENT, 0, 1010, true), OTHER, NULL), US(500));
 }

@@ -159,7 +159,7 @@ TEST(io_is_disk_whatever_part_of_the_kernel_completes_it)
 	path = schedule_path(s, MAIN, 0, 500, false);
 
 	EXPECT_EQ(US(90 + 290 + 90), path_ns(path, MAIN, "disk"));
-	EXPECT_CONTAINS(path_lines(path), "disk main/1 in page fault [90 us]");
+	EXPECT_CONTAINS(path_lines(path), "disk main/1 on page fault [90 us]");
 }
 
 TEST(a_packet_received_in_an_interrupt_thread_is_network)
