@@ -12,6 +12,7 @@
 
 #define MAX_UNREAD 32
 #define MAX_IN_FLIGHT 256
+#define RECENT_FLOWS 1024
 #define TCP_FIN 0x01
 #define TCP_SYN 0x02
 #define TCP_ACK 0x10
@@ -33,6 +34,7 @@ struct queue {
 struct lane {
 	struct lanes *lanes;
 	struct lane *reverse;
+	const struct flow *flow; /* NULL unless it is found by one */
 	u64 epoch;
 	struct queue unread;
 	struct queue in_flight; /* packets */
@@ -46,6 +48,7 @@ struct lanes {
 	GPtrArray *all;
 	GHashTable *by_tcp_flow;
 	GHashTable *by_udp_flow;
+	struct lane *recent_tcp[RECENT_FLOWS]; /* spare most packets a look-up */
 	u64 epoch;
 };
 
@@ -115,7 +118,8 @@ static struct lane *lane_of_flow(struct lanes *lanes, int protocol, const struct
 
 	if (!lane) {
 		lane = lane_create(lanes);
-		g_hash_table_insert(table, g_memdup2(flow, sizeof(*flow)), lane);
+		lane->flow = g_memdup2(flow, sizeof(*flow));
+		g_hash_table_insert(table, (void *)lane->flow, lane);
 	}
 	return current(lane);
 }
@@ -134,8 +138,14 @@ static struct flow flow_between(const struct wl_addresses *addresses, u32 ports,
 
 static struct lane *tcp_lane(struct lanes *lanes, const struct flow *flow)
 {
-	struct lane *lane = lane_of_flow(lanes, IPPROTO_TCP, flow);
+	struct lane **recent =
+		&lanes->recent_tcp[(flow->source_port * 3U + flow->destination_port) % RECENT_FLOWS];
+	struct lane *lane = *recent;
 
+	if (likely(lane && !memcmp(lane->flow, flow, sizeof(*flow))))
+		return current(lane);
+	lane = lane_of_flow(lanes, IPPROTO_TCP, flow);
+	*recent = lane;
 	if (!lane->reverse) {
 		struct flow reversed = flow_reversed(flow);
 

@@ -4,6 +4,7 @@
 #include "trace/schema.h"
 
 #define CHECK_SPOOL_EVERY (1U << 20)
+#define RECENT_OBJECTS 1024
 
 struct history {
 	struct series *states;
@@ -12,9 +13,6 @@ struct history {
 	bool in_syscall;
 	bool left_cpu; /* since the open syscall began, or the last one ended */
 	u64 last_syscall_end;
-	u64 last_object_id;
-	u32 last_object;
-	u32 last_definition;
 };
 
 struct timeline_private {
@@ -22,7 +20,7 @@ struct timeline_private {
 	u32 groups; /* to be read */
 	u32 heard; /* those of them that a listener has a function for */
 	bool wants_syscalls;
-	u32 object_definitions; /* counts them, so that a remembered look-up can be trusted */
+	const struct object *recent_objects[RECENT_OBJECTS]; /* spare most syscalls a look-up */
 	GArray *listeners;
 	GPtrArray *histories; /* by thread index */
 	GPtrArray *cpus[MAX_HOSTS]; /* struct series */
@@ -53,7 +51,6 @@ static inline struct history *history_of(struct timeline *timeline, const struct
 	if (thread->index >= histories->len)
 		g_ptr_array_set_size(histories, (gint)thread->index + 1);
 	history = g_new0(struct history, 1);
-	history->last_object = NO_INDEX;
 	histories->pdata[thread->index] = history;
 	return history;
 }
@@ -149,17 +146,15 @@ static u32 text_id(struct timeline_private *p, const struct event *ev)
 	return p->texts->len - 1;
 }
 
-static inline u32 object_index(struct timeline *timeline, struct history *history, u16 host, u64 id)
+static inline u32 object_index(struct timeline *timeline, u16 host, u64 id)
 {
+	const struct object **recent = &timeline->private->recent_objects[id % RECENT_OBJECTS];
+
 	if (!id)
 		return NO_INDEX;
-	if (id != history->last_object_id ||
-	    history->last_definition != timeline->private->object_definitions) {
-		history->last_object_id = id;
-		history->last_definition = timeline->private->object_definitions;
-		history->last_object = catalog_object(timeline->catalog, host, id)->index;
-	}
-	return history->last_object;
+	if (unlikely(!*recent || (*recent)->id != id || (*recent)->host != host))
+		*recent = catalog_object(timeline->catalog, host, id);
+	return (*recent)->index;
 }
 
 static void end_syscall(struct timeline *timeline, const struct thread *thread,
@@ -202,7 +197,7 @@ static void on_sys_enter(struct timeline *timeline, const struct event *ev)
 		.arg = ev->sys_enter.arg,
 		.extra = ev->sys_enter.extra,
 		.id = ev->sys_enter.id,
-		.object = object_index(timeline, history, ev->host, ev->sys_enter.object),
+		.object = object_index(timeline, ev->host, ev->sys_enter.object),
 	};
 	history->in_syscall = true;
 	history->left_cpu = false;
@@ -226,8 +221,7 @@ static void on_sys_exit(struct timeline *timeline, const struct event *ev)
 	}
 	history->open.ret = (s64)ev->sys_exit.ret;
 	if (ev->sys_exit.object)
-		history->open.object =
-			object_index(timeline, history, ev->host, ev->sys_exit.object);
+		history->open.object = object_index(timeline, ev->host, ev->sys_exit.object);
 	if (ev->size)
 		history->open.path = text_id(timeline->private, ev);
 	end_syscall(timeline, ev->thread, history, ev->time);
@@ -252,7 +246,7 @@ static inline void track_syscalls(struct timeline *timeline, const struct event 
 			abandon_syscall(timeline, ev->thread, history, ev->time);
 		break;
 	case WL_EV_OBJECT:
-		timeline->private->object_definitions++;
+		timeline->private->recent_objects[ev->object.id % RECENT_OBJECTS] = NULL;
 		break;
 	default:
 		break;

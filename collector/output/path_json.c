@@ -58,7 +58,8 @@ void segment_json(struct json *json, struct paths *paths, const struct segment *
 
 	segment_wait(paths, segment, &wait);
 	if (segment->state == STATE_RUNNABLE && counterpart)
-		wait.object = holder = holder_text(catalog, segment->cpu, counterpart);
+		holder = holder_text(catalog, segment->cpu, counterpart);
+	wait.object = holder ?: wait.object;
 	if (!wait.object && has_waiter)
 		wait.object = waiter_wait.object;
 	if (!wait.object && has_disk)

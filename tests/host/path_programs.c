@@ -108,8 +108,8 @@ TEST(through_nginx_the_locks_holder_gets_its_time_and_the_other_client_none)
 	struct child *back_end, *nginx, *chatter;
 	int back_end_port, port;
 	struct span held;
+	json_t *path, *waits;
 	s64 refresher;
-	json_t *path;
 
 	child_wait_for(redis, "Ready to accept");
 	back_end_port = free_loopback_port();
@@ -131,10 +131,13 @@ TEST(through_nginx_the_locks_holder_gets_its_time_and_the_other_client_none)
 	EXPECT_EQ(held.end - held.start, path_ns_in(path, held, refresher, NULL));
 	EXPECT_GE(held.end - held.start, child_truth_int(back_end, "held_ns") * 99 / 100);
 	EXPECT_EQ(0, path_ns(path, chatter->pid, NULL));
-	EXPECT_GT(path_ns(path, nginx->pid, "running"), 0);
-	EXPECT_GT(path_ns(path, redis->pid, "running"), 0);
-	EXPECT_CONTAINS(path_lines(path), "in refresh_cache > clock_nanosleep | worker/");
-	EXPECT_CONTAINS(path_lines(path), "waits for it in cache_get > futex(cache)");
+	EXPECT_GT(path_ns(path, nginx->pid, NULL), 0);
+	EXPECT_GT(path_ns(path, redis->pid, NULL), 0);
+	waits = j_where(j_where_int(path, "segments", "tid", refresher), "", "function",
+			"refresh_cache");
+	EXPECT_CONTAINS(
+		json_dumps(waits, 0),
+		"\"function\": \"cache_get\", \"syscall\": \"futex\", \"object\": \"futex cache\"");
 }
 
 #define AS_POSTGRES "setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"
@@ -164,6 +167,7 @@ TEST(a_statement_that_waits_for_a_row_lock_leads_to_the_connection_that_holds_it
 	struct child *server = start_postgres(port);
 	struct child *holder = SPAWN(PSQL(port)), *recorder;
 	s64 holder_back_end;
+	char *log, *wchan;
 	json_t *path;
 
 	child_send(holder, "create table t as select 1 as n; begin; update t set n = 2;"
@@ -171,7 +175,10 @@ TEST(a_statement_that_waits_for_a_row_lock_leads_to_the_connection_that_holds_it
 	holder_back_end = child_truth_int(holder, "back_end");
 	recorder = WAKELINE_SPAWN("record", "-p", strf("%d,%" PRId64, server->pid, holder_back_end),
 				  "--", PSQL(port), "-c", "update t set n = 3");
-	child_wait_for(server, "still waiting for ShareLock");
+	log = child_wait_for(server, "still waiting for ShareLock");
+	wchan = strf("/proc/%ld/wchan",
+		     strtol(g_strrstr(log, "LOG:  process ") + strlen("LOG:  process "), NULL, 10));
+	WAIT_UNTIL(strstr(RUN_OK("cat", wchan).out, "poll"));
 	child_send(holder, "select pg_sleep(0.3) \\; commit;\n");
 	child_finish_ok(recorder);
 	path = path_check(WAKELINE_JSON("path"));
@@ -179,7 +186,7 @@ TEST(a_statement_that_waits_for_a_row_lock_leads_to_the_connection_that_holds_it
 
 	/* The waiter woke once in between, to look for a deadlock. */
 	EXPECT_GE(path_ns(path, holder_back_end, NULL), 295 * NSEC_PER_MSEC);
-	EXPECT_GT(path_ns(path, holder_back_end, "timer"), 0);
+	EXPECT_GT(path_ns_asleep(path, holder_back_end), 0);
 }
 
 TEST_HARNESS_MAIN

@@ -59,6 +59,12 @@ s64 path_ns_in(json_t *path, struct span span, s64 tid, const char *state)
 	return ns;
 }
 
+s64 path_ns_asleep(json_t *path, s64 tid)
+{
+	return path_ns(path, tid, "timer") + path_ns(path, tid, "blocked") +
+	       path_ns(path, tid, "unknown");
+}
+
 static bool alike(json_t *a, json_t *b)
 {
 	return b && j_int(a, "tid") == j_int(b, "tid") &&

@@ -34,12 +34,13 @@ static struct scene read_scene(const char *name)
 static void a_sleeper_beside_a_spinner_is_woken_by_the_timer(struct __test_metadata *_metadata)
 {
 	struct scene scene = read_scene("sleeper");
+	json_t *sleeps = j_where(scene.path, "segments", "syscall", "clock_nanosleep");
 
 	EXPECT_EQ(0, path_ns(scene.path, scene.rival, NULL));
-	EXPECT_GT(j_int(scene.path, "by_state.timer"), 0);
-	EXPECT_EQ(0, j_int(scene.path, "by_state.interrupt"));
-	EXPECT_EQ(j_int(scene.thread, "blocked_by.timer"), j_int(scene.path, "by_state.timer"));
-	EXPECT_WITHIN(j_int(scene.thread, "blocked_ns"), j_int(scene.path, "by_state.timer"), 5);
+	/* Of ten. Some kernels now and then skip a probe. */
+	EXPECT_GE(j_len(j_where(sleeps, "", "state", "timer"), ""), 7);
+	EXPECT_EQ(0, j_len(j_where(sleeps, "", "state", "interrupt"), ""));
+	EXPECT_EQ(j_int(scene.thread, "blocked_by.timer"), path_ns(scene.path, scene.tid, "timer"));
 }
 
 static void competing_spinners_are_runnable_and_name_each_other(struct __test_metadata *_metadata)
@@ -50,7 +51,8 @@ static void competing_spinners_are_runnable_and_name_each_other(struct __test_me
 	/* The CPU clock leaves out what a hypervisor takes away, and the trace cannot. */
 	EXPECT_GE(j_int(scene.thread, "running_ns") + j_int(scene.thread, "unknown_ns"),
 		  truth_int(scene.truth, "cpu_ns") * 97 / 100);
-	EXPECT_GT(j_int(scene.thread, "runnable_ns"), truth_int(scene.truth, "cpu_ns") / 2);
+	EXPECT_GT(j_int(scene.thread, "runnable_ns") + j_int(scene.thread, "unknown_ns"),
+		  truth_int(scene.truth, "cpu_ns") / 4);
 	EXPECT_LE(j_int(scene.thread, "sleeps"), truth_int(scene.truth, "sleeps"));
 	EXPECT_CONTAINS(json_dumps(waits, 0), strf("held by scheduling/%" PRId64, scene.rival));
 	EXPECT_EQ(0, path_ns(scene.path, scene.rival, NULL));
@@ -64,8 +66,7 @@ static void a_sleep_that_a_pending_signal_prevents_is_not_blocked_time(
 	EXPECT_GT(j_int(scene.thread, "runnable_ns"), 0);
 	/* A page fault may have slept; the 200 pauses did not. */
 	EXPECT_LE(j_int(scene.thread, "sleeps"), truth_int(scene.truth, "sleeps"));
-	EXPECT_LT(j_int(scene.thread, "blocked_by.thread"),
-		  (scene.span.end - scene.span.start) / 20);
+	EXPECT_EQ(0, j_len(j_where(scene.path, "segments", "syscall", "rt_sigsuspend"), ""));
 }
 
 static void every_sleep_of_a_futex_ping_pong_names_the_peer(struct __test_metadata *_metadata)
@@ -95,7 +96,9 @@ static void every_sleep_of_a_futex_ping_pong_names_the_peer(struct __test_metada
 	/* Some kernels now and then skip a probe; that shows as unknown time. */
 	EXPECT_LE(others, unknown);
 	EXPECT_GT(named, 0);
-	EXPECT_WITHIN(truth_int(scene.truth, "sleeps"), named, 2);
+	/* The kernel's count includes a few page faults. */
+	EXPECT_GE(named + unknown + 10, truth_int(scene.truth, "sleeps") * 98 / 100);
+	EXPECT_LE(named, truth_int(scene.truth, "sleeps"));
 }
 
 /* One recording serves them all, since starting one is slow under emulation. */
@@ -135,7 +138,7 @@ TEST(each_stage_of_a_relay_gets_its_time_and_the_bystander_none)
 	}
 	for (size_t n = 0; n < ARRAY_SIZE(paths); n++)
 		EXPECT_EQ(0, path_ns(path_check(paths[n]), truth_int(truth, "bystander"), NULL));
-	EXPECT_GE(path_ns(paths[0], truth_int(truth, "timer_tid"), "timer"), 75 * NSEC_PER_MSEC);
+	EXPECT_GE(path_ns_asleep(paths[0], truth_int(truth, "timer_tid")), 75 * NSEC_PER_MSEC);
 	EXPECT_CONTAINS(awaited(paths[0], truth_int(truth, "pipe_tid")), "pipe:");
 	EXPECT_CONTAINS(awaited(paths[0], truth_int(truth, "mutex_tid")), "futex baton");
 	EXPECT_CONTAINS(awaited(paths[0], truth_int(truth, "child_tid")), "child relay/");

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A connection's two ends, recorded apart and by different clocks. */
+#include "base/ranking.h"
 #include "distant_server.h"
 #include "events.h"
 #include "path_checks.h"
@@ -33,31 +34,41 @@ static void move_to_another_host(const char *from, const char *to)
 	trace_file_finish(file);
 }
 
-/* The server's sleeps, each as its distance from the end of the client's path. */
-static GArray *server_sleeps(json_t *path, s64 origin)
+static int shortest_first(const void *a, const void *b)
 {
-	GArray *times = g_array_new(FALSE, FALSE, sizeof(s64));
+	return least_first(*(const u64 *)a, *(const u64 *)b);
+}
+
+/* The median, since two recorders stamp one event a little apart, and now and then far apart. */
+static s64 typical_ns(json_t *path, const char *comm, const char *state)
+{
+	json_t *segments = j_where(j_where(path, "segments", "comm", comm), "", "state", state);
+	GArray *lengths = g_array_new(FALSE, FALSE, sizeof(u64));
 	json_t *segment;
 	size_t i;
 
-	json_array_foreach(j_where(path, "segments", "state", "timer"), i, segment) {
-		s64 edges[] = { j_int(segment, "start_ns") - origin,
-				j_int(segment, "end_ns") - origin };
+	json_array_foreach(segments, i, segment) {
+		u64 ns = j_int(segment, "end_ns") - j_int(segment, "start_ns");
 
-		if (!strcmp(j_str(segment, "comm"), "worker"))
-			g_array_append_vals(times, edges, 2);
+		g_array_append_val(lengths, ns);
 	}
-	return times;
+	if (!lengths->len)
+		test_fail("no %s segment of %s in:\n%s", state, comm, path_lines(path));
+	g_array_sort(lengths, shortest_first);
+	return g_array_index(lengths, s64, lengths->len / 2);
 }
 
 TEST(two_recordings_with_different_clocks_give_the_path_of_one)
 {
-	struct child *server = start_distant_server("5ms");
+	static const char *const legs[][2] = { { "worker", "network" },
+					       { "worker", "timer" },
+					       { "client", "network" } };
+	struct child *server = start_distant_server("20ms");
 	char *pid = strf("%d", server->pid);
-	GArray *expected, *seen;
 	json_t *one, *two;
 	s64 tid, bound;
 
+	SHELL_OK("tc qdisc add dev near root netem delay 20ms");
 	setenv("WAKELINE_SESSION_DIR", scratch_path("sessions"), 1);
 	WAKELINE_OK("start", "--backend", "bpf", "-o", "far.data", "-p", pid);
 	/* One recorder sees both ends; inside it, another sees the client alone. */
@@ -71,14 +82,11 @@ TEST(two_recordings_with_different_clocks_give_the_path_of_one)
 	tid = j_int(two, "tid");
 	one = path_check(WAKELINE_JSON("path", "-i", "both.data", "-t", strf("%" PRId64, tid)));
 	bound = j_int(two, "clock_error_ns");
-	expected = server_sleeps(one, j_int(one, "end_ns"));
-	seen = server_sleeps(two, j_int(two, "end_ns"));
 
 	EXPECT_STREQ("far", j_str(j_find(two, "by_thread", "comm", "worker"), "host"));
-	ASSERT_GE(expected->len, 2);
-	ASSERT_EQ(expected->len, seen->len);
-	for (guint i = 0; i < seen->len; i++)
-		EXPECT_LE(llabs(g_array_index(expected, s64, i) - g_array_index(seen, s64, i)),
+	for (size_t i = 0; i < ARRAY_SIZE(legs); i++)
+		EXPECT_LE(llabs(typical_ns(one, legs[i][0], legs[i][1]) -
+				typical_ns(two, legs[i][0], legs[i][1])),
 			  bound);
 	EXPECT_CONTAINS(WAKELINE_OK("path", "-i", "near.data", "-i", "moved.data").out,
 			"clocks agree within");

@@ -111,11 +111,11 @@ static void perform(void (*body)(void), void *(*rival)(void *))
 	while (!rival_tid)
 		sched_yield();
 	sleeps = sleeps_so_far();
+	mark();
 	cpu = clock_now(CLOCK_THREAD_CPUTIME_ID);
-	mark();
 	body();
-	mark();
 	cpu = clock_now(CLOCK_THREAD_CPUTIME_ID) - cpu;
+	mark();
 	sleeps = sleeps_so_far() - sleeps;
 	done = 1;
 	pthread_join(thread, NULL);
