@@ -333,7 +333,19 @@ static bool keeps_growing(const u64 *peaks, u32 last, u64 live)
 	       live - earlier >= live / 50;
 }
 
-static void judge(const struct heap *heap, struct heap_site *site)
+static u64 longest_activity(const struct heap *heap)
+{
+	u64 longest = 0;
+
+	for (guint i = 0; i < heap->private->arenas->len; i++) {
+		const struct arena *arena = heap->private->arenas->pdata[i];
+
+		longest = MAX(longest, arena ? arena->activity : 0);
+	}
+	return longest;
+}
+
+static void judge(const struct heap *heap, struct heap_site *site, u64 longest)
 {
 	struct arena *arena = find_arena(heap, site->process);
 	const u64 *peaks = gauge_peaks(site->history, &arena->scale);
@@ -344,6 +356,10 @@ static void judge(const struct heap *heap, struct heap_site *site)
 
 	if (seconds > 0 && site->live.count)
 		site->bytes_per_second = (s64)CLAMP(rise / seconds, -1e18, 1e18);
+	site->gain = peaks[last] - MIN(peaks[last], peaks[half]);
+	/* A helper that came and went did little but start up, and all of that looks like growth. */
+	if (site->process->exited && arena->activity < longest / 10)
+		return;
 	if (keeps_growing(peaks, last, site->live.bytes))
 		site->trend = heap->incomplete ? HEAP_INCOMPLETE : HEAP_GROWING;
 }
@@ -354,19 +370,33 @@ static int by_rank(const void *left, const void *right)
 
 	if (a->trend != b->trend)
 		return most_first(a->trend, b->trend);
-	if (a->trend != HEAP_STEADY && a->bytes_per_second != b->bytes_per_second)
-		return most_first(a->bytes_per_second, b->bytes_per_second);
+	if (a->trend != HEAP_STEADY && a->gain != b->gain)
+		return most_first(a->gain, b->gain);
 	return most_first(a->live.bytes, b->live.bytes) ?: most_first(a->live.count, b->live.count);
+}
+
+/* The preloaded library's rings belong to no CPU, and a uprobe never runs inside itself. */
+static bool may_hide_frees(struct catalog *catalog, const struct loss *loss)
+{
+	if (loss->cause == WL_LOSS_RECURSION)
+		return false;
+	return loss->cpu == CPU_UNKNOWN ||
+	       g_strcmp0(catalog_property(catalog, loss->host, "heap"), "preload") ||
+	       catalog_property(catalog, loss->host, "heap_attached_late");
 }
 
 void heap_finish(struct heap *heap, u64 end)
 {
 	struct trace *trace = heap->private->trace;
+	u64 longest;
 
 	if (!heap->private->reached_since)
 		reach_since(heap);
+	longest = longest_activity(heap);
 	advance(heap, end);
-	heap->incomplete = trace->losses->len > 0;
+	for (guint i = 0; i < trace->losses->len; i++)
+		if (may_hide_frees(trace->catalog, &g_array_index(trace->losses, struct loss, i)))
+			heap->incomplete = true;
 	for (u32 host = 0; host < trace->catalog->nr_hosts; host++) {
 		if (catalog_property(trace->catalog, host, "heap_attached_late"))
 			heap->attached_late = true;
@@ -374,7 +404,7 @@ void heap_finish(struct heap *heap, u64 end)
 			heap->incomplete = true;
 	}
 	for (guint i = 0; i < heap->sites->len; i++)
-		judge(heap, heap->sites->pdata[i]);
+		judge(heap, heap->sites->pdata[i], longest);
 	g_ptr_array_sort(heap->sites, by_rank);
 }
 

@@ -45,6 +45,7 @@ struct heap_site {
 
 	/* private */
 	struct gauge *history;
+	u64 gain; /* bytes, over that same half */
 };
 
 /* Blocks count for the thread that allocated them, whichever frees them. */
@@ -77,7 +78,7 @@ struct heap_options {
 struct heap_private;
 
 struct heap {
-	/* After the end: growing ones first, fastest first; then by live bytes. */
+	/* After the end: growing ones first, by what they gained; then by live bytes. */
 	GPtrArray *sites; /* struct heap_site */
 	GPtrArray *threads; /* struct heap_thread, in order of appearance */
 	struct heap_amount live;

@@ -19,12 +19,18 @@ INLINE void write_call(enum record_type type, void *function, uintptr_t site,
 
 	if (ring_has_room(writer, sizeof(struct record), 1)) {
 		struct record *record = ring_next_record(writer);
+		unsigned int number = ++this_thread.calls_begun;
 
+		signal_fence();
 		record->head = RECORD_HEAD(type, (uintptr_t)function);
 		record->call.site = site;
 		record->call.frame = sp << 16 | (words < FRAME_FAR ? words : FRAME_FAR);
 		record->stamp = stamp();
 		ring_publish(writer, sizeof(struct record));
+		signal_fence();
+		/* A handler ran. Its first calls may have been read by now, so this one goes last. */
+		if (unlikely(this_thread.calls_begun != number))
+			record->stamp = stamp();
 	}
 	writer_release(writer);
 }

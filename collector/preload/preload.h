@@ -44,6 +44,7 @@ struct ring_writer {
 struct thread_state {
 	struct ring_writer writers[RINGS_PER_THREAD];
 	unsigned int nesting;
+	unsigned int calls_begun;
 	bool starting; /* what the library itself causes is not recorded */
 	bool in_allocator;
 	uint64_t context;

@@ -151,6 +151,12 @@ TEST(a_library_loaded_in_place_of_another_has_its_own_frames)
 	EXPECT_EQ(1000 * 400, BYTES(heap, "other_plugin<plugins<main<"));
 }
 
+TEST(a_sanitizer_finds_nothing_to_object_to)
+{
+	setenv("ASAN_OPTIONS", "detect_leaks=0", 1);
+	EXPECT_EQ(100, BLOCKS(heap_of(LAUNCHED, "leaky-asan", "serve", "400"), "leak_small<"));
+}
+
 TEST(a_child_has_a_heap_of_its_own)
 {
 	json_t *heap = heap_of(LAUNCHED, "leaky", "forks", "10");
@@ -190,8 +196,8 @@ TEST(lost_events_make_the_verdict_incomplete)
 	child_finish_ok(recorder);
 	info = WAKELINE_JSON("info");
 
-	EXPECT_LT(0, j_int(info, "lost"));
-	EXPECT_EQ(2 * 10000 + 1, j_int(info, "groups.heap") + j_int(info, "lost"));
+	EXPECT_LT(0, lost_to_full_rings(info));
+	EXPECT_EQ(2 * 10000 + 1, j_int(info, "groups.heap") + lost_to_full_rings(info));
 	EXPECT_STREQ("incomplete", j_str(WAKELINE_JSON("heap"), "verdict"));
 }
 

@@ -3,11 +3,11 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 
+#include "heap.h"
 #include "preload/region.h"
 #include "test.h"
 
 #define RECORD "record", "--instrumented", "-e", "sched"
-#define PATIENT "--max-stall", "200s"
 
 static struct outcome run;
 
@@ -194,8 +194,8 @@ TEST(a_stopped_collector_delays_the_program_once_and_every_loss_is_counted)
 	child_finish_ok(recorder);
 	info = WAKELINE_JSON("info");
 
-	EXPECT_LT(0, j_int(info, "lost"));
-	EXPECT_EQ(2 * (2 * 5000 + 3), j_int(info, "groups.call") + j_int(info, "lost"));
+	EXPECT_LT(0, lost_to_full_rings(info));
+	EXPECT_EQ(2 * (2 * 5000 + 3), j_int(info, "groups.call") + lost_to_full_rings(info));
 }
 
 TEST(a_killed_collector_holds_nothing_up_and_leaves_nothing_behind)

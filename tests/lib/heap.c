@@ -94,3 +94,8 @@ json_t *heap_of(int how, const char *workload, const char *scenario, const char 
 	}
 	return WAKELINE_JSON("heap");
 }
+
+int64_t lost_to_full_rings(json_t *info)
+{
+	return j_sum(j_where(info, "loss_totals", "cause", "ring_full"), "", "count");
+}

@@ -37,4 +37,7 @@ int64_t stacks_sum(json_t *heap, const char *start, const char *member);
 /* The same over those that hold this anywhere. */
 int64_t stacks_sum_through(json_t *heap, const char *part, const char *member);
 
+/* From the answer of 'info'. */
+int64_t lost_to_full_rings(json_t *info);
+
 #endif

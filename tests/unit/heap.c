@@ -117,6 +117,23 @@ TEST(idle_time_around_the_load_does_not_hide_a_leak)
 	EXPECT_FALSE(j_bool(stack_named(WAKELINE_JSON("heap"), "setup"), "growing"));
 }
 
+TEST(a_helper_that_came_and_went_is_not_growing)
+{
+	json_t *heap;
+
+	begin();
+	for (u64 i = 0; i < 100; i++)
+		allocate(i * 1000, OTHER_PROCESS, 0x1000 + i * 0x1000, 4000, SETUP);
+	trace_file_add(file, EV(SCHED_PROCESS_EXIT, MS, 0, OTHER_PROCESS,
+				.sched_process_exit = { .last_thread = 1 }));
+	serve(MS, 1000, MS);
+	trace_file_finish(file);
+	heap = WAKELINE_JSON("heap");
+
+	EXPECT_STREQ("leak", j_str(heap, "stacks.0.frames.0"));
+	EXPECT_FALSE(j_bool(stack_named(heap, "setup"), "growing"));
+}
+
 TEST(lost_events_make_the_verdict_incomplete)
 {
 	json_t *heap;
@@ -131,6 +148,17 @@ TEST(lost_events_make_the_verdict_incomplete)
 	EXPECT_STREQ("incomplete", j_str(stack_named(heap, "leak"), "verdict"));
 	EXPECT_FALSE(j_bool(stack_named(heap, "leak"), "growing"));
 	EXPECT_LACKS(WAKELINE_OK("heap").out, "growing");
+}
+
+TEST(the_kernels_losses_do_not_touch_what_the_library_recorded)
+{
+	begin();
+	trace_file_property(file, 0, "heap", "preload");
+	serve(0, 1000, MS);
+	trace_file_add(file, EV(LOST, 999 * MS, 0, WL_TID_OTHER, .lost = { 5, WL_LOSS_RING_FULL }));
+	trace_file_finish(file);
+
+	EXPECT_STREQ("growing", j_str(WAKELINE_JSON("heap"), "verdict"));
 }
 
 TEST(frees_find_their_block_in_the_process_and_nowhere_else)

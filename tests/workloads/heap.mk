@@ -1,18 +1,20 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
-HEAP_BUILDS := leaky-static leaky-stripped leaky_new.so hooked-O0 hooked-first.so hooked-second.so
+HEAP_BUILDS := leaky-static leaky-stripped leaky-asan leaky_new.so \
+	hooked-O0 hooked-first.so hooked-second.so
 WORKLOADS := $(filter-out %/hooked_plugin,$(WORKLOADS)) $(HEAP_BUILDS:%=$(WORKLOAD_DIR)/%)
 
 $(WORKLOAD_DIR)/leaky $(WORKLOAD_DIR)/leaky_new: WORKLOAD_FLAGS = -fomit-frame-pointer -fno-builtin
 $(WORKLOAD_DIR)/leaky-static: WORKLOAD_FLAGS = -static -fno-builtin
 $(WORKLOAD_DIR)/leaky-stripped: WORKLOAD_FLAGS = -static -s
+$(WORKLOAD_DIR)/leaky-asan: WORKLOAD_FLAGS = -fsanitize=address
 $(WORKLOAD_DIR)/hooked $(WORKLOAD_DIR)/hook_cost: WORKLOAD_FLAGS = -finstrument-functions
 $(WORKLOAD_DIR)/hooked-O0: WORKLOAD_FLAGS = -finstrument-functions -O0 -no-pie
 $(WORKLOAD_DIR)/hooked-first.so: WORKLOAD_FLAGS = -finstrument-functions -shared -fPIC
 $(WORKLOAD_DIR)/hooked-second.so: WORKLOAD_FLAGS = -finstrument-functions -shared -fPIC \
 	-DNAME=other_plugin -DFRAME=400
 
-$(WORKLOAD_DIR)/leaky-static $(WORKLOAD_DIR)/leaky-stripped: tests/workloads/leaky.c
+$(addprefix $(WORKLOAD_DIR)/leaky-,static stripped asan): tests/workloads/leaky.c
 $(WORKLOAD_DIR)/hooked-O0: tests/workloads/hooked.c
 $(WORKLOAD_DIR)/hooked-first.so $(WORKLOAD_DIR)/hooked-second.so: tests/workloads/hooked_plugin.c
 

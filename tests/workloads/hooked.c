@@ -91,6 +91,7 @@ static NAMED void threads(void)
 
 static NAMED void in_handler(int number)
 {
+	usleep(200); /* long enough for the collector to come by meanwhile */
 	handled += number == SIGALRM;
 }
 

@@ -214,11 +214,11 @@ int heap_probes_event(struct heap_probes *probes, const struct event *ev)
 
 	if (!g_hash_table_size(probes->pids))
 		return 0;
-	if (ev->type == WL_EV_LOST)
+	if (ev->type == WL_EV_LOST && ev->cpu != CPU_UNKNOWN)
 		heap_hits_forget_all(probes->hits);
 	else if (ev->type == WL_EV_SCHED_PROCESS_EXIT)
 		heap_hits_forget_thread(probes->hits, ev->tid);
-	else if (fork->child_pid == fork->child_tid &&
+	else if (ev->type == WL_EV_SCHED_PROCESS_FORK && fork->child_pid == fork->child_tid &&
 		 heap_probes_watches(probes,
 				     mappings_pid_of(capture_mappings(probes->capture), ev->tid)))
 		return heap_probes_watch(probes, fork->child_pid);

@@ -59,7 +59,7 @@ struct inprocess {
 	u64 lost_without_ring;
 	u64 waited_ns;
 
-	GHashTable *family; /* pids; the value is a program that has yet to load the library */
+	GHashTable *family; /* pids; the value is an exec that has yet to load the library */
 	GHashTable *deaf_programs; /* those that never did */
 	u64 nr_execs;
 

@@ -4,6 +4,7 @@
 #include "capture/procfs.h"
 
 #define NAMED_PROGRAMS 5
+#define TIME_TO_LOAD (2 * NSEC_PER_SEC)
 
 static void define_task(struct reader *reader, u32 parent_pid)
 {
@@ -138,10 +139,22 @@ void translate_process_record(struct reader *reader, const struct event *ev)
 	}
 }
 
-static void remember_if_deaf(void *pid, void *program, void *deaf_programs)
+/* Its program has ended without having loaded the library, if that exec is still noted. */
+static void remember_if_deaf(struct inprocess *inprocess, const struct event *exec)
 {
+	g_autofree char *program = exec ? event_string(exec, 0) : NULL;
+
 	if (program)
-		g_hash_table_add(deaf_programs, g_path_get_basename(program));
+		g_hash_table_add(inprocess->deaf_programs, g_path_get_basename(program));
+}
+
+static void remember_if_overdue(void *pid, void *value, void *context)
+{
+	const struct event *exec = value;
+	struct inprocess *inprocess = context;
+
+	if (exec && exec->time + TIME_TO_LOAD < drain_time(inprocess->capture->drain))
+		remember_if_deaf(inprocess, exec);
 }
 
 void follow_family(struct inprocess *inprocess, const struct event *ev)
@@ -149,13 +162,13 @@ void follow_family(struct inprocess *inprocess, const struct event *ev)
 	u32 pid = ev->type == WL_EV_SCHED_PROCESS_EXEC ?
 			  ev->tid :
 			  mappings_pid_of(inprocess->mappings, ev->tid);
-	void *program;
+	void *exec;
 
-	if (!g_hash_table_lookup_extended(inprocess->family, INT_KEY(pid), NULL, &program))
+	if (!g_hash_table_lookup_extended(inprocess->family, INT_KEY(pid), NULL, &exec))
 		return;
 	if (ev->type == WL_EV_SCHED_PROCESS_EXEC) {
-		remember_if_deaf(NULL, program, inprocess->deaf_programs);
-		g_hash_table_insert(inprocess->family, INT_KEY(pid), event_string(ev, 0));
+		remember_if_deaf(inprocess, exec);
+		g_hash_table_insert(inprocess->family, INT_KEY(pid), event_copy(ev));
 	} else if (ev->sched_process_fork.child_pid != pid) {
 		g_hash_table_insert(inprocess->family, INT_KEY(ev->sched_process_fork.child_pid),
 				    NULL);
@@ -164,8 +177,7 @@ void follow_family(struct inprocess *inprocess, const struct event *ev)
 
 void family_member_ended(struct inprocess *inprocess, u32 pid)
 {
-	remember_if_deaf(NULL, g_hash_table_lookup(inprocess->family, INT_KEY(pid)),
-			 inprocess->deaf_programs);
+	remember_if_deaf(inprocess, g_hash_table_lookup(inprocess->family, INT_KEY(pid)));
 	g_hash_table_remove(inprocess->family, INT_KEY(pid));
 }
 
@@ -175,7 +187,7 @@ void note_deaf_programs(struct inprocess *inprocess)
 	g_autofree char *list = NULL;
 	guint count;
 
-	g_hash_table_foreach(inprocess->family, remember_if_deaf, inprocess->deaf_programs);
+	g_hash_table_foreach(inprocess->family, remember_if_overdue, inprocess);
 	names = (char **)g_hash_table_get_keys_as_array(inprocess->deaf_programs, &count);
 	if (!count)
 		return;
