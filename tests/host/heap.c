@@ -157,6 +157,15 @@ TEST(a_sanitizer_finds_nothing_to_object_to)
 	EXPECT_EQ(100, BLOCKS(heap_of(LAUNCHED, "leaky-asan", "serve", "400"), "leak_small<"));
 }
 
+TEST(one_recording_has_allocations_probed_calls_and_sleeps)
+{
+	WAKELINE_OK("record", "--heap", "--stacks", "-F", "handle_request", "--",
+		    private_copy(workload_path("leaky")), "serve", "400");
+	EXPECT_EQ(100, BLOCKS(WAKELINE_JSON("heap"), "leak_small<handle_request<serve<main<"));
+	EXPECT_EQ(400, j_int(WAKELINE_JSON("funcs"), "functions.0.calls"));
+	EXPECT_LT(0, j_int(WAKELINE_JSON("info"), "groups.stack"));
+}
+
 TEST(a_child_has_a_heap_of_its_own)
 {
 	json_t *heap = heap_of(LAUNCHED, "leaky", "forks", "10");

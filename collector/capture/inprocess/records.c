@@ -57,6 +57,15 @@ static void study_site(struct inprocess *inprocess, struct call_site *site, u64 
 				is_inlined_into_itself(inprocess, site->symbol, place);
 }
 
+/* In one store: the writer loads these as one word, and would have to wait for a part of it. */
+static inline void set_type(struct event *ev, u8 type)
+{
+	struct event whole = { .cpu = CPU_UNKNOWN, .type = type };
+
+	memcpy((u8 *)ev + offsetof(struct event, cpu), (u8 *)&whole + offsetof(struct event, cpu),
+	       offsetof(struct event, size) - offsetof(struct event, cpu));
+}
+
 static inline bool translate_call(struct reader *reader, struct event *ev, bool is_entry)
 {
 	struct inprocess *inprocess = reader->inprocess;
@@ -74,7 +83,7 @@ static inline bool translate_call(struct reader *reader, struct event *ev, bool 
 		inprocess->saw_calls = true;
 	}
 	base = site->base == UNWIND_SP ? FRAME_SP(ring->frame) : FRAME_BP(ring->frame);
-	ev->type = is_entry ? WL_EV_FUNC_ENTRY : WL_EV_FUNC_EXIT;
+	set_type(ev, is_entry ? WL_EV_FUNC_ENTRY : WL_EV_FUNC_EXIT);
 	ev->func_entry = (struct wl_func_entry){
 		.function = site->symbol,
 		.sp = site->base && base ? base + site->cfa_offset - sizeof(u64) : 0,
