@@ -452,7 +452,10 @@ static int mappings_start(void *state, struct capture *capture)
 {
 	struct mappings *mappings = state;
 
-	mappings->feed = map_feed_create(capture->config.prompt, feed_opened, capture);
+	/* Only probes are in a hurry, and the feed tells of the whole machine. */
+	mappings->feed =
+		map_feed_create(capture->config.prompt && capture->groups & ~WL_KERNEL_GROUPS,
+				feed_opened, capture);
 	/* What plan() read from /proc may be out of date. */
 	g_hash_table_foreach(mappings->spaces, mark_stale, NULL);
 	capture_subscribe(capture, &mappings_feature, WL_EV_SYS_ENTER);

@@ -60,6 +60,7 @@ struct uprobes {
 	GPtrArray *sets;
 	GPtrArray *by_id;
 	GThreadPool *worker;
+	GThread *dismantler;
 	struct gate *gate;
 	u64 files_checked_at;
 	GMutex backend_lock; /* taken first */
@@ -309,6 +310,8 @@ static void queue_work(struct uprobe_set *set)
 {
 	struct uprobes *service = set->service;
 
+	if (service->dismantler)
+		return;
 	if (!service->worker)
 		service->worker = g_thread_pool_new(bring_up_to_date, service, 1, FALSE, NULL);
 	g_thread_pool_push(service->worker, set, NULL);
@@ -505,6 +508,26 @@ static int uprobes_start(void *state, struct capture *capture)
 	return 0;
 }
 
+static void *dismantle(void *context)
+{
+	struct uprobes *service = context;
+
+	if (service->worker)
+		g_thread_pool_free(service->worker, TRUE, TRUE);
+	/* The gate stays until the breakpoints are gone. */
+	g_mutex_lock(&service->backend_lock);
+	for (guint i = 0; i < service->sets->len; i++) {
+		struct uprobe_set *set = service->sets->pdata[i];
+
+		g_clear_pointer(&set->attached, ops_of(service)->detach);
+	}
+	g_mutex_unlock(&service->backend_lock);
+	gate_destroy(service->gate);
+	for (guint i = 0; i < service->sets->len; i++)
+		close_if_open(&((struct uprobe_set *)service->sets->pdata[i])->lease);
+	return NULL;
+}
+
 static void uprobes_finish(void *state, struct capture *capture)
 {
 	struct uprobes *service = state;
@@ -525,6 +548,9 @@ static void uprobes_finish(void *state, struct capture *capture)
 				image_path(set->config.image), COUNT(set->nr_late_children),
 				set->nr_late_children == 1 ? "" : "es", DURATION(set->longest_gap));
 	}
+	/* The file does not wait for this, and a command that runs on is rid of the probes. */
+	if (service->sets->len)
+		service->dismantler = g_thread_new("dismantle", dismantle, service);
 }
 
 static void uprobes_destroy(void *state)
@@ -533,22 +559,14 @@ static void uprobes_destroy(void *state)
 
 	if (!service->sets)
 		return;
-	if (service->worker)
-		g_thread_pool_free(service->worker, TRUE, TRUE);
-	/* The gate stays until the breakpoints are gone. */
-	g_mutex_lock(&service->backend_lock);
-	for (guint i = 0; i < service->sets->len; i++) {
-		struct uprobe_set *set = service->sets->pdata[i];
-
-		g_clear_pointer(&set->attached, ops_of(service)->detach);
-	}
-	g_mutex_unlock(&service->backend_lock);
-	gate_destroy(service->gate);
+	if (service->dismantler)
+		g_thread_join(service->dismantler);
+	else
+		dismantle(service);
 	for (guint i = 0; i < service->sets->len; i++) {
 		struct uprobe_set *set = service->sets->pdata[i];
 
 		image_unref(set->config.image);
-		close_if_open(&set->lease);
 		g_clear_pointer(&set->to_remove, g_array_unref);
 		g_free((void *)set->config.sites);
 		g_free(set->removed);

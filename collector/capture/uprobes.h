@@ -41,7 +41,7 @@ struct uprobe_set_config {
 	void *context;
 };
 
-/* Hits are recorded from the return on. Sets left at the end go after the file is complete. */
+/* Hits are recorded from the return on. Sets left at the end go in the background. */
 int uprobes_attach(struct capture *capture, const struct uprobe_set_config *config,
 		   struct uprobe_set **result);
 /* From when on every hit is recorded; UINT64_MAX until then. */

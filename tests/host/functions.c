@@ -114,4 +114,17 @@ TEST(a_library_named_too_late_says_how_long_it_ran_unprobed)
 	EXPECT_EQ(6, probed_calls(WAKELINE_JSON("funcs"), "libalpha.so", "alpha_work"));
 }
 
+TEST(a_command_that_outlasts_the_recording_loses_its_probes)
+{
+	struct child *recorder = WAKELINE_SPAWN("record", "-e", "sched", "-d", "200ms", "-F",
+						strf("%s:alpha_work", probed_copy("libalpha.so")),
+						"--", probed_copy("host"));
+	int number = 0;
+
+	probed_order(recorder, ++number, "load ./libalpha.so alpha_work");
+	child_wait_for(recorder, "wrote wakeline.data");
+	WAIT_UNTIL(!probed_order(recorder, ++number, "call 1"));
+	EXPECT_CONTAINS(child_finish_ok(recorder).err, "timing 1 function");
+}
+
 TEST_HARNESS_MAIN
