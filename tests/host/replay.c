@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* at and replay on a real recording of shop.c. */
+/* at and replay on a real recording of workloads/viewer/shop.c. */
 #include "test.h"
 
 static json_t *replay(const char *commands)
@@ -13,7 +13,8 @@ static json_t *replay(const char *commands)
 TEST(a_failing_syscall_leads_back_to_its_request_and_arguments)
 {
 	char *truth = WAKELINE_OK("record", "--args", "-F", "handle_request", "-F", "load_template",
-				  "-F", "refresh_cache", "--", private_copy(workload_path("shop")))
+				  "-F", "refresh_cache", "--",
+				  private_copy(workload_path("viewer/shop")))
 			      .out;
 	int64_t page = truth_int(truth, "slow_request");
 	json_t *said = replay("continue load_template\ncontinue error\nbacktrace\nfinish 2\n"

@@ -33,8 +33,8 @@ static void close_viewer(struct session session)
 static char *record_shop(void)
 {
 	return WAKELINE_OK("record", "-F", "fetch_page", "-F", "ask_server", "-F", "handle_request",
-			   "-F", "*cache*", "--heap", "--", private_copy(workload_path("shop")),
-			   MARKUP_NAME)
+			   "-F", "*cache*", "--heap", "--",
+			   private_copy(workload_path("viewer/shop")), MARKUP_NAME)
 		.out;
 }
 
@@ -373,7 +373,7 @@ TEST(empty_traces_and_those_without_functions_display)
 	browser_open(session.browser, strf("file://%s", scratch_path("empty.html")));
 	EXPECT_CONTAINS(browser_text(session.browser, "#report"), "there is no path");
 
-	WAKELINE_OK("record", "-o", "plain.data", "--", workload_path("shop"));
+	WAKELINE_OK("record", "-o", "plain.data", "--", workload_path("viewer/shop"));
 	browser_open(session.browser, VIEWER_SPAWN("-i", "plain.data").url);
 	visit_every_tab(session.browser);
 	browser_click(session.browser, "#tab-functions");
