@@ -2,12 +2,14 @@
 /* The slow paths of writing: taking a ring, wrapping, and waiting for room. */
 #include <linux/futex.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #include "preload.h"
 
 #define NAP_NS 200000
+#define MAX_PREPARED (8UL << 20)
 
 struct patience {
 	uint64_t since;
@@ -76,6 +78,11 @@ static void open_ring(struct ring_writer *writer, uint32_t index)
 		.control = control,
 		.salt = unique_number(),
 	};
+	/* Page faults would show in the first calls' times. The command's own ring is worth it. */
+	if (!index && this_thread.starting && process.settings.calls && !process.sandboxed)
+		quiet_syscall(SYS_madvise, (long)writer->memory & -PAGE,
+			      writer->mask < MAX_PREPARED ? writer->mask : MAX_PREPARED,
+			      MADV_POPULATE_WRITE, 0, 0);
 	store(control->state, RING_OPEN);
 	add(process.region->claims, 1);
 }
