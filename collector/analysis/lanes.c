@@ -84,11 +84,11 @@ void lanes_forget(struct lanes *lanes)
 	lanes->epoch++;
 }
 
+/* Packets in flight are kept: their sequence numbers hold whatever was lost. */
 static void lane_reset(struct lane *lane)
 {
 	lane->epoch = lane->lanes->epoch;
 	lane->unread.count = 0;
-	lane->in_flight.count = 0;
 	lane->written = NO_MESSAGE;
 	lane->taken = NO_MESSAGE;
 	lane->first_arrival = NO_MESSAGE;
@@ -362,8 +362,10 @@ void lanes_transmit(struct lanes *lanes, const struct event *ev, const struct me
 	struct lane *lane = packet_lane(lanes, ev);
 	struct entry entry = { .seq = packet->seq, .bytes = sequence_space(packet) };
 
-	if (lane && packet->tcp_flags & TCP_SYN)
+	if (lane && packet->tcp_flags & TCP_SYN) {
 		lane_reset(lane);
+		lane->in_flight.count = 0;
+	}
 	if (!lane || !entry.bytes)
 		return;
 	/* The time until a retransmission arrives is the network's, so the first one stands. */

@@ -157,6 +157,8 @@ static void note_waiter(struct catalog *catalog, const struct group *group, stru
 	if (entry_at(waiters, 0)->amount <= group->ns / 2 &&
 	    with_namesakes(waiters, &waiter) < group->ns / 2)
 		return;
+	if (!waiter.thread && !waiter.function && !waiter.syscall)
+		return;
 	note = g_string_new(waiter.thread ? "" : waiter.comm);
 	if (waiter.thread)
 		append_thread(note, catalog, waiter.thread);

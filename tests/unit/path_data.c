@@ -352,6 +352,14 @@ TEST(the_path_crosses_to_another_host_and_back)
 	}
 }
 
+TEST(a_reply_that_arrives_after_its_hosts_trace_has_ended_is_followed)
+{
+	struct schedule *s = two_hosts(true);
+
+	schedule_add(s, EV_DEFINITION(LOST, 62, .lost = { 0, WL_LOSS_PAUSED, US(100) }));
+	EXPECT_EQ(US(5), path_ns(schedule_path(s, CLIENT, 10, 95, false), BACKEND, "running"));
+}
+
 TEST(with_no_command_the_report_finds_the_slowest_reply)
 {
 	struct network net = network_create(WL_OBJECT_TCP, true);
