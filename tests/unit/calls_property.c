@@ -230,7 +230,8 @@ static void add_nonsense(struct script *s, GRand *rand)
 	u64 base = bases[g_rand_int_range(rand, 0, ARRAY_SIZE(bases))];
 	u64 sp = base ? base - 1024UL * g_rand_int_range(rand, 0, 6) : 0;
 	const char *name = names[g_rand_int_range(rand, 0, 3)];
-	u32 kind = g_rand_int_range(rand, 0, 100), flags = g_rand_int_range(rand, 0, 8) & g_rand_int(rand);
+	u32 kind = g_rand_int_range(rand, 0, 100),
+	    flags = g_rand_int_range(rand, 0, 8) & g_rand_int(rand);
 
 	s->now += g_rand_int_range(rand, 0, 5);
 	s->tid = g_rand_int_range(rand, 100, 103);
