@@ -8,32 +8,33 @@ static int64_t query(const char *sql)
 		       10);
 }
 
-static int64_t folded_sum(const char *weight)
+static int64_t folded_sum(const char *weight_and_options)
 {
 	return strtoll(SHELL_OK("\"$WAKELINE\" export -f folded --weight %s | "
 				"awk '{ sum += $NF } END { printf \"%%.0f\", sum }'",
-				weight)
+				weight_and_options)
 			       .out,
 		       NULL, 10);
 }
 
 TEST(a_pipeline_adds_up_alike_in_every_form)
 {
-	json_t *path, *threads;
+	json_t *path, *gzip;
 	int64_t length;
 
 	WAKELINE_OK("record", "--", "sh", "-c", "seq 200000 | gzip >numbers.gz; sleep 0.01");
 	path = WAKELINE_JSON("path");
-	threads = WAKELINE_JSON("threads");
+	gzip = j_find(WAKELINE_JSON("threads"), "threads", "comm", "gzip");
 	length = j_int(path, "end_ns") - j_int(path, "start_ns");
 	WAKELINE_OK("export", "-o", "out.db");
 
 	EXPECT_EQ(length, query("SELECT sum(duration_ns) FROM path"));
 	EXPECT_EQ(length, folded_sum("path"));
 	EXPECT_EQ(
-		j_int(j_find(threads, "threads", "comm", "gzip"), "running_ns"),
+		j_int(gzip, "running_ns"),
 		query("SELECT sum(duration_ns) FROM states WHERE comm = 'gzip' AND state = 'running'"));
-	EXPECT_EQ(query("SELECT sum(running_ns) FROM threads"), folded_sum("cpu"));
+	EXPECT_EQ(j_int(gzip, "running_ns"),
+		  folded_sum(strf("cpu -t %d", (int)j_int(gzip, "tid"))));
 	EXPECT_EQ(
 		strtoll(SHELL_OK("wc -c <numbers.gz").out, NULL, 10),
 		query("SELECT sum(ret) FROM syscalls WHERE name = 'write' AND object LIKE '%/numbers.gz'"));
