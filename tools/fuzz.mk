@@ -9,12 +9,13 @@ FUZZ_DIR := $(BUILD)/fuzz
 FUZZ_CC := $(if $(shell command -v ccache),ccache) clang
 FUZZ_CFLAGS := -std=gnu11 -O1 -g -pthread -fno-strict-aliasing -fdebug-prefix-map=$(CURDIR)=. \
 	-fsanitize=address,undefined -fno-sanitize-recover=all
+FUZZ_COVERAGE := -fsanitize=fuzzer-no-link
 fuzz_objects = $(patsubst %.c,$(FUZZ_DIR)/%.o,$(wildcard $(addprefix collector/,base/*.c $(1))))
 
 $(FUZZ_DIR)/%.o: %.c | have-packages $(GENERATED)
 	$(call say,FUZZCC)
 	@mkdir -p $(@D)
-	$(Q)$(FUZZ_CC) $(CPPFLAGS) $(FUZZ_CFLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+	$(Q)$(FUZZ_CC) $(CPPFLAGS) $(FUZZ_CFLAGS) $(FUZZ_COVERAGE) -MMD -MP -c -o $@ $<
 
 FUZZERS := $(patsubst tests/fuzz/%.c,$(FUZZ_DIR)/%,$(wildcard tests/fuzz/*.c))
 $(FUZZERS): $(FUZZ_DIR)/%: $(FUZZ_DIR)/tests/fuzz/%.o $(BUILD)/libwakeline.a

@@ -192,7 +192,9 @@ int trace_next(struct trace *trace, const struct event **out)
 	} else if (ev->type == WL_EV_PROCESS_LIST) {
 		add_process_list(trace, ev);
 	} else if (ev->type == WL_EV_CLOCK_SYNC && !ev->host && !trace->start_realtime_ns) {
-		trace->start_realtime_ns = ev->clock_sync.realtime_ns - stream_time + trace->origin;
+		s64 start = (s64)(ev->clock_sync.realtime_ns - stream_time + trace->origin);
+
+		trace->start_realtime_ns = MAX(start, 0);
 	}
 	catalog_update(trace->catalog, ev);
 	*out = ev;

@@ -4,3 +4,6 @@ $(FUZZ_DIR)/trace_file: $(call fuzz_objects,trace/*.c trace/*/*.c \
 		syscall_stats disk_stats transfer_stats cpu_stats,analysis/$(name).c) \
 	$(foreach name,json table terminal plot views dump info syscalls io io_json cpus, \
 		output/$(name).c))
+
+# Its branches depend on the timing of two threads, and a seeded run must repeat itself.
+$(FUZZ_DIR)/collector/trace/file/writer.o: FUZZ_COVERAGE :=

@@ -133,6 +133,48 @@ TEST(a_selection_gives_all_of_its_types_and_no_others)
 	EXPECT_EQ(expected, compare_random("trace", 50000, &wanted).found);
 }
 
+/* Few distinct values, so that the events refer to each other, in ways that no kernel would. */
+static void write_nonsense(const char *path, u32 seed)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+	struct trace_file file = trace_file_create(path);
+	struct event ev = { .time = NSEC_PER_SEC };
+
+	for (u32 i = 0; i < 20000; i++) {
+		random_event(random, &ev);
+		ev.host = 0;
+		ev.cpu %= 3;
+		ev.tid %= 5;
+		for (int field = 0; field < WL_MAX_FIELDS; field++)
+			if (g_rand_int_range(random, 0, 16))
+				ev.field[field] = g_rand_int_range(random, 0, 7)
+						  << (field == 2 ? 9 : 0);
+		if (ev.type == WL_EV_SYSCALL_NAME) {
+			ev.data = ev.tid % 2 ? "read" : "send";
+			ev.size = 4;
+		}
+		trace_file_add(file,
+			       i % 997 ? &ev : EV(LOST, ev.time, ev.cpu, 0, .field = { 1, 0, i }));
+	}
+	trace_file_finish(file);
+}
+
+TEST(events_that_make_no_sense_crash_no_view)
+{
+	u32 seed = strtoul(getenv("WAKELINE_TEST_SEED") ?: "1", NULL, 10);
+
+	write_nonsense("a", seed);
+	write_nonsense("b", ~seed);
+	for (const char *const *verb = ARGV("info", "syscalls", "io", "cpus"); *verb; verb++) {
+		EXPECT_TRUE(g_str_has_suffix(WAKELINE_OK(*verb, "-i", "a", "--json").out, "}\n"));
+		EXPECT_TRUE(g_utf8_validate(
+			WAKELINE_OK(*verb, "-i", "a", "-i", "b", "--time=1,").out, -1, NULL));
+	}
+	WAKELINE_OK("convert", "-i", "a", "-i", "b", "-o", "both");
+	EXPECT_EQ(j_int(WAKELINE_JSON("info", "-i", "a", "-i", "b"), "events"),
+		  j_len(WAKELINE_LINES("dump", "-i", "both"), ""));
+}
+
 #define SMALL_EVENTS 24
 #define SMALL_CHUNK 8
 
