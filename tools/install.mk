@@ -6,9 +6,9 @@ ROOT = $(DESTDIR)$(PREFIX)
 .PHONY: install uninstall deb
 install: all
 	install -D -t '$(ROOT)/bin' $(BUILD)/wakeline contrib/ci/wakeline-ci
-	install -D -m 644 -t '$(ROOT)/include/wakeline' $(wildcard include/wakeline/probe*.h)
+	install -D -m 644 -t '$(ROOT)/include/wakeline' include/wakeline/probe.h
 	install -D -m 644 -t '$(ROOT)/share/doc/wakeline' README.md
-	install -D -m 644 -t '$(ROOT)/share/doc/wakeline/Documentation' Documentation/*
+	umask 022; cp -R --no-preserve=mode Documentation '$(ROOT)/share/doc/wakeline'
 	install -D -m 644 -t '$(ROOT)/lib/systemd/system' contrib/systemd/*
 	install -D -m 644 -t '$(ROOT)/share/zsh/vendor-completions' contrib/completion/_wakeline
 	install -D -m 644 contrib/completion/wakeline.bash \

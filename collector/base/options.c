@@ -95,7 +95,7 @@ static int argument_kind(const struct option_spec *spec)
 {
 	if (!spec->value)
 		return no_argument;
-	return spec->value[0] == '[' ? optional_argument : required_argument;
+	return g_str_has_prefix(spec->value, "[=") ? optional_argument : required_argument;
 }
 
 static int apply(const struct option_group *groups, int code, const char *value)

@@ -3,14 +3,18 @@
 
 /*
  * How long a writer that was preempted in mid-record may hold up the other
- * sources. Its events then come late, and take the time of their delivery.
+ * sources; less once one of them is filling up. Its events then come late, and
+ * take the time of their delivery.
  */
-#define PATIENCE (20 * NSEC_PER_MSEC)
+#define PATIENCE NSEC_PER_SEC
+#define PATIENCE_WHEN_CROWDED (20 * NSEC_PER_MSEC)
 
 struct drain {
 	GPtrArray *sources;
 	GPtrArray *ready; /* a heap, by time */
 	u64 time;
+	u64 patience;
+	u64 overtaken;
 	void (*deliver)(void *context, struct event *ev);
 	void *context;
 };
@@ -50,6 +54,11 @@ u64 drain_time(const struct drain *drain)
 	return drain->time;
 }
 
+u64 drain_overtaken(const struct drain *drain)
+{
+	return drain->overtaken;
+}
+
 static u64 time_at(const GPtrArray *heap, guint at)
 {
 	return at < heap->len ? ((struct source *)heap->pdata[at])->ev.time : UINT64_MAX;
@@ -70,13 +79,13 @@ static void sift_down(GPtrArray *heap, guint at)
 	}
 }
 
-static bool worth_waiting_for(struct source *source, u64 now)
+static bool worth_waiting_for(const struct drain *drain, struct source *source, u64 now)
 {
 	if (source->state != SOURCE_BUSY || source->final)
 		return false;
 	if (!source->busy_since)
 		source->busy_since = now;
-	return now - source->busy_since < PATIENCE;
+	return now - source->busy_since < drain->patience;
 }
 
 /* Fills the heap. False if a source's next event may be older than any of those. */
@@ -85,18 +94,25 @@ static bool gather(struct drain *drain, u64 now)
 	bool settled = true;
 
 	g_ptr_array_set_size(drain->ready, 0);
-	for (guint i = drain->sources->len; i--;) {
+	drain->patience = PATIENCE;
+	for (guint i = 0; i < drain->sources->len; i++) {
 		struct source *source = drain->sources->pdata[i];
 
 		if (source->ops->refresh)
 			source->ops->refresh(source);
+		if (source->crowded)
+			drain->patience = PATIENCE_WHEN_CROWDED;
+	}
+	for (guint i = drain->sources->len; i--;) {
+		struct source *source = drain->sources->pdata[i];
+
 		if (source->state == SOURCE_EMPTY || source->state == SOURCE_BUSY)
 			source->state = source->ops->next(source);
 		if (source->state == SOURCE_READY)
 			g_ptr_array_add(drain->ready, source);
 		else if (source->state == SOURCE_ENDED)
 			g_ptr_array_remove_index_fast(drain->sources, i);
-		else if (worth_waiting_for(source, now))
+		else if (worth_waiting_for(drain, source, now))
 			settled = false;
 	}
 	for (guint at = drain->ready->len / 2; at--;)
@@ -116,6 +132,9 @@ bool drain_pass(struct drain *drain, u64 now)
 		struct source *source = heap->pdata[0];
 		u64 until = MIN(now, MIN(time_at(heap, 1), time_at(heap, 2)));
 
+		if (source->busy_since && source->busy_since < drain->time &&
+		    source->ev.time < drain->time)
+			drain->overtaken++;
 		source->busy_since = 0;
 		do {
 			drain->time = MAX(drain->time, source->ev.time);
@@ -127,7 +146,7 @@ bool drain_pass(struct drain *drain, u64 now)
 				return false;
 		} while (source->state == SOURCE_READY && source->ev.time <= until);
 
-		if (worth_waiting_for(source, now))
+		if (worth_waiting_for(drain, source, now))
 			return false;
 		if (source->state != SOURCE_READY)
 			g_ptr_array_remove_index_fast(heap, 0);

@@ -25,6 +25,7 @@ struct source_ops {
 struct source {
 	const struct source_ops *ops;
 	struct event ev; /* timed by the collector's CLOCK_MONOTONIC */
+	bool crowded; /* set by refresh(): it will soon have to drop events */
 	bool final; /* set before the last pass: nothing more will be committed */
 
 	/* private */
@@ -48,5 +49,8 @@ void drain_finish(struct drain *drain, u64 end);
 
 /* Everything up to this time has been delivered. */
 u64 drain_time(const struct drain *drain);
+
+/* How often a source's events came after later ones, because its writer took too long. */
+u64 drain_overtaken(const struct drain *drain);
 
 #endif

@@ -190,6 +190,12 @@ static int finish(struct recording *recording)
 	end = prepare_pass(recording);
 	drain_finish(capture->drain, end);
 	count_missed(recording);
+	if (drain_overtaken(capture->drain))
+		capture_note(
+			capture,
+			"%" PRIu64
+			" times a thread was kept off the CPU in mid-record; that CPU's events around it are stamped late",
+			drain_overtaken(capture->drain));
 	scope_finish(recording);
 	for (unsigned int i = recording->features.count; i--;) {
 		const struct active_feature *it = &recording->features.list[i];

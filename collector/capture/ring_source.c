@@ -90,6 +90,7 @@ static void ring_refresh(struct source *source)
 	r->head = load_acquire(&r->ring->head);
 	if (r->head - r->next > r->size)
 		discard(r);
+	source->crowded = r->head - r->tail > r->size / 2;
 	collect_losses(r);
 }
 

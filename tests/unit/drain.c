@@ -111,12 +111,26 @@ TEST(an_unfinished_record_holds_the_others_back_but_not_for_ever)
 	EXPECT_FALSE(drain_pass(rig->drain, 30));
 	EXPECT_EQ(0, rig->delivered->len);
 
-	EXPECT_TRUE(drain_pass(rig->drain, NSEC_PER_SEC));
+	EXPECT_FALSE(drain_pass(rig->drain, NSEC_PER_SEC / 2));
+
+	EXPECT_TRUE(drain_pass(rig->drain, 2 * NSEC_PER_SEC));
 	commit(slow, 0);
-	drain_pass(rig->drain, 2 * NSEC_PER_SEC);
+	drain_pass(rig->drain, 3 * NSEC_PER_SEC);
+	EXPECT_EQ(1, drain_overtaken(rig->drain));
 	ASSERT_EQ(2, rig->delivered->len);
 	EXPECT_EQ(1, delivered(rig, 1).field[0]);
 	EXPECT_GE(delivered(rig, 1).time, delivered(rig, 0).time);
+}
+
+TEST(a_ring_that_fills_up_cuts_the_wait_short)
+{
+	struct rig *rig = rig_create();
+
+	reserve(rig->rings[0], 10, 1, 0);
+	commit(reserve(rig->rings[1], 20, 2, RING_SIZE / 2), RING_SIZE / 2);
+	EXPECT_FALSE(drain_pass(rig->drain, 30));
+	EXPECT_TRUE(drain_pass(rig->drain, NSEC_PER_SEC / 10));
+	EXPECT_EQ(1, rig->delivered->len);
 }
 
 TEST(a_scribbled_ring_is_reported_and_never_overrun)

@@ -14,7 +14,7 @@ static const struct feature functions_feature;
 	OPTION(letter, name, value, set, struct functions, member, help)
 
 static const struct option_spec functions_specs[] = {
-	FUNCTIONS_OPTION('F', "functions", "PATTERN", option_append, texts,
+	FUNCTIONS_OPTION('F', "functions", "[BINARY:]GLOB", option_append, texts,
 			 "time the functions that match [BINARY:]GLOB; repeatable"),
 	FUNCTIONS_OPTION(0, "args", NULL, option_flag, args,
 			 "with their integer arguments and results"),
