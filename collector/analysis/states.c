@@ -445,6 +445,8 @@ static void on_thread_state(struct states *states, const struct event *ev)
 	struct tracked *t = track(states, ev->thread, ev->time);
 	struct cpu *cpu = cpu_of(states, ev->host, MIN(ev->thread_state.on_cpu, CPU_UNKNOWN));
 
+	if (!ev->tid && ev->thread_state.state == WL_STATE_RUNNING && cpu && !cpu->thread)
+		occupy(states, ev->host, ev->thread_state.on_cpu, ev->thread, ev->time);
 	if (!t || t->phase > PHASE_UNKNOWN || ev->thread_state.state == WL_STATE_DEAD)
 		return;
 	emit(states, t, STATE_UNKNOWN, ev->time, NULL);

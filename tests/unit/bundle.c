@@ -64,9 +64,9 @@ TEST(a_bundle_holds_the_right_builds_and_reads_where_they_are_gone)
 TEST(symbols_and_sysroot_name_addresses_and_convert_keeps_the_names)
 {
 	make_trace();
+	SHELL_OK("cp gone/app.debug . && mkdir -p \"root$PWD\" && mv gone \"root$PWD\"");
 	EXPECT_CONTAINS(WAKELINE_OK("dump").out, "function=app+0x");
-	EXPECT_CONTAINS(WAKELINE_OK("dump", "--symbols", "gone/app.debug").out, "function=handle");
-	SHELL_OK("mkdir -p \"root$PWD\" && mv gone \"root$PWD\"");
+	EXPECT_CONTAINS(WAKELINE_OK("dump", "--symbols", "app.debug").out, "function=handle");
 	WAKELINE_OK("convert", "--sysroot", "root", "-o", "named");
 	EXPECT_CONTAINS(WAKELINE_OK("dump", "-i", "named").out, "function=handle");
 }

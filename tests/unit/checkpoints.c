@@ -146,6 +146,13 @@ TEST(a_window_reads_little_before_it_and_knows_all_that_came_earlier)
 		     catalog_find_thread(trace->catalog, 0, SLEEPER)->process->command_line);
 	trace_destroy(trace);
 
+	/* A copy of the window holds nothing of what came before but its effects. */
+	WAKELINE_OK("convert", "-i", "trace", "--time=499ms,", "-o", "copy");
+	EXPECT_TRUE(tells_the_story("copy", "0"));
+	EXPECT_EQ(1000 + 2, j_int(WAKELINE_JSON("syscalls", "-i", "copy"), "syscalls.0.calls"));
+	EXPECT_EQ(7 * START + 499 * NSEC_PER_MSEC,
+		  j_int(WAKELINE_JSON("info", "-i", "copy"), "start_realtime_ns"));
+
 	/* Without the index and the end marker, too. */
 	SHELL_OK("truncate -s -100 trace");
 	EXPECT_TRUE(tells_the_story("trace", "499ms"));
@@ -194,6 +201,31 @@ TEST(rotated_files_read_alone_and_together)
 				   "comm", "app"),
 			    "unknown_ns"),
 		      2);
+}
+
+/* All have last run on one CPU, and are in the middle of a syscall, a call and a span. */
+TEST(restating_what_threads_are_in_the_middle_of_does_not_make_them_run)
+{
+	struct trace_file file = trace_file_create("1");
+
+	trace_file_add(file, EV_DEFINITION(SYMBOL, 0, .field = { WAIT }, EV_TEXT("wait")));
+	trace_file_add(file, EV(SCHED_SWITCH, 0, 0, 0, .field = { 1 }));
+	for (u32 tid = 1; tid <= 4; tid++) {
+		trace_file_add(file, EV(CPU_FREQUENCY, tid, 0, tid, .field = { tid, 1000 }));
+		trace_file_add(file, EV(SPAN_BEGIN, tid, 0, tid, .field = { WORK, tid }));
+		trace_file_add(file, EV(FUNC_ENTRY, tid, 0, tid, .field = { WAIT, 8 }));
+		trace_file_add(file, EV(SYS_ENTER, tid, 0, tid));
+		trace_file_add(file, EV(SCHED_SWITCH, tid, 0, tid,
+					.field = { (tid + 1) % 5, WL_STATE_SLEEPING }));
+	}
+	rotate(&file, "2");
+	trace_file_add(file, EV(SOFTIRQ_ENTRY, 100, 0, 0));
+	trace_file_add(file, EV(SOFTIRQ_EXIT, 200, 0, 0));
+	trace_file_finish(file);
+	EXPECT_EQ(400, j_sum(WAKELINE_JSON("threads", "-i", "2"), "threads", "blocked_ns"));
+	EXPECT_EQ(400, j_int(j_find(WAKELINE_JSON("funcs", "-i", "2"), "functions", "name", "wait"),
+			     "blocked_ns"));
+	EXPECT_EQ(100, j_int(WAKELINE_JSON("cpus", "-i", "2"), "cpus.0.idle_ns"));
 }
 
 TEST(following_goes_across_rotations_and_ends_with_the_recording)

@@ -66,6 +66,10 @@ static void emit(const struct scene *scene, const struct event *ev)
 	restated.flags |= EVENT_CONTEXT;
 	if (ev->type == WL_EV_CLOCK_SYNC)
 		restated.clock_sync.realtime_ns += passed;
+	if (ev->type == WL_EV_CPU_FREQUENCY) {
+		restated.tid = WL_TID_OTHER;
+		restated.cpu = CPU_UNKNOWN;
+	}
 	if (ev->type == WL_EV_LOST) {
 		if (passed >= ev->lost.duration_ns)
 			return;

@@ -109,11 +109,13 @@ void scene_threads_release(struct scene *scene)
 	g_hash_table_unref(scene->processes);
 }
 
+/* An event with a CPU would say that its thread is running there. An idle task needs one. */
 static struct event event_of(const struct scene_thread *thread, enum wl_event_type type)
 {
-	return (struct event){
-		.tid = thread->tid, .cpu = thread->cpu, .host = thread->host, .type = type
-	};
+	return (struct event){ .tid = thread->tid,
+			       .cpu = thread->tid ? CPU_UNKNOWN : thread->cpu,
+			       .host = thread->host,
+			       .type = type };
 }
 
 static void state_identity(struct scene *scene, struct scene_thread *thread)
@@ -431,6 +433,7 @@ static void state_process(struct scene *scene, const struct scene_thread *thread
 		struct event ev = fact->ev;
 
 		ev.tid = sibling(scene, thread, ev.tid)->tid;
+		ev.cpu = CPU_UNKNOWN;
 		scene_restate(scene, &ev);
 	}
 	if (!process->coroutines)
