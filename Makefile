@@ -33,6 +33,11 @@ override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmis
 	-fdebug-prefix-map=$(CURDIR)=.
 override CPPFLAGS += -D_GNU_SOURCE -DWAKELINE_VERSION='"$(VERSION)"' -Iinclude -Icollector \
 	-I$(BUILD)/generated
+# GCC clears and copies structs with "rep stos", whose start-up costs more than most events do.
+INLINE_COPIES := -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign \
+	-mmemcpy-strategy=vector_loop:512:noalign,libcall:-1:noalign
+override CFLAGS += $(shell $(CC) $(INLINE_COPIES) -E -xc /dev/null >/dev/null 2>&1 && \
+	echo $(INLINE_COPIES))
 ifdef SANITIZE
 override CFLAGS += -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 endif

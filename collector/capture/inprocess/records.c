@@ -60,10 +60,9 @@ static void study_site(struct inprocess *inprocess, struct call_site *site, u64 
 /* In one store: the writer loads these as one word, and would have to wait for a part of it. */
 static inline void set_type(struct event *ev, u8 type)
 {
-	struct event whole = { .cpu = CPU_UNKNOWN, .type = type };
+	u32 cpu_type_flags = CPU_UNKNOWN | (u32)type << 16;
 
-	memcpy((u8 *)ev + offsetof(struct event, cpu), (u8 *)&whole + offsetof(struct event, cpu),
-	       offsetof(struct event, size) - offsetof(struct event, cpu));
+	memcpy((u8 *)ev + offsetof(struct event, cpu), &cpu_type_flags, sizeof(cpu_type_flags));
 }
 
 static inline bool translate_call(struct reader *reader, struct event *ev, bool is_entry)
