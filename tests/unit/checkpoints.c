@@ -233,14 +233,19 @@ TEST(following_goes_across_rotations_and_ends_with_the_recording)
 	struct trace_file file = trace_file_create("live");
 	struct child *follower = WAKELINE_SPAWN("dump", "-i", "live", "--follow", "-e", "sys_exit");
 	struct outcome followed;
+	int finished;
 
 	add_opening(file);
 	for (int round = 0; round < 3; round++) {
 		add_rounds(file, round, round + 1);
 		writer_flush(file.writer);
 		child_wait_for(follower, strf("ret=%d\n", round));
+		/* As the recorder does it: the old file ends, is renamed, and is closed last. */
+		finished = fcntl(file.fd, F_DUPFD_CLOEXEC, 0);
+		rotate(&file, "draft");
 		ASSERT_EQ(0, rename("live", strf("live.%d", round)));
-		rotate(&file, "live");
+		ASSERT_EQ(0, rename("draft", "live"));
+		close(finished);
 	}
 	add_rounds(file, 3, 4);
 	trace_file_finish(file);

@@ -7,6 +7,7 @@
 #include "trace/reader.h"
 
 #define POLL_US 50000
+#define MAX_HEADER_POLLS 200
 
 struct follow {
 	struct stream stream;
@@ -19,11 +20,11 @@ struct follow {
 };
 
 /* A writer holds a lock until its file is closed, however it ends. */
-static bool is_being_written(int fd)
+static bool is_being_written(int fd, bool if_unknown)
 {
 	struct flock lock = { .l_type = F_RDLCK };
 
-	return fcntl(fd, F_OFD_GETLK, &lock) || lock.l_type != F_UNLCK;
+	return fcntl(fd, F_OFD_GETLK, &lock) ? if_unknown : lock.l_type != F_UNLCK;
 }
 
 static bool was_replaced(const struct follow *follow)
@@ -42,7 +43,8 @@ static int open_current(struct follow *follow)
 	if (fd < 0)
 		return fail_errno("%s", follow->path);
 	/* A new file gets its header a moment after the old one has ended. */
-	for (int tries = 0; tries < 40 && !fstat(fd, &status) && !status.st_size; tries++)
+	for (int tries = 0; tries < MAX_HEADER_POLLS && !fstat(fd, &status) && !status.st_size;
+	     tries++)
 		g_usleep(POLL_US);
 	g_clear_pointer(&follow->reader, stream_destroy);
 	follow->fd = fd;
@@ -73,8 +75,10 @@ static int follow_next(struct stream *stream, struct event *ev)
 			stream->incomplete = true;
 			return 0;
 		}
-		if (got == -EAGAIN) {
-			abandoned = !is_being_written(follow->fd);
+		/* A finished file stays open until its successor, if any, has taken its name. */
+		if (got == -EAGAIN ||
+		    (!got && is_being_written(follow->fd, false) && !was_replaced(follow))) {
+			abandoned = !is_being_written(follow->fd, true);
 			follow->idle();
 			g_usleep(POLL_US);
 			continue;
