@@ -57,6 +57,22 @@ static inline void copy_fields(void *to, const void *from, u8 type)
 		memcpy(to, from, WL_MAX_FIELDS * sizeof(u64));
 }
 
+/*
+ * A word at a time, as they were stored a moment ago: a wider load could not be
+ * served from the store buffer, and would wait for it to drain.
+ */
+static inline void copy_fresh_fields(u64 *to, const struct event *ev)
+{
+	const volatile __u64 *from = ev->field;
+	int i = 0;
+
+#pragma GCC unroll 4
+	for (; i < FEW_FIELDS; i++)
+		to[i] = from[i];
+	for (; i < event_schemas[ev->type].nr_fields; i++)
+		to[i] = from[i];
+}
+
 /* The batch must not be full. */
 static inline void batch_append(struct batch *batch, const struct event *ev)
 {
@@ -68,7 +84,7 @@ static inline void batch_append(struct batch *batch, const struct event *ev)
 	};
 	batch->nr_words += 1 + event_schemas[ev->type].nr_fields;
 	row[0] = ROW_DATA(batch->data->len, size);
-	copy_fields(row + 1, ev->field, ev->type);
+	copy_fresh_fields(row + 1, ev);
 	if (size)
 		g_byte_array_append(batch->data, ev->data, size);
 }

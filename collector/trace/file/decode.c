@@ -123,6 +123,20 @@ static const u8 *get_bytes(struct decoder *decoder, enum common_column number, u
 	return to;
 }
 
+/* Most numbers take one byte, and a run of those needs no branch for each. */
+#define RUN 16
+static inline bool widen_run(const u8 *restrict at, u64 *restrict values)
+{
+	u64 words[RUN / 8];
+
+	memcpy(words, at, RUN);
+	if ((words[0] | words[1]) & UINT64_C(0x8080808080808080))
+		return false;
+	for (int i = 0; i < RUN; i++)
+		values[i] = at[i];
+	return true;
+}
+
 /* Fills decoder->values with the numbers as they are stored. */
 static const u64 *get_numbers(struct decoder *decoder, const struct column *column, u32 count)
 {
@@ -137,13 +151,15 @@ static const u64 *get_numbers(struct decoder *decoder, const struct column *colu
 		decoder->malformed = true;
 		return values;
 	}
-	if (column->size == count) {
-		for (; i < count; i++)
-			values[i] = at[i];
-		return values;
+	for (end = at + column->size; i < count && at < end;) {
+		if (count - i >= RUN && end - at >= RUN && widen_run(at, values + i)) {
+			at += RUN;
+			i += RUN;
+			continue;
+		}
+		for (u32 stop = MIN(count, i + RUN); i < stop && at < end; i++)
+			at = get_varint(at, &values[i]);
 	}
-	for (end = at + column->size; i < count && at < end; i++)
-		at = get_varint(at, &values[i]);
 	decoder->malformed |= i < count || at != end;
 	return values;
 }
