@@ -80,6 +80,17 @@ static s64 preempt_count_offset(const struct btf *btf)
 	return hot >= 0 ? hot + (s64)sizeof(void *) : percpu_offset(btf, "__preempt_count");
 }
 
+static bool has_member(const struct btf *btf, const char *type_name, const char *name)
+{
+	int id = btf__find_by_name_kind(btf, type_name, BTF_KIND_STRUCT);
+	const struct btf_type *type = id > 0 ? btf__type_by_id(btf, id) : NULL;
+
+	for (int i = 0; type && i < btf_vlen(type); i++)
+		if (!strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), name))
+			return true;
+	return false;
+}
+
 int bpf_kernel_settings(const struct btf *btf, struct bpf_settings *settings)
 {
 	s64 count = preempt_count_offset(btf), runqueue = percpu_offset(btf, "runqueues");
@@ -87,6 +98,11 @@ int bpf_kernel_settings(const struct btf *btf, struct bpf_settings *settings)
 	if (count < 0 || runqueue < 0)
 		return fail(-EOPNOTSUPP, "this kernel's BTF lacks its per-CPU variables; "
 					 "load wakeline.ko and use --backend module");
+	/* That is the way from a task to its run queue. */
+	if (!has_member(btf, "cfs_rq", "rq"))
+		return fail(-EOPNOTSUPP,
+			    "the BPF back end needs a kernel with CONFIG_FAIR_GROUP_SCHED; "
+			    "load wakeline.ko and use --backend module");
 	settings->preempt_count_from_rq = count - runqueue;
 	/* Counted interrupt disabling took the bits that hard interrupts had. */
 	settings->hardirq_mask =

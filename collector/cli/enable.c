@@ -34,7 +34,7 @@ REGISTER_VERB(enable_verb);
 static const struct verb disable_verb = {
 	.name = "disable",
 	.section = VERB_SESSIONS,
-	.summary = "take them out again",
+	.summary = "take event groups, functions or probes out of a running session",
 	.examples = "  sudo wakeline disable -e irq,net\n",
 	.run = run_change,
 };

@@ -189,6 +189,9 @@ int reading_lacks(const struct reading *reading, u32 groups, const char *what, c
 	const char *backend = catalog_property(reading->trace->catalog, 0, "backend");
 	bool is_cut = reading->window.from || reading->window.to != UINT64_MAX;
 
+	/* Advice on how to record would mislead: they may well have been recorded. */
+	if (!trace_is_complete(reading->trace) && !trace_group_events(reading->trace, ~0U))
+		return fail(-ENODATA, "the trace is cut off or damaged before its first event");
 	return fail(-ENODATA, "the trace has no %s%s %s", what,
 		    is_cut ? " in that span; widen --time, or" : ";",
 		    import_advice(backend, groups) ?: advice);

@@ -202,6 +202,13 @@ TEST(a_file_cut_at_any_byte_gives_its_whole_chunks)
 	EXPECT_EQ(0, before);
 }
 
+TEST(a_file_cut_before_its_first_event_is_not_blamed_on_the_options)
+{
+	write_random("trace", SMALL_EVENTS, SMALL_CHUNK);
+	ASSERT_EQ(0, truncate("trace", sizeof(struct file_header) + 1));
+	EXPECT_FAILS(WAKELINE("threads", "-i", "trace"), 1, "cut off");
+}
+
 TEST(a_changed_byte_costs_one_chunk_at_most_and_is_reported)
 {
 	size_t size;
