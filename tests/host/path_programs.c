@@ -128,7 +128,8 @@ TEST(through_nginx_the_locks_holder_gets_its_time_and_the_other_client_none)
 	path = path_check(WAKELINE_JSON("path", "--func", "fetch_page", "-t",
 					strf("%" PRId64, j_int(WAKELINE_JSON("path"), "tid"))));
 
-	EXPECT_EQ(held.end - held.start, path_ns_in(path, held, refresher, NULL));
+	/* Not exactly: its own page faults and output may wait for other threads. */
+	EXPECT_WITHIN(held.end - held.start, path_ns_in(path, held, refresher, NULL), 5);
 	EXPECT_GE(held.end - held.start, child_truth_int(back_end, "held_ns") * 99 / 100);
 	EXPECT_EQ(0, path_ns(path, chatter->pid, NULL));
 	EXPECT_GT(path_ns(path, nginx->pid, NULL), 0);

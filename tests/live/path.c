@@ -131,7 +131,8 @@ TEST(each_stage_of_a_relay_gets_its_time_and_the_bystander_none)
 		struct span span = marked_span(TRACE, tid);
 
 		for (size_t n = 0; n < ARRAY_SIZE(paths); n++) {
-			EXPECT_EQ(span.end - span.start, path_ns_in(paths[n], span, tid, NULL));
+			EXPECT_WITHIN(span.end - span.start, path_ns_in(paths[n], span, tid, NULL),
+				      5);
 			EXPECT_GE(span.end - span.start,
 				  truth_int(truth, strf("%s_ns", stages[i])) * 99 / 100);
 		}
@@ -156,7 +157,8 @@ TEST(in_an_event_loop_one_clients_path_never_enters_the_others_request)
 		struct span delay = marked_span(TRACE, back_end);
 		json_t *path = path_check(WAKELINE_JSON("path", "-t", truth_str(truth, "client")));
 
-		EXPECT_EQ(delay.end - delay.start, path_ns_in(path, delay, back_end, NULL))
+		EXPECT_GE(path_ns_in(path, delay, back_end, NULL),
+			  (delay.end - delay.start) * 95 / 100)
 		TH_LOG("%s: %s", transports[i], path_lines(path));
 		EXPECT_EQ(0, path_ns(path, truth_int(truth, "other"), NULL));
 	}

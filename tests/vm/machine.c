@@ -54,6 +54,25 @@ TEST(a_unit_is_followed_with_those_that_join_it)
 	EXPECT_EQ(0, rmdir(unit));
 }
 
+/* A bare pattern makes every exec on the machine wait for the collector. */
+TEST(a_launch_from_anywhere_is_timed_from_its_first_call_and_outlives_the_collector)
+{
+	pid_t collector;
+
+	use_private_sessions();
+	WAKELINE_OK("start", "--on-launch", "late_*_test", "-F", "request", "-e", "sched");
+	collector = (pid_t)j_int(WAKELINE_JSON("status"), "pid");
+	SHELL_OK("mkdir built && cp %s built/late_one_test", workload_path("puppet"));
+	SHELL_OK("echo request 0 | built/late_one_test");
+	WAKELINE_OK("snapshot", "-o", "first.data");
+	EXPECT_EQ(1, j_int(j_find(WAKELINE_JSON("funcs", "-i", "first.data"), "functions", "name",
+				  "request"),
+			   "calls"));
+
+	kill(collector, SIGKILL);
+	EXPECT_CONTAINS(SHELL_OK("echo request 0 | built/late_one_test").out, "done1=1");
+}
+
 TEST(a_full_disk_ends_the_recording_and_not_the_target)
 {
 	struct child *recorder;
