@@ -110,10 +110,11 @@ static __always_inline void ring_commit(struct wl_record *record, enum wl_event_
 /* Writes a record that has only fields, given as initialisers. */
 #define ring_write(NAME, name, tid, ...)                                                         \
 	do {                                                                                     \
+		u32 writer = (tid);                                                              \
 		struct wl_record *written = ring_reserve(WL_NR_FIELDS(name), 0);                 \
 		if (written) {                                                                   \
 			*(struct wl_##name *)written->field = (struct wl_##name){ __VA_ARGS__ }; \
-			ring_commit(written, WL_EV_##NAME, WL_NR_FIELDS(name), 0, tid);          \
+			ring_commit(written, WL_EV_##NAME, WL_NR_FIELDS(name), 0, writer);       \
 		}                                                                                \
 	} while (0)
 

@@ -206,17 +206,19 @@ int BPF_PROG(task_rename, struct task_struct *task, const char *comm)
 {
 	u64 ids = task_ids(task);
 	struct wl_record *record;
+	u32 tid;
 
 	if (!is_traced(task, ids)) {
 		*named_slot(ids) = 0;
 		return 0;
 	}
 	announce(task, ids, true);
+	tid = bystander_tid();
 	record = ring_reserve(1, WL_COMM_SIZE);
 	if (!record)
 		return 0;
 	record->field[0] = ids_tid(ids);
 	bpf_probe_read_kernel_str(&record->field[1], WL_COMM_SIZE, comm);
-	ring_commit(record, WL_EV_TASK_RENAME, 1, WL_COMM_SIZE, bystander_tid());
+	ring_commit(record, WL_EV_TASK_RENAME, 1, WL_COMM_SIZE, tid);
 	return 0;
 }

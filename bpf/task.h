@@ -62,15 +62,6 @@ static __always_inline bool is_traced(struct task_struct *task, u64 ids)
 	       (task->flags & PF_KTHREAD && ids);
 }
 
-/* The id under which the current task appears when it is only a bystander. */
-static __always_inline u32 bystander_tid(void)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	u64 ids = task_ids(task);
-
-	return !ids || is_traced(task, ids) ? ids_tid(ids) : WL_TID_OTHER;
-}
-
 static __always_inline u32 *named_slot(u64 ids)
 {
 	return &named_tasks[ids & (NAMED_SLOTS - 1)];
@@ -91,6 +82,21 @@ static __always_inline void announce(struct task_struct *task, u64 ids, bool tra
 		return;
 	if (write_task(address_of(task), ids, traced ? 0 : WL_TASK_OUTSIDE))
 		*named_slot(ids) = mark;
+}
+
+/*
+ * The id under which the current task appears when it is only a bystander. An
+ * exec may just have changed it, so this announces: call it before reserving.
+ */
+static __always_inline u32 bystander_tid(void)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	u64 ids = task_ids(task);
+
+	if (ids && !is_traced(task, ids))
+		return WL_TID_OTHER;
+	announce(task, ids, true);
+	return ids_tid(ids);
 }
 
 #endif

@@ -31,14 +31,14 @@ static void parse(struct wl_packet *packet, const struct sk_buff *skb, int offse
 
 static void write_packet(struct session *s, const struct wl_packet *packet, enum wl_event_type type)
 {
+	u32 tid = bystander_tid(s);
 	struct wl_record *record =
 		ring_reserve(s, WL_NR_FIELDS(net_dev_queue), sizeof(packet->addresses));
 
 	if (!record)
 		return;
 	*(struct wl_packet *)record->field = *packet;
-	ring_commit(record, type, WL_NR_FIELDS(net_dev_queue), sizeof(packet->addresses),
-		    bystander_tid(s));
+	ring_commit(record, type, WL_NR_FIELDS(net_dev_queue), sizeof(packet->addresses), tid);
 }
 
 static struct in_flight *flight_slot(struct session *s, u32 skb_id)

@@ -178,18 +178,20 @@ static void on_rename(void *data, struct task_struct *task, const char *comm)
 	struct session *s = data;
 	struct ids ids = task_ids(s, task);
 	struct wl_record *record;
+	u32 tid;
 
 	if (!is_traced(s, task, ids)) {
 		forget_name(s, ids);
 		return;
 	}
 	announce(s, task, ids, true);
+	tid = bystander_tid(s);
 	record = ring_reserve(s, 1, WL_COMM_SIZE);
 	if (!record)
 		return;
 	record->field[0] = ids.tid;
 	strscpy((char *)&record->field[1], comm, WL_COMM_SIZE);
-	ring_commit(record, WL_EV_TASK_RENAME, 1, WL_COMM_SIZE, bystander_tid(s));
+	ring_commit(record, WL_EV_TASK_RENAME, 1, WL_COMM_SIZE, tid);
 }
 
 const struct hook task_hooks[] = {

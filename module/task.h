@@ -36,14 +36,6 @@ static __always_inline bool is_traced(const struct session *s, const struct task
 	       (task->flags & PF_KTHREAD && ids.tid);
 }
 
-/* The id under which the current task appears when it is only a bystander. */
-static __always_inline u32 bystander_tid(struct session *s)
-{
-	struct ids ids = task_ids(s, current);
-
-	return !ids.tid || is_traced(s, current, ids) ? ids.tid : WL_TID_OTHER;
-}
-
 static __always_inline u32 *named_slot(struct session *s, struct ids ids)
 {
 	return &s->named[ids.tid % NAMED_SLOTS];
@@ -61,6 +53,20 @@ static __always_inline void announce(struct session *s, struct task_struct *task
 {
 	if (unlikely(ids.tid && READ_ONCE(*named_slot(s, ids)) != named_mark(task, ids, traced)))
 		write_task(s, task, ids, traced);
+}
+
+/*
+ * The id under which the current task appears when it is only a bystander. An
+ * exec may just have changed it, so this announces: call it before reserving.
+ */
+static __always_inline u32 bystander_tid(struct session *s)
+{
+	struct ids ids = task_ids(s, current);
+
+	if (ids.tid && !is_traced(s, current, ids))
+		return WL_TID_OTHER;
+	announce(s, current, ids, true);
+	return ids.tid;
 }
 
 #endif
