@@ -39,7 +39,8 @@ bench_end() {
 spread() {
 	sort -g | awk '{ value[NR] = $1 } END {
 		if (!NR) exit 1
-		printf "%.4g (%.4g to %.4g)", value[int((NR + 1) / 2)], value[1], value[NR] }'
+		format = value[NR] < 1000 ? "%.3g (%.3g to %.3g)" : "%.0f (%.0f to %.0f)"
+		printf format, value[int((NR + 1) / 2)], value[1], value[NR] }'
 }
 
 # figure LABEL FILE EXPRESSION [TARGET]: the spread of an awk expression over the file's lines.
