@@ -103,7 +103,9 @@ TEST(list_shows_other_programs_probes_and_functions)
 	EXPECT_EQ(strtoll(address, NULL, 16),
 		  j_int(j_find(binary, "functions", "name", "main"), "address"));
 	EXPECT_EQ(1, j_len(listed("sdt_user", "by-name"), "probes"));
-	EXPECT_LACKS(WAKELINE_OK("list", "--probes", workload_path("sdt_user")).out, "main");
+	/* Past the first line: that is the path, which may hold any word. */
+	EXPECT_LACKS(strchr(WAKELINE_OK("list", "--probes", workload_path("sdt_user")).out, '\n'),
+		     "main");
 }
 
 TEST(list_takes_a_running_process)
