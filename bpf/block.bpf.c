@@ -58,9 +58,11 @@ int BPF_PROG(block_issue, struct request *rq)
 SEC("tp_btf/block_rq_complete")
 int BPF_PROG(block_cause_complete, struct request *rq, u8 status, unsigned int bytes)
 {
+	struct cause *cause = device_cause();
 	u32 total = rq->__data_len;
 
-	note_device_cause(WL_CAUSE_DISK, opaque_id(address_of(rq)), 0);
+	if (cause)
+		*cause = (struct cause){ WL_CAUSE_DISK, opaque_id(address_of(rq)), 0 };
 	if (group_is_on(BLOCK))
 		ring_write(BLOCK_RQ_COMPLETE, block_rq_complete, bystander_tid(),
 			   REQUEST_FIELDS(rq, bytes), total > bytes ? total - bytes : 0, status);

@@ -26,6 +26,7 @@ struct cause {
 
 struct cpu_causes {
 	struct cause in[NR_CONTEXTS];
+	u64 preempt_count_address;
 };
 
 struct {
@@ -35,56 +36,77 @@ struct {
 	__uint(value_size, sizeof(struct cpu_causes));
 } causes SEC(".maps") __weak;
 
-/*
- * Not every kernel lets BPF name the variable, but it lies at a fixed distance
- * from this CPU's run queue, which the current task points to.
- */
-static __always_inline enum context current_context(void)
+static __always_inline struct cpu_causes *this_cpu_causes(void)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct cfs_rq *cfs_rq = task->se.cfs_rq;
-	u32 count = 0;
+	u32 zero = 0;
 
-	bpf_probe_read_kernel(&count, sizeof(count),
-			      (void *)BPF_CORE_READ(cfs_rq, rq) + settings.preempt_count_from_rq);
+	return bpf_map_lookup_elem(&causes, &zero);
+}
+
+/*
+ * Where it is a per-CPU variable, not every kernel lets BPF name it. But it lies
+ * at a fixed distance from this CPU's run queue, which the current task points to.
+ */
+static __always_inline u32 preempt_count(struct cpu_causes *cpu)
+{
+	u64 address = cpu->preempt_count_address;
+	struct task_struct *task;
+
+	if (bpf_core_field_exists(struct thread_info, preempt_count)) {
+		task = bpf_get_current_task_btf();
+		return task->thread_info.preempt_count;
+	}
+	if (unlikely(!address)) {
+		struct rq *rq;
+
+		task = bpf_get_current_task_btf();
+		rq = BPF_CORE_READ(task, se.cfs_rq, rq);
+		address = (u64)rq + settings.preempt_count_from_rq;
+		if (BPF_CORE_READ(rq, cpu) == (int)bpf_get_smp_processor_id())
+			cpu->preempt_count_address = address;
+	}
+	return kernel_word(address);
+}
+
+static __always_inline enum context current_context(struct cpu_causes *cpu)
+{
+	u32 count = preempt_count(cpu);
+
 	if (count & settings.hardirq_mask)
 		return IN_HARDIRQ;
 	return count & SOFTIRQ_OFFSET ? IN_SOFTIRQ : IN_TASK;
 }
 
-static __always_inline struct cause *cause_in(enum context context)
+static __always_inline void set_cause(enum context context, enum wl_cause kind, u32 detail)
 {
-	u32 zero = 0;
-	struct cpu_causes *cpu = bpf_map_lookup_elem(&causes, &zero);
+	struct cpu_causes *cpu = this_cpu_causes();
 
-	return cpu ? &cpu->in[context] : NULL;
-}
-
-static __always_inline void set_cause(enum context context, enum wl_cause kind, u32 detail,
-				      u64 sent_at)
-{
-	struct cause *cause = cause_in(context);
-
-	if (cause)
-		*cause = (struct cause){ kind, detail, sent_at };
+	if (cpu)
+		cpu->in[context] = (struct cause){ .kind = kind, .detail = detail };
 }
 
 static __always_inline void clear_cause(enum context context)
 {
-	set_cause(context, WL_CAUSE_TASK, 0, 0);
+	set_cause(context, WL_CAUSE_TASK, 0);
 }
 
 /*
- * A device's work is under way. Outside interrupts that only counts in a kernel
- * thread, such as a threaded handler: a program's own doing stays its own.
+ * Where to note that a device's work is under way, or NULL. Outside interrupts that only
+ * counts in a kernel thread, such as a threaded handler: a program's own doing stays its own.
  */
-static __always_inline void note_device_cause(enum wl_cause kind, u32 detail, u64 sent_at)
+static __always_inline struct cause *device_cause(void)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	enum context context = current_context();
+	struct cpu_causes *cpu = this_cpu_causes();
+	struct task_struct *task;
+	enum context context;
 
-	if (context != IN_TASK || task->flags & PF_KTHREAD)
-		set_cause(context, kind, detail, sent_at);
+	if (!cpu)
+		return NULL;
+	context = current_context(cpu);
+	if (context != IN_TASK)
+		return &cpu->in[context];
+	task = bpf_get_current_task_btf();
+	return task->flags & PF_KTHREAD ? &cpu->in[IN_TASK] : NULL;
 }
 
 #endif

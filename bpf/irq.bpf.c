@@ -11,7 +11,7 @@
 SEC("tp_btf/irq_handler_entry")
 int BPF_PROG(irq_cause_entry, int irq)
 {
-	set_cause(IN_HARDIRQ, WL_CAUSE_INTERRUPT, irq, 0);
+	set_cause(IN_HARDIRQ, WL_CAUSE_INTERRUPT, irq);
 	write_irq(IRQ_HANDLER_ENTRY, irq_handler_entry, irq);
 	return 0;
 }
@@ -36,7 +36,7 @@ static __always_inline enum wl_cause softirq_cause(u32 vec)
 SEC("tp_btf/softirq_entry")
 int BPF_PROG(irq_cause_soft_entry, unsigned int vec)
 {
-	set_cause(IN_SOFTIRQ, softirq_cause(vec), 0, 0);
+	set_cause(IN_SOFTIRQ, softirq_cause(vec), 0);
 	write_irq(SOFTIRQ_ENTRY, softirq_entry, vec);
 	return 0;
 }
@@ -52,8 +52,10 @@ int BPF_PROG(irq_soft_exit, unsigned int vec)
 SEC("tp_btf/hrtimer_expire_entry")
 int BPF_PROG(irq_cause_hrtimer_entry)
 {
-	if (current_context() == IN_HARDIRQ)
-		set_cause(IN_HARDIRQ, WL_CAUSE_TIMER, 0, 0);
+	struct cpu_causes *cpu = this_cpu_causes();
+
+	if (cpu && current_context(cpu) == IN_HARDIRQ)
+		cpu->in[IN_HARDIRQ] = (struct cause){ .kind = WL_CAUSE_TIMER };
 	write_irq(HRTIMER_EXPIRE_ENTRY, hrtimer_expire_entry);
 	return 0;
 }

@@ -32,12 +32,10 @@ enum {
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-struct pt_regs {
-	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-	unsigned long orig_ax, ip, cs, flags, sp, ss;
-};
-
+/* Each architecture has some of these. */
 struct thread_info {
+	unsigned long flags;
+	u64 preempt_count;
 	u32 status;
 };
 
@@ -74,7 +72,7 @@ struct mm_struct {
 };
 
 struct rq {
-	unsigned int nr_running;
+	int cpu;
 };
 
 struct cfs_rq {
@@ -138,7 +136,6 @@ struct files_struct {
 struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
-	void *stack;
 	unsigned int flags;
 	int wake_cpu;
 	struct sched_entity se;

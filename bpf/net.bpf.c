@@ -16,20 +16,27 @@ static struct in_flight {
 	u32 tid;
 } in_flight[IN_FLIGHT_SLOTS];
 
-static __always_inline void parse(struct wl_packet *packet, struct sk_buff *skb, const void *start,
+static __always_inline void parse(struct wl_packet *packet, struct sk_buff *skb, u64 start,
 				  u32 length)
 {
-	struct wl_transport_header transport;
-	union wl_ip_header ip;
+	union {
+		union wl_ip_header ip;
+		struct {
+			u8 plain_ipv4[sizeof(((union wl_ip_header *)0)->v4)];
+			struct wl_transport_header transport;
+		};
+	} headers;
 	u32 ip_size;
 
 	packet->fields.ifindex = skb->dev->ifindex;
-	bpf_probe_read_kernel(&ip, sizeof(ip), start);
-	ip_size = wl_parse_ip(packet, wl_from_be16(skb->protocol), &ip, length);
+	bpf_probe_read_kernel(&headers, sizeof(headers), (void *)start);
+	ip_size = wl_parse_ip(packet, wl_from_be16(skb->protocol), &headers.ip, length);
 	if (!ip_size)
 		return;
-	bpf_probe_read_kernel(&transport, sizeof(transport), start + ip_size);
-	wl_parse_transport(packet, &transport);
+	if (ip_size != sizeof(headers.plain_ipv4))
+		bpf_probe_read_kernel(&headers.transport, sizeof(headers.transport),
+				      (void *)start + ip_size);
+	wl_parse_transport(packet, &headers.transport);
 }
 
 static __always_inline void write_packet(const struct wl_packet *packet, enum wl_event_type type,
@@ -70,19 +77,16 @@ SEC("tp_btf/net_dev_queue")
 int BPF_PROG(net_cause_transmit, struct sk_buff *skb)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
-	const u8 *start = BPF_CORE_READ(skb, head) + skb->network_header;
+	u64 start = address_of(skb->head) + skb->network_header, data = address_of(skb->data);
+	struct cause *cause = device_cause();
 	u32 skb_id = opaque_id(address_of(skb));
-	enum context context = current_context();
-	struct cause *cause = cause_in(context);
 	struct in_flight sent = {};
 	struct wl_packet packet = {};
-	u64 ids = task_ids(task);
+	u64 ids = current_ids();
 	bool chosen;
 
-	if (!cause)
-		return 0;
-	parse(&packet, skb, start, skb->len - (start - BPF_CORE_READ(skb, data)));
-	if (context == IN_TASK && !(task->flags & PF_KTHREAD)) {
+	parse(&packet, skb, start, skb->len - (start - data));
+	if (!cause) {
 		chosen = is_chosen(ids);
 		if (packet.fields.ports)
 			*source_port(&packet) = chosen;
@@ -111,15 +115,17 @@ int BPF_PROG(net_cause_receive, struct sk_buff *skb)
 {
 	u32 skb_id = opaque_id(address_of(skb));
 	struct in_flight *slot = flight_slot(skb_id);
+	struct cause *cause = device_cause(), delivery = { .kind = WL_CAUSE_NET };
 	struct wl_packet packet = {};
 
-	parse(&packet, skb, BPF_CORE_READ(skb, data), skb->len);
+	parse(&packet, skb, address_of(skb->data), skb->len);
 	if (slot->fingerprint == wl_packet_fingerprint(&packet, skb_id)) {
-		note_device_cause(WL_CAUSE_NET, slot->tid, slot->sent_at);
+		delivery.detail = slot->tid;
+		delivery.sent_at = slot->sent_at;
 		slot->fingerprint = 0;
-	} else {
-		note_device_cause(WL_CAUSE_NET, 0, 0);
 	}
+	if (cause)
+		*cause = delivery;
 	if (group_is_on(NET) && goes_to_chosen(&packet))
 		write_packet(&packet, WL_EV_NETIF_RECEIVE_SKB, bystander_tid());
 	return 0;

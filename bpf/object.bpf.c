@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What a descriptor refers to: its id at every use, its description at the first. */
+/* Describes the file, pipe or socket behind a descriptor. */
 #include "object.h"
 #include "ports.h"
 #include "task.h"
@@ -19,13 +19,8 @@
 #define SOCK_DGRAM 2
 #define UNIX_PATH_MAX 108
 #define MAX_PATH_STEPS 48
-#define DESCRIBED_SLOTS 8192
 
-/* The key is stored mixed with the id, so that an entry torn by two CPUs never matches. */
-static struct described {
-	u64 key_and_id;
-	u64 id;
-} described[DESCRIBED_SLOTS];
+u64 described[DESCRIBED_SLOTS][2];
 
 struct path_walk {
 	struct dentry *dentry;
@@ -124,11 +119,6 @@ static __always_inline bool describe_socket(struct wl_object *object, struct soc
 	return true;
 }
 
-static __always_inline struct described *described_slot(u64 key)
-{
-	return &described[(key * 0x9e3779b97f4a7c15) >> 40 & (DESCRIBED_SLOTS - 1)];
-}
-
 __noinline u64 describe(u64 file_address, u64 key)
 {
 	struct file *file = (void *)file_address;
@@ -163,25 +153,4 @@ __noinline u64 describe(u64 file_address, u64 key)
 	if (settled)
 		*described_slot(key) = (struct described){ key ^ id, id };
 	return id;
-}
-
-__noinline u64 object_of(u32 fd, u32 describe_anew)
-{
-	struct task_struct *task = bpf_get_current_task_btf();
-	struct fdtable *table = task->files->fdt;
-	struct described *slot;
-	struct inode *inode;
-	struct file *file;
-	u64 key, id;
-
-	if (fd >= table->max_fds || bpf_probe_read_kernel(&file, sizeof(void *), table->fd + fd) ||
-	    !file)
-		return 0;
-	inode = BPF_CORE_READ(file, f_inode);
-	key = (u64)file + ((u64)inode << 17) + BPF_CORE_READ(inode, i_ino) * 0x10001;
-	slot = described_slot(key);
-	id = slot->id;
-	if (likely((slot->key_and_id ^ id) == key && !describe_anew))
-		return id;
-	return describe((u64)file, key);
 }

@@ -3,7 +3,7 @@
 #ifndef BPF_RING_H
 #define BPF_RING_H
 
-#include "common.h"
+#include "arch.h"
 
 #include <wakeline/ring.h>
 
@@ -38,18 +38,11 @@ static __always_inline struct wl_ring *this_ring(void)
 
 static __always_inline struct wl_record *record_at(struct wl_ring *ring, u64 position)
 {
-	return (void *)ring->data + (position & (settings.ring_size - 8));
-}
+	struct wl_record *record = (void *)ring->data + (position & settings.ring_mask);
 
-/* Signed: if the writer was preempted, tail may have passed the head that it saw. */
-static __always_inline bool ring_has_room(struct wl_ring *ring, u64 new_head)
-{
-	return (s64)(new_head - READ_ONCE(ring->tail)) <= (s64)settings.ring_size;
-}
-
-static __always_inline bool should_wake(u64 head, u64 new_head)
-{
-	return (head ^ new_head) >= WL_RING_WAKE_STEP(settings.ring_size);
+	/* Spares the caller a test. */
+	__builtin_assume(record);
+	return record;
 }
 
 static __always_inline bool move_head(struct wl_ring *ring, u64 head, u64 new_head)
@@ -61,7 +54,7 @@ static __always_inline bool move_head(struct wl_ring *ring, u64 head, u64 new_he
 	return seen == head;
 }
 
-/* Retries, wakes the collector and counts losses. Returns the position, or -1. */
+/* Renews the limit, retries, wakes the collector and counts losses. Returns the position, or -1. */
 s64 reserve_slowly(u64 stride, u32 is_event);
 
 static __always_inline struct wl_record *try_reserve(u64 size, bool is_event)
@@ -75,7 +68,7 @@ static __always_inline struct wl_record *try_reserve(u64 size, bool is_event)
 		return NULL;
 	head = READ_ONCE(ring->head);
 	now = bpf_ktime_get_ns();
-	if (likely(ring_has_room(ring, head + stride) && !should_wake(head, head + stride) &&
+	if (likely(head + stride <= READ_ONCE(ring->limit) &&
 		   move_head(ring, head, head + stride))) {
 		record = record_at(ring, head);
 		record->time = now;
@@ -101,10 +94,8 @@ static __always_inline struct wl_record *ring_reserve_definition(u64 nr_fields, 
 static __always_inline void ring_commit(struct wl_record *record, enum wl_event_type type,
 					u64 nr_fields, u64 data_size, u32 tid)
 {
-	/* x86 keeps stores in order; only the compiler has to be told. */
-	barrier();
-	WRITE_ONCE(record->commit,
-		   WL_COMMIT(type, nr_fields, WL_RECORD_SIZE(nr_fields, data_size), tid));
+	arch_store_release(&record->commit,
+			   WL_COMMIT(type, nr_fields, WL_RECORD_SIZE(nr_fields, data_size), tid));
 }
 
 /* Writes a record that has only fields, given as initialisers. */

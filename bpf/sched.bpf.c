@@ -20,11 +20,33 @@ static __always_inline u64 *waiting_for(u64 cpu)
 	return &waiting[cpu & (CPU_SLOTS - 1)].threads;
 }
 
-static __always_inline void set_waiting(u64 ids, u32 cpu, bool waits)
-{
-	u64 bit = 1ULL << (ids & 63);
+/* A task, with what the scope says of it. */
+struct party {
+	struct task_struct *task;
+	u64 ids;
+	enum {
+		OUTSIDE,
+		TRACED,
+		CHOSEN
+	} role;
+};
 
-	if (settings.whole_machine || scope_of(ids) != WL_SCOPE_CHOSEN)
+static __always_inline struct party party_of(struct task_struct *task, u64 ids)
+{
+	u32 role = CHOSEN;
+
+	if (unlikely(scope_of(ids) != WL_SCOPE_CHOSEN))
+		role = is_always_traced(task, ids) ? TRACED : OUTSIDE;
+	/* One register, where the compiler would keep a boolean for each comparison. */
+	barrier_var(role);
+	return (struct party){ task, ids, role };
+}
+
+static __always_inline void set_waiting(struct party party, u32 cpu, bool waits)
+{
+	u64 bit = 1ULL << (party.ids & 63);
+
+	if (party.role != CHOSEN || settings.whole_machine)
 		return;
 	if (waits)
 		__sync_fetch_and_or(waiting_for(cpu), bit);
@@ -51,42 +73,42 @@ static __always_inline enum wl_task_state state_left_in(struct task_struct *task
 }
 
 /* A task outside the scope is named only where it affects a chosen one. */
-static __always_inline u32 visible_tid(struct task_struct *task, u64 ids, bool traced,
-				       bool affects_chosen)
+static __always_inline u32 visible_tid(struct party party, bool affects_chosen)
 {
-	if (!traced && ids && !affects_chosen)
+	if (likely(party.role != OUTSIDE))
+		announce(party.task, party.ids, true);
+	else if (affects_chosen)
+		announce(party.task, party.ids, false);
+	else if (party.ids)
 		return WL_TID_OTHER;
-	announce(task, ids, traced);
-	return ids_tid(ids);
+	return ids_tid(party.ids);
 }
 
 SEC("tp_btf/sched_switch")
-int BPF_PROG(sched_switch, bool preempted, struct task_struct *prev, struct task_struct *next,
-	     unsigned int state)
+int BPF_PROG(sched_switch, bool preempted, struct task_struct *prev_task,
+	     struct task_struct *next_task, unsigned int state)
 {
-	u64 prev_ids = task_ids(prev), next_ids = task_ids(next);
-	bool prev_traced = is_traced(prev, prev_ids), next_traced = is_traced(next, next_ids);
+	struct party prev = party_of(prev_task, current_ids());
+	struct party next = party_of(next_task, task_ids(next_task));
 	u32 cpu = bpf_get_smp_processor_id(), prev_tid, next_tid;
 	enum wl_task_state left_in;
-	bool contended;
+	u64 waiters;
 
-	if (prev->flags & PF_KTHREAD)
+	if (unlikely(prev_task->flags & PF_KTHREAD))
 		clear_cause(IN_TASK);
 	/* Nobody waits for an idle CPU: this clears up after wake-ups that found no sleeper. */
-	if (!next_ids && !settings.whole_machine)
+	if (!next.ids && !settings.whole_machine)
 		*waiting_for(cpu) = 0;
-	contended = !settings.whole_machine && *waiting_for(cpu);
-	if (!prev_traced && !next_traced && !contended)
+	waiters = *waiting_for(cpu);
+	if (!(prev.role | next.role | waiters))
 		return 0;
 
-	left_in = state_left_in(prev, preempted, state);
+	left_in = state_left_in(prev_task, preempted, state);
 	if (left_in == WL_STATE_RUNNABLE)
-		set_waiting(prev_ids, cpu, true);
-	set_waiting(next_ids, cpu, false);
-	prev_tid = visible_tid(prev, prev_ids, prev_traced,
-			       contended || scope_of(next_ids) == WL_SCOPE_CHOSEN);
-	next_tid = visible_tid(next, next_ids, next_traced,
-			       contended || scope_of(prev_ids) == WL_SCOPE_CHOSEN);
+		set_waiting(prev, cpu, true);
+	set_waiting(next, cpu, false);
+	prev_tid = visible_tid(prev, waiters || next.role == CHOSEN);
+	next_tid = visible_tid(next, waiters || prev.role == CHOSEN);
 	ring_write(SCHED_SWITCH, sched_switch, prev_tid, next_tid, left_in);
 	return 0;
 }
@@ -94,42 +116,44 @@ int BPF_PROG(sched_switch, bool preempted, struct task_struct *prev, struct task
 SEC("tp_btf/sched_wakeup_new")
 int BPF_PROG(sched_first_wait, struct task_struct *task)
 {
-	set_waiting(task_ids(task), task->wake_cpu, true);
+	set_waiting(party_of(task, task_ids(task)), task->wake_cpu, true);
 	return 0;
 }
 
 SEC("tp_btf/sched_waking")
-int BPF_PROG(sched_waking, struct task_struct *target)
+int BPF_PROG(sched_waking, struct task_struct *task)
 {
-	struct task_struct *task = bpf_get_current_task_btf();
-	u64 target_ids = task_ids(target), ids;
+	struct party target = party_of(task, task_ids(task)), waker;
 	struct wl_sched_waking *fields;
 	struct wl_record *record;
+	struct cpu_causes *cpu;
+	u32 tid, kind, wake_cpu;
 	enum context context;
 	struct cause *cause;
-	u32 tid, kind;
 
-	if (!is_traced(target, target_ids))
+	if (target.role == OUTSIDE)
 		return 0;
-	context = current_context();
-	cause = cause_in(context);
-	if (!cause)
+	announce(task, target.ids, true);
+	wake_cpu = task->wake_cpu;
+	set_waiting(target, wake_cpu, true);
+
+	cpu = this_cpu_causes();
+	if (!cpu)
 		return 0;
-	ids = task_ids(task);
+	context = current_context(cpu);
+	cause = &cpu->in[context];
 	kind = cause->kind;
-	if (kind == WL_CAUSE_TASK && (context != IN_TASK || !ids))
+	waker = party_of(bpf_get_current_task_btf(), current_ids());
+	if (kind == WL_CAUSE_TASK && (context != IN_TASK || !waker.ids))
 		kind = WL_CAUSE_INTERRUPT;
-	tid = visible_tid(task, ids, is_traced(task, ids),
-			  kind == WL_CAUSE_TASK && scope_of(target_ids) == WL_SCOPE_CHOSEN);
-	announce(target, target_ids, true);
-	set_waiting(target_ids, target->wake_cpu, true);
+	tid = visible_tid(waker, kind == WL_CAUSE_TASK && target.role == CHOSEN);
 
 	record = ring_reserve(WL_NR_FIELDS(sched_waking), 0);
 	if (!record)
 		return 0;
 	fields = (void *)record->field;
-	fields->target_tid = ids_tid(target_ids);
-	fields->target_cpu = target->wake_cpu;
+	fields->target_tid = ids_tid(target.ids);
+	fields->target_cpu = wake_cpu;
 	fields->cause = kind;
 	fields->detail = cause->detail;
 	if (cause->sent_at && record->time > cause->sent_at)
@@ -141,13 +165,14 @@ int BPF_PROG(sched_waking, struct task_struct *target)
 SEC("tp_btf/sched_migrate_task")
 int BPF_PROG(sched_migrate, struct task_struct *task, int dest_cpu)
 {
-	u64 ids = task_ids(task);
+	struct party moved = party_of(task, task_ids(task));
 
-	if (!is_traced(task, ids))
+	if (moved.role == OUTSIDE)
 		return 0;
-	set_waiting(ids, task->wake_cpu, false);
-	set_waiting(ids, dest_cpu, true);
-	ring_write(SCHED_MIGRATE_TASK, sched_migrate_task, bystander_tid(), ids_tid(ids), dest_cpu);
+	set_waiting(moved, task->wake_cpu, false);
+	set_waiting(moved, dest_cpu, true);
+	ring_write(SCHED_MIGRATE_TASK, sched_migrate_task, bystander_tid(), ids_tid(moved.ids),
+		   dest_cpu);
 	return 0;
 }
 
@@ -170,9 +195,9 @@ int BPF_PROG(sched_work_done)
 SEC("tp_btf/block_bio_complete")
 int BPF_PROG(sched_bio_done)
 {
-	struct cause *cause = cause_in(current_context());
+	struct cause *cause = device_cause();
 
 	if (cause && cause->kind != WL_CAUSE_DISK)
-		note_device_cause(WL_CAUSE_DISK, 0, 0);
+		*cause = (struct cause){ .kind = WL_CAUSE_DISK };
 	return 0;
 }

@@ -53,7 +53,7 @@ __noinline u64 namespace_ids(u64 address)
 	       namespace_id(pid, global_tid);
 }
 
-__noinline int write_task(u64 address, u64 ids, u32 flags)
+__noinline int write_task(u64 address, u64 ids, u32 traced)
 {
 	struct task_struct *task = (void *)address;
 	struct task_struct *parent = BPF_CORE_READ(task, real_parent);
@@ -63,15 +63,17 @@ __noinline int write_task(u64 address, u64 ids, u32 flags)
 	struct wl_task *fields;
 
 	if (!record)
-		return false;
+		return 0;
 	fields = (void *)record->field;
 	fields->pid = ids_pid(ids);
-	fields->parent_pid = flags & WL_TASK_OUTSIDE ? 0 : parent_pid;
-	fields->flags = flags | (BPF_CORE_READ(task, flags) & PF_KTHREAD ? WL_TASK_KERNEL : 0);
+	fields->parent_pid = traced ? parent_pid : 0;
+	fields->flags = (traced ? 0 : WL_TASK_OUTSIDE) |
+			(BPF_CORE_READ(task, flags) & PF_KTHREAD ? WL_TASK_KERNEL : 0);
 	fields->key = opaque_id(address);
 	bpf_core_read_str(fields + 1, WL_COMM_SIZE, &task->comm);
 	ring_commit(record, WL_EV_TASK, WL_NR_FIELDS(task), WL_COMM_SIZE, ids_tid(ids));
-	return true;
+	*named_slot(ids) = named_mark(address, ids, traced);
+	return 0;
 }
 
 static __always_inline void set_scope(u64 ids, enum wl_scope scope)

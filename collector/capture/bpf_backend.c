@@ -126,6 +126,21 @@ static void choose_programs(struct bpf_backend *bpf, const struct btf *btf, u32 
 	}
 }
 
+static void set_syscall_plans(struct bpf_settings *settings, const struct wl_syscall_plan *plans)
+{
+	for (u32 id = 0; id < WL_NR_SYSCALLS; id++) {
+		const struct wl_syscall_plan *plan = &plans[id];
+
+		settings->syscalls[id] = *plan;
+		if (plan->arg || plan->extra)
+			settings->planned_at[id] |= PLANNED_AT_ENTRY;
+		/* A 32-bit call's error needs its sign back. */
+		if (plan->path || plan->flags & (WL_SYSCALL_CONNECTS | WL_SYSCALL_RETURNS_FD) ||
+		    id & WL_SYSCALL_COMPAT)
+			settings->planned_at[id] |= PLANNED_AT_EXIT;
+	}
+}
+
 static int load(struct bpf_backend *bpf, const struct backend_config *config)
 {
 	struct btf *btf = btf__parse_raw(KERNEL_BTF);
@@ -134,12 +149,11 @@ static int load(struct bpf_backend *bpf, const struct backend_config *config)
 	if (!btf)
 		return fail_errno("cannot read the kernel's BTF, " KERNEL_BTF);
 	bpf->settings.ring_size = config->ring_size;
+	bpf->settings.ring_mask = config->ring_size - 8;
 	bpf->settings.whole_machine = config->whole_machine;
-	bpf->settings.recorded_scopes = config->whole_machine ? ~(1U << WL_SCOPE_COLLECTOR) :
-								1U << WL_SCOPE_CHOSEN;
 	bpf->settings.prompt = config->prompt;
 	bpf->settings.launch = config->launch;
-	memcpy(bpf->settings.syscalls, config->syscalls, sizeof(config->syscalls));
+	set_syscall_plans(&bpf->settings, config->syscalls);
 	err = bpf_kernel_settings(btf, &bpf->settings) ?: open_skeleton(bpf, &bpf->skeleton);
 	if (!err)
 		choose_programs(bpf, btf,

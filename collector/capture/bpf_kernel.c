@@ -91,10 +91,13 @@ static bool has_member(const struct btf *btf, const char *type_name, const char 
 	return false;
 }
 
-int bpf_kernel_settings(const struct btf *btf, struct bpf_settings *settings)
+static int locate_preempt_count(const struct btf *btf, struct bpf_settings *settings)
 {
 	s64 count = preempt_count_offset(btf), runqueue = percpu_offset(btf, "runqueues");
 
+	/* Most architectures keep it in the task, where the programs find it themselves. */
+	if (has_member(btf, "thread_info", "preempt_count"))
+		return 0;
 	if (count < 0 || runqueue < 0)
 		return fail(-EOPNOTSUPP, "this kernel's BTF lacks its per-CPU variables; "
 					 "load wakeline.ko and use --backend module");
@@ -104,6 +107,16 @@ int bpf_kernel_settings(const struct btf *btf, struct bpf_settings *settings)
 			    "the BPF back end needs a kernel with CONFIG_FAIR_GROUP_SCHED; "
 			    "load wakeline.ko and use --backend module");
 	settings->preempt_count_from_rq = count - runqueue;
+	return 0;
+}
+
+int bpf_kernel_settings(const struct btf *btf, struct bpf_settings *settings)
+{
+	int err = locate_preempt_count(btf, settings);
+
+	if (err)
+		return err;
+	settings->can_cast = btf__find_by_name_kind(btf, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
 	/* Counted interrupt disabling took the bits that hard interrupts had. */
 	settings->hardirq_mask =
 		percpu_offset(btf, "local_interrupt_disable_state") >= 0 ? 0xf000000 : 0xf0000;

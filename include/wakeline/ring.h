@@ -19,11 +19,12 @@
 
 struct wl_ring {
 	__u64 head;
+	__u64 limit; /* the writers' own note: up to here there is room, and nobody to wake */
 	__u64 lost[WL_NR_RING_LOSSES];
 	/* A writer sets first_lost if it is zero; the reader takes and zeroes it. */
 	__u64 first_lost_time;
 	__u64 last_lost_time;
-	__u64 writer_padding[14 - WL_NR_RING_LOSSES - 1];
+	__u64 writer_padding[12 - WL_NR_RING_LOSSES];
 
 	__u64 tail;
 	__u64 reader_padding[15];
