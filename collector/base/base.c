@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <time.h>
 
+#include "base/progress.h"
 #include "base/text.h"
 
 static __thread char last_failure[4096];
@@ -35,6 +36,7 @@ void remark(const char *format, ...)
 	message = g_strdup_vprintf(format, args);
 	va_end(args);
 	safe = text_printable(message);
+	progress_hide();
 	fprintf(stderr, "%s\n", safe);
 }
 

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/progress.h"
+
 #define NOT_EXECUTED 127
 
 static bool parse_id(const char *text, u32 *id)
@@ -133,6 +135,8 @@ int command_execute(const struct command *command, int gate)
 {
 	int error;
 
+	/* The terminal is now the command's. */
+	progress_end();
 	if (send(gate, "", 1, MSG_NOSIGNAL) != 1)
 		return fail_errno("cannot run %s", command->argv[0]);
 	/* A successful exec closes the other end. */

@@ -62,12 +62,10 @@ static void show(const struct reading *reading, const struct timeline *timeline,
 		at_show_threads(reading, timeline, moments, time, NULL);
 		return;
 	}
-	json = json_create(stdout);
-	json_begin_object(json, NULL);
+	json = json_begin_answer();
 	json_put_uint(json, "time_ns", time);
 	at_show_threads(reading, timeline, moments, time, json);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }
 
 static int answer(struct reading *reading, void *options)
@@ -90,7 +88,8 @@ static int answer(struct reading *reading, void *options)
 	calls = calls_create(timeline);
 	store = call_store_create(calls);
 	moments = moments_create(timeline, store);
-	err = timeline_load(timeline) ?: at_check_time(timeline, time);
+	err = timeline_load(timeline) ?: reading_check_choice(reading, THREAD_TRACED);
+	err = err ?: at_check_time(timeline, time);
 	if (!err)
 		show(reading, timeline, moments, time);
 	moments_destroy(moments);

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/bundle.h"
 
-#include "base/new_file.h"
 #include "base/units.h"
-#include "cli/reading.h"
 #include "output/json.h"
-#include "output/terminal.h"
 #include "symbols/namer.h"
+#include "base/progress.h"
+#include "cli/reading_output.h"
 
 #define DEFAULT_BUNDLE "wakeline-bundle.tar.gz"
 #define MISSING_SHOWN 5
@@ -19,9 +18,8 @@ static const struct option_spec specs[] = {
 
 static void print_json(const char *path, const struct bundle_contents *contents)
 {
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	json_put_string(json, "output", path);
 	json_put_uint(json, "events", contents->trace.events);
 	json_put_uint(json, "binaries", contents->binaries);
@@ -30,8 +28,7 @@ static void print_json(const char *path, const struct bundle_contents *contents)
 	for (guint i = 0; i < contents->missing->len; i++)
 		json_put_string(json, NULL, contents->missing->pdata[i]);
 	json_end_array(json);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }
 
 static void tell(const char *path, const struct bundle_contents *contents)
@@ -41,9 +38,10 @@ static void tell(const char *path, const struct bundle_contents *contents)
 	if (contents->missing->len > MISSING_SHOWN)
 		remark("left out %u more; the bundle's binaries.txt lists them",
 		       contents->missing->len - MISSING_SHOWN);
-	remark("wrote %s: %s events, %u binaries, %u debug files; next: wakeline report -i %s",
-	       path, COUNT(contents->trace.events), contents->binaries, contents->debug_files,
-	       path);
+	remark("wrote %s: %s events, %u binar%s, %u debug file%s; next: wakeline report -i %s",
+	       path, COUNT(contents->trace.events), contents->binaries,
+	       contents->binaries == 1 ? "y" : "ies", contents->debug_files,
+	       contents->debug_files == 1 ? "" : "s", path);
 }
 
 static int write_bundle(struct reading *reading, struct bundle_request request)
@@ -51,7 +49,8 @@ static int write_bundle(struct reading *reading, struct bundle_request request)
 	struct copy_filter filter = reading_copy_filter(reading);
 	struct bundle_contents contents;
 	struct new_file file;
-	int err = new_file_open(&file, request.name);
+	int err = reading_refuse_input(reading, request.name) ?:
+			  reading_output_open(&file, request.name);
 
 	if (err)
 		return err;
@@ -59,8 +58,9 @@ static int write_bundle(struct reading *reading, struct bundle_request request)
 	request.filter = &filter;
 	request.sysroot = reading->sysroot;
 	request.fd = file.fd;
-	err = new_file_close(&file, bundle_write(&request, &contents));
-	terminal_progress(1);
+	progress_next("bundling");
+	err = bundle_write(&request, &contents);
+	err = reading_output_close(&file, err ?: reading_check_choice(reading, THREAD_NAMED));
 	if (!err && reading->json && strcmp(request.name, "-") != 0)
 		print_json(request.name, &contents);
 	else if (!err)

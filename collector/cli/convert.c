@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "base/new_file.h"
 #include "base/units.h"
-#include "cli/reading.h"
 #include "output/json.h"
-#include "output/terminal.h"
 #include "trace/copy.h"
+#include "base/progress.h"
+#include "cli/reading_output.h"
 
 struct convert_options {
 	const char *output;
@@ -18,15 +17,13 @@ static const struct option_spec specs[] = {
 
 static void print_json(const char *path, const struct writer_totals *totals)
 {
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	json_put_string(json, "output", path);
 	json_put_uint(json, "events", totals->events);
 	json_put_uint(json, "lost", totals->lost);
 	json_put_uint(json, "file_bytes", totals->bytes);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }
 
 static int answer(struct reading *reading, void *context)
@@ -39,13 +36,14 @@ static int answer(struct reading *reading, void *context)
 
 	if (!options->output)
 		return fail(-EUSAGE, "name the file to write with -o");
-	err = new_file_open(&file, options->output);
+	err = reading_output_open(&file, options->output);
 	if (err)
 		return err;
-	err = new_file_close(&file, trace_copy(reading->trace, &filter, file.fd, &totals));
+	progress_next("converting");
+	err = trace_copy(reading->trace, &filter, file.fd, &totals);
+	err = reading_output_close(&file, err ?: reading_check_choice(reading, THREAD_NAMED));
 	if (err)
 		return err;
-	terminal_progress(1);
 	if (reading->json && strcmp(options->output, "-") != 0)
 		print_json(options->output, &totals);
 	else

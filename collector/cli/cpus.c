@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/cpus.h"
 
-#include "cli/reading_calls.h"
+#include "cli/reading.h"
 #include "output/plot.h"
 #include "output/terminal.h"
 
@@ -22,13 +22,14 @@ static int answer(struct reading *reading, void *context)
 {
 	const struct cpus_options *options = context;
 	struct cpu_stats *stats = NULL;
-	int err = cpu_stats_create(reading->trace, reading_filter(reading), &stats) ?:
-			  reading_require(reading, WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(IRQ));
+	int err = cpu_stats_create(reading->trace, reading_filter(reading), &stats);
 
-	terminal_progress(1);
+	err = err ?: reading_check_choice(reading, THREAD_NAMED);
+	err = err ?: reading_require(reading, WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(IRQ));
 	if (!err && reading->json) {
 		cpus_print_json(stats);
 	} else if (!err && options->histogram) {
+		pager_start();
 		plot_histogram(&stats->run_queue_delay);
 	} else if (!err) {
 		pager_start();

@@ -11,9 +11,8 @@ static const char *const verdict_names[] = { "ok", "warning", "missing" };
 
 static void print_json(const GArray *findings, const char *backend)
 {
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	json_put_bool(json, "can_record", backend);
 	json_put_string(json, "backend", backend);
 	json_begin_array(json, "checks");
@@ -27,8 +26,7 @@ static void print_json(const GArray *findings, const char *backend)
 		json_end_object(json);
 	}
 	json_end_array(json);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }
 
 /* Not a table: advice must not be cut at the terminal's edge. */

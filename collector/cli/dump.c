@@ -66,7 +66,6 @@ static int answer(struct reading *reading, void *context)
 	int got;
 
 	trace_select(trace, choose_types(options->names, &types));
-	trace->progress = NULL;
 	if (!reading->follow)
 		pager_start();
 	while ((got = trace_next(trace, &ev)) > 0 && !ferror_unlocked(stdout)) {
@@ -77,6 +76,8 @@ static int answer(struct reading *reading, void *context)
 		}
 	}
 	dump_destroy(dump);
+	if (!got && !found)
+		got = reading_check_choice(reading, THREAD_NAMED);
 	if (!got && !found && options->names)
 		remark("no event matches; 'wakeline info --json' lists the kinds in the trace");
 	return MIN(got, 0);

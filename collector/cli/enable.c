@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* enable, and its opposite. */
 #include "capture/session.h"
-#include "cli/verb.h"
+#include "cli/session_verb.h"
+#include "base/progress.h"
 
 static int run_change(const struct verb *verb, int argc, char **argv)
 {
@@ -19,6 +20,7 @@ static int run_change(const struct verb *verb, int argc, char **argv)
 	if (argc == 1 + (name ? 1 + !strchr(argv[1], '=') : 0))
 		return fail(-EUSAGE, "say what to %s: -e GROUP, -F GLOB or --probe NAME",
 			    verb->name);
+	progress_begin(WAITING_FOR_SESSION);
 	return session_call(name ? name : DEFAULT_SESSION, action, argv, -1, &reply);
 }
 

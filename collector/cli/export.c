@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/export/export.h"
 
-#include <signal.h>
 #include <sys/stat.h>
 
-#include "base/new_file.h"
 #include "base/units.h"
 #include "cli/reading_calls.h"
 #include "output/json.h"
 #include "output/terminal.h"
+#include "base/progress.h"
+#include "cli/reading_output.h"
 
 struct export_request {
 	const struct export_format *format;
@@ -28,9 +28,11 @@ static int fail_listing_formats(const char *problem)
 static int option_format(void *member, const char *value)
 {
 	g_autofree char *problem = g_strdup_printf("'%s' is not a format", value);
+	g_autofree char *extension = g_strdup_printf("|%s|", value);
 
 	for_each_registered(export_formats, format) {
-		if (!strcmp((*format)->name, value)) {
+		if (!g_ascii_strcasecmp((*format)->name, value) ||
+		    strstr((*format)->extensions, extension)) {
 			*(const struct export_format **)member = *format;
 			return 0;
 		}
@@ -113,42 +115,6 @@ static int check_request(const struct export_request *request)
 	return 0;
 }
 
-static int check_not_an_input(const struct reading *reading, const char *output)
-{
-	struct stat target, input;
-
-	if (lstat(output, &target))
-		return 0;
-	for (guint i = 0; i < reading->inputs->len; i++)
-		if (!stat(reading->inputs->pdata[i], &input) && input.st_dev == target.st_dev &&
-		    input.st_ino == target.st_ino)
-			return fail(-EUSAGE, "%s is the trace itself; name another file with -o",
-				    output);
-	return 0;
-}
-
-static const char *volatile unfinished_file;
-
-static void remove_unfinished(int number)
-{
-	if (unfinished_file)
-		unlink(unfinished_file);
-	signal(number, SIG_DFL);
-	raise(number);
-}
-
-static void clean_up_on_signals(const char *path)
-{
-	static const int fatal[] = { SIGINT, SIGTERM, SIGHUP };
-
-	unfinished_file = path;
-	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
-		if (signal(fatal[i], remove_unfinished) == SIG_IGN)
-			signal(fatal[i], SIG_IGN);
-	/* Going over a size limit is then an error like a full disk. */
-	signal(SIGXFSZ, SIG_IGN);
-}
-
 /* A stream forgets why it failed, and errno is long overwritten by the time anyone asks. */
 struct output {
 	int fd;
@@ -189,13 +155,10 @@ static int write_to(struct reading *reading, const struct export_request *reques
 		return fail_errno("cannot write %s", request->output);
 	err = export_run(request->format, &job);
 	fclose(job.out);
-	terminal_progress(1);
 	if (output.error)
 		return fail(-output.error, "cannot write %s: %s", request->output,
 			    strerror(output.error));
-	if (!err && reading->window.from && reading->trace->end < reading->window.from)
-		return fail(-ERANGE, "--time starts after the trace's end");
-	return err ? err : reading_check_chosen(reading);
+	return err ?: reading_check_choice(reading, THREAD_TRACED);
 }
 
 static void tell_result(const struct reading *reading, const struct export_request *request)
@@ -210,14 +173,12 @@ static void tell_result(const struct reading *reading, const struct export_reque
 		       request->format->hint);
 		return;
 	}
-	json = json_create(stdout);
-	json_begin_object(json, NULL);
+	json = json_begin_answer();
 	json_put_string(json, "output", request->output);
 	json_put_string(json, "format", request->format->name);
 	json_put_uint(json, "file_bytes", status.st_size);
 	json_put_uint(json, "lost", reading->trace->lost);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }
 
 static int answer(struct reading *reading, void *context)
@@ -230,21 +191,24 @@ static int answer(struct reading *reading, void *context)
 	request->output = request->output ?: "-";
 	request->format = request->format ?: format_by_extension(request->output);
 	if (!request->format)
-		return fail_listing_formats("--format is missing");
-	err = check_request(request) ?: check_not_an_input(reading, request->output);
+		return fail_listing_formats(strcmp(request->output, "-") != 0 ?
+						    "the file's extension names no --format" :
+						    "--format is missing");
+	err = check_request(request) ?: reading_refuse_input(reading, request->output);
 	if (err)
 		return err;
-	if (!strcmp(request->output, "-") && !(request->format->traits & EXPORT_BINARY))
+	progress_next("exporting");
+	if (!strcmp(request->output, "-") && !(request->format->traits & EXPORT_BINARY)) {
+		terminal_make_way();
 		return write_to(reading, request, STDOUT_FILENO, NULL);
+	}
 
-	err = new_file_open(&file, request->output);
+	err = reading_output_open(&file, request->output);
 	if (err)
 		return err;
 	is_file = file.temporary;
-	clean_up_on_signals(file.temporary);
 	err = write_to(reading, request, file.fd, file.temporary);
-	unfinished_file = NULL;
-	err = new_file_close(&file, err);
+	err = reading_output_close(&file, err);
 	if (!err && is_file)
 		tell_result(reading, request);
 	return err;

@@ -2,7 +2,6 @@
 #include <fnmatch.h>
 
 #include "cli/reading_calls.h"
-#include "cli/reading_states.h"
 #include "output/calls_json.h"
 #include "output/calls_text.h"
 #include "output/plot.h"
@@ -124,9 +123,8 @@ struct answer {
 static void print_json(const struct funcs_options *options, const struct answer *answer,
 		       const struct trace *trace)
 {
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	json_put_bool(json, "cpu_known", answer->cpu_known);
 	json_put_uint(json, "lost", trace->lost);
 	functions_json(json, answer->functions, 0);
@@ -134,8 +132,7 @@ static void print_json(const struct funcs_options *options, const struct answer 
 		branches_json(json, answer->branches, 0);
 	if (options->histogram)
 		json_put_histogram(json, "histogram", &answer->durations);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }
 
 static void print_text(const struct funcs_options *options, const struct answer *answer)
@@ -161,10 +158,10 @@ static int show(const struct reading *reading, const struct funcs_options *optio
 	g_autoptr(GPtrArray) functions = call_stats_functions(stats, options->order);
 	g_autoptr(GPtrArray) branches = NULL;
 	struct answer answer = { .functions = functions };
-	bool whole = !reading->window.from && reading->window.to == UINT64_MAX;
 	int err;
 
-	if (!functions->len && !trace_group_events(reading->trace, CALL_GROUPS) && whole)
+	if (!functions->len && !trace_group_events(reading->trace, CALL_GROUPS) &&
+	    !reading_has_window(reading))
 		return fail_no_calls(reading->trace);
 	for (guint i = 0; i < functions->len; i++) {
 		const struct call_totals *totals = functions->pdata[i];
@@ -189,6 +186,7 @@ static int show(const struct reading *reading, const struct funcs_options *optio
 		print_text(options, &answer);
 	histogram_release(&answer.durations);
 	fflush(stdout);
+	pager_stop();
 	if (!functions->len)
 		remark("note: no call was recorded in the chosen threads and time");
 	else if (!answer.cpu_known)
@@ -211,7 +209,7 @@ static int answer(struct reading *reading, void *data)
 	else if (options->depth && !options->tree)
 		err = fail(-EUSAGE, "--depth needs --tree");
 	else
-		err = reading_load(reading, timeline) ?: reading_check_chosen(reading);
+		err = timeline_load(timeline) ?: reading_check_choice(reading, THREAD_TRACED);
 	if (!err)
 		err = show(reading, options, calls, stats);
 	call_stats_destroy(stats);

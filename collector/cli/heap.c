@@ -41,12 +41,10 @@ static int check(const struct reading *reading, const struct heap_report *report
 
 static void print_json(const struct heap_report *report)
 {
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	heap_report_json(json, report, 0);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }
 
 static int answer(struct reading *reading, void *options)
@@ -54,7 +52,7 @@ static int answer(struct reading *reading, void *options)
 	const struct window *window = &reading->window;
 	const struct heap_options wanted = {
 		.since = window->from < window->to ? window->from : 0,
-		.wants = reading->pids || reading->tids ? wants : NULL,
+		.wants = reading_has_ids(reading) ? wants : NULL,
 		.context = reading,
 	};
 	struct heap_report *report = options;
@@ -66,8 +64,8 @@ static int answer(struct reading *reading, void *options)
 	report->since = wanted.since;
 	report->end = reading->trace->end;
 	report->sites = heap_report_sites(report->heap, wanted.since);
-	if (!err)
-		err = check(reading, report);
+	err = err ?: reading_check_choice(reading, THREAD_TRACED);
+	err = err ?: check(reading, report);
 	if (!err && reading->json) {
 		print_json(report);
 	} else if (!err) {

@@ -1,23 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/html_report.h"
 
-#include <sys/stat.h>
-
-#include "base/new_file.h"
 #include "base/units.h"
 #include "cli/view.h"
 #include "viewer/html_report.h"
-
-static int refuse_input(const struct reading *reading, const char *path)
-{
-	struct stat output, input;
-
-	for (guint i = 0; i < reading->inputs->len && !stat(path, &output); i++)
-		if (!stat(reading->inputs->pdata[i], &input) && input.st_dev == output.st_dev &&
-		    input.st_ino == output.st_ino)
-			return fail(-EUSAGE, "%s is the trace; give --html another name", path);
-	return 0;
-}
+#include "cli/reading_output.h"
 
 static int write_page(const struct new_file *file, const GString *page)
 {
@@ -36,14 +23,14 @@ int html_report_write(const struct reading *reading, const char *path)
 	struct viewer_source source = view_source(reading);
 	g_autoptr(GString) page = g_string_new(NULL);
 	struct new_file file;
-	int err = refuse_input(reading, path) ?: new_file_open(&file, path);
+	int err = reading_refuse_input(reading, path) ?: reading_output_open(&file, path);
 
 	if (err)
 		return err;
 	err = html_report_create(reading->trace, &source, page);
-	if (!err)
-		err = write_page(&file, page);
-	err = new_file_close(&file, err);
+	err = err ?: reading_check_choice(reading, THREAD_TRACED);
+	err = err ?: write_page(&file, page);
+	err = reading_output_close(&file, err);
 	if (!err)
 		remark("wrote %s: %s", path, SIZE(page->len));
 	return err;

@@ -33,7 +33,7 @@ static u64 size_of_inputs(const struct reading *reading)
 static int answer(struct reading *reading, void *context)
 {
 	const struct info_options *options = context;
-	bool filters = reading->pids || reading->tids;
+	bool filters = reading_has_ids(reading);
 	struct trace *trace = reading->trace;
 	const struct event *ev;
 	int got;
@@ -41,9 +41,10 @@ static int answer(struct reading *reading, void *context)
 	while ((got = trace_next(trace, &ev)) > 0)
 		if (filters && event_counts(ev) && !reading_wants_event(reading, ev))
 			trace->events[ev->type]--;
+	got = got ?: reading_check_choice(reading, THREAD_NAMED);
 	if (got)
 		return got;
-	terminal_progress(1);
+	terminal_make_way();
 	if (reading->json)
 		info_print_json(trace, size_of_inputs(reading));
 	else if (options->processes)
@@ -63,6 +64,7 @@ static int run(const struct verb *verb, int argc, char **argv)
 static const struct verb info_verb = {
 	.name = "info",
 	.section = VERB_FILES,
+	.comes_first = true,
 	.summary = "say what a trace holds, and what was lost",
 	.examples = "  wakeline info\n"
 		    "  wakeline info -i client.data -i server.data\n",

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/io.h"
 
-#include "cli/reading_calls.h"
+#include "cli/reading.h"
 #include "output/terminal.h"
 
 #define IO_GROUPS (WL_GROUP_BIT(BLOCK) | WL_GROUP_BIT(NET) | WL_GROUP_BIT(SYSCALL))
@@ -16,14 +16,14 @@ static int answer(struct reading *reading, void *context)
 	struct timeline *timeline = timeline_create(reading->trace, 0);
 	struct disk_stats *disks = disk_stats_create(timeline, reading_filter(reading));
 	struct transfer_stats *transfers = transfer_stats_create(timeline, reading_filter(reading));
-	int err = timeline_load(timeline) ?: reading_require(reading, IO_GROUPS);
+	int err = timeline_load(timeline) ?: reading_check_choice(reading, THREAD_NAMED);
 	struct io_view *view = context;
 
+	err = err ?: reading_require(reading, IO_GROUPS);
 	view->catalog = timeline->catalog;
 	view->disks = disks;
 	view->transfers = transfers;
 	view->length = timeline->end - timeline->start;
-	terminal_progress(1);
 	if (!err && reading->json) {
 		io_print_json(view);
 	} else if (!err) {

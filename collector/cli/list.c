@@ -3,6 +3,7 @@
 #include "cli/verb.h"
 #include "output/offers.h"
 #include "output/terminal.h"
+#include "base/progress.h"
 
 struct list_options {
 	GArray *pids;
@@ -79,6 +80,7 @@ static int list(const struct list_options *options, char **arguments)
 
 	if ((!options->pids && !*arguments) || g_strv_length(arguments) > (options->pids ? 1 : 2))
 		return fail(-EUSAGE, "expected BINARY [GLOB], or -p PID [GLOB]");
+	progress_begin("reading symbols");
 	err = options->pids ? open_loaded(options->pids, images) :
 			      open_binary(*arguments++, images);
 	if (err)

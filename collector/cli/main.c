@@ -1,11 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "base/suggestion.h"
 #include "cli/verb.h"
 #include "output/terminal.h"
+#include "base/progress.h"
 
 #define EXIT_USAGE 2
+
+static void print_verbs(FILE *out, enum verb_section section, bool first)
+{
+	for_each_registered(verbs, verb)
+		if ((*verb)->section == section && (*verb)->comes_first == first)
+			fprintf(out, "  %-10s %s\n", (*verb)->name, (*verb)->summary);
+}
 
 static void print_overview(FILE *out)
 {
@@ -19,9 +27,8 @@ static void print_overview(FILE *out)
 	fputs("Usage: wakeline VERB [OPTIONS]\n\nFinds out why something took so long.\n", out);
 	for (enum verb_section section = 0; section < NR_VERB_SECTIONS; section++) {
 		fprintf(out, "\n%s:\n", titles[section]);
-		for_each_registered(verbs, verb)
-			if ((*verb)->section == section)
-				fprintf(out, "  %-10s %s\n", (*verb)->name, (*verb)->summary);
+		print_verbs(out, section, true);
+		print_verbs(out, section, false);
 	}
 	fputs("\nExamples:\n"
 	      "  sudo wakeline record -- make -j8 && wakeline report\n"
@@ -31,37 +38,58 @@ static void print_overview(FILE *out)
 	      out);
 }
 
+static const char *verb_meant(const char *word)
+{
+	/* What other tools call them. */
+	static const char *const synonyms[][2] = {
+		{ "critical-path", "path" }, { "flamegraph", "export" }, { "functions", "funcs" },
+		{ "import", "convert" },     { "leaks", "heap" },	 { "ls", "list" },
+		{ "merge", "convert" },	     { "run", "record" },	 { "script", "dump" },
+		{ "stat", "status" },	     { "top", "threads" },	 { "trace", "record" },
+	};
+	struct suggestion suggestion = { word };
+
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++)
+		if (!strcmp(word, synonyms[i][0]))
+			return synonyms[i][1];
+	for_each_registered(verbs, verb)
+		suggestion_consider(&suggestion, (*verb)->name);
+	return suggestion.meant;
+}
+
 static int run_verb(int argc, char **argv)
 {
-	const char *nearest = NULL;
-	size_t least = 3;
+	const char *meant;
 
 	for_each_registered(verbs, verb) {
-		size_t distance = text_distance(argv[0], (*verb)->name);
+		int result;
 
-		if (!strcmp(argv[0], (*verb)->name)) {
-			int result = (*verb)->run(*verb, argc, argv);
-
-			if (result == -EUSAGE)
-				set_failure("%s (see 'wakeline %s --help')", failure(), argv[0]);
-			return result == -EHELPED ? 0 : result;
-		}
-		if (distance < least) {
-			least = distance;
-			nearest = (*verb)->name;
-		}
+		if (strcmp(argv[0], (*verb)->name) != 0)
+			continue;
+		result = (*verb)->run(*verb, argc, argv);
+		if (result == -EUSAGE)
+			set_failure("%s (see 'wakeline %s --help')", failure(), (*verb)->name);
+		return result == -EHELPED ? 0 : result;
 	}
-	if (nearest)
-		return fail(-EUSAGE, "'%s' is not a verb; did you mean '%s'?", argv[0], nearest);
+	if (argv[0][0] == '-')
+		return fail(-EUSAGE, "a verb comes before %s; 'wakeline --help' lists them",
+			    argv[0]);
+	meant = verb_meant(argv[0]);
+	if (meant)
+		return fail(-EUSAGE, "'%s' is not a verb; did you mean '%s'?", argv[0], meant);
 	return fail(-EUSAGE, "'%s' is not a verb; 'wakeline --help' lists them", argv[0]);
+}
+
+static bool asks_for_help(const char *word)
+{
+	return g_strv_contains((const char *[]){ "help", "--help", "-h", NULL }, word);
 }
 
 static int run(int argc, char **argv)
 {
-	bool help = argc > 1 &&
-		    g_strv_contains((const char *[]){ "help", "--help", "-h", NULL }, argv[1]);
+	bool help = argc > 1 && asks_for_help(argv[1]);
 
-	if (help && argc > 2)
+	if (help && argc > 2 && !asks_for_help(argv[2]))
 		return run_verb(2, (char *[]){ argv[2], "--help", NULL });
 	if (help || argc < 2) {
 		print_overview(help ? stdout : stderr);
@@ -78,10 +106,10 @@ int main(int argc, char **argv)
 {
 	int result = run(argc, argv);
 
+	progress_end();
 	if ((fflush(stdout) || ferror(stdout)) && !result)
 		result = fail_errno("cannot write the output");
 	pager_stop();
-	terminal_progress(1);
 	if (result >= 0)
 		return result;
 	remark("wakeline: %s", *failure() ? failure() : strerror(-result));

@@ -33,7 +33,7 @@ static const struct option_spec specs[] = {
 	OPTION(0, "segments", NULL, option_flag, struct path_options, segments,
 	       "list every segment in time order"),
 	OPTION('n', "top", "N", option_count, struct path_options, lines,
-	       "about this many lines in the summary (default 12)"),
+	       "about this many lines in the summary (default 12; 0 for all)"),
 	{},
 };
 
@@ -61,6 +61,11 @@ static bool wants_leader(const void *context, const struct thread *thread)
 	return thread->tid == thread->process->pid && wants(context, thread);
 }
 
+static unsigned int summary_lines(const struct path_options *options)
+{
+	return MIN(options->lines ?: UINT16_MAX, UINT16_MAX);
+}
+
 static int show_path(const struct question *question, struct path_query *query, const char *title)
 {
 	const struct path_options *options = question->options;
@@ -72,19 +77,17 @@ static int show_path(const struct question *question, struct path_query *query, 
 
 	query->wakeups_only = options->wakeups_only;
 	path_summary_add(summary, query);
-	path_summary_finish(summary, MIN(options->lines, UINT16_MAX));
+	path_summary_finish(summary, summary_lines(options));
 	if (question->reading->json || options->segments)
 		path = path_create(question->paths, query);
 	err = spool_error(question->timeline->spool) ?: path ? spool_error(path->spool) : 0;
 	if (!err && question->reading->json) {
-		json = json_create(stdout);
-		json_begin_object(json, NULL);
+		json = json_begin_answer();
 		json_put_string(json, "function", options->function);
 		json_put_uint(json, "lost", question->timeline->trace->lost);
 		path_summary_json(json, summary, 0);
 		path_json(json, question->paths, path, 0);
-		json_end_object(json);
-		json_destroy(json);
+		json_end_answer(json);
 	} else if (!err) {
 		pager_start();
 		print_heading("%s  %s   %s", label, title, DURATION(summary->ns));
@@ -110,7 +113,7 @@ static const struct thread *choose_thread(const struct question *question)
 	thread = reading->pids && !reading->tids ? paths_longest_thread(question->paths, &leaders) :
 						   NULL;
 	thread = thread ?: paths_longest_thread(question->paths, &any);
-	if (thread && !reading->pids && !reading->tids)
+	if (thread && !reading_has_ids(reading))
 		remark("note: no command was recorded, so this is the longest-lived thread; %s",
 		       "-t TID chooses another");
 	return thread;
@@ -136,7 +139,7 @@ static int answer_for_thread(const struct question *question)
 	if (query.from >= query.to)
 		return fail(-ERANGE, "%s/%u did not live during the chosen time", thread->comm,
 			    thread->tid);
-	if (window->from || window->to != UINT64_MAX)
+	if (reading_has_window(question->reading))
 		title = g_strdup_printf("from %s to %s", DURATION(query.from), DURATION(query.to));
 	else
 		title = path_thread_title(thread);
@@ -151,15 +154,13 @@ static int answer_for_all_calls(const struct question *question, const struct ca
 
 	if (!result)
 		return fail_no_such_call(question->calls, query->name);
-	path_summary_finish(result->all.summary, MIN(question->options->lines, UINT16_MAX));
+	path_summary_finish(result->all.summary, summary_lines(question->options));
 	if (question->reading->json) {
-		json = json_create(stdout);
-		json_begin_object(json, NULL);
+		json = json_begin_answer();
 		json_put_string(json, "function", query->name);
 		json_put_uint(json, "lost", question->timeline->trace->lost);
 		call_paths_json(json, result);
-		json_end_object(json);
-		json_destroy(json);
+		json_end_answer(json);
 	} else {
 		pager_start();
 		print_heading("%s, all %s calls   %s", query->name, COUNT(result->all.calls),
@@ -183,6 +184,8 @@ static int answer_for_function(const struct question *question)
 	struct stored_call call;
 	u64 count;
 
+	if (!calls_tree(question->calls)->nodes->len && !reading_has_window(question->reading))
+		return fail_no_calls(question->reading->trace);
 	if (options->all)
 		return answer_for_all_calls(question, &query);
 	if (options->call == CALL_UNSET)
@@ -229,6 +232,18 @@ static int check_options(const struct reading *reading, const struct path_option
 	return 0;
 }
 
+static int check_host(struct catalog *catalog, const char *name)
+{
+	g_autoptr(GString) known = g_string_new(NULL);
+
+	for (u32 host = 0; name && host < catalog->nr_hosts; host++) {
+		if (!strcmp(name, host_label(catalog, host)))
+			return 0;
+		g_string_append_printf(known, "%s%s", host ? ", " : "", host_label(catalog, host));
+	}
+	return name ? fail(-ENOENT, "--host: the trace has no '%s', only %s", name, known->str) : 0;
+}
+
 static int answer(struct reading *reading, void *data)
 {
 	struct question question = { .reading = reading, .options = data };
@@ -247,6 +262,7 @@ static int answer(struct reading *reading, void *data)
 		timeline_listen(question.timeline, &lookahead);
 	}
 	err = reading_load(reading, question.timeline);
+	err = err ?: check_host(reading->trace->catalog, question.options->host);
 	if (!err)
 		err = question.options->function ? answer_for_function(&question) :
 						   answer_for_thread(&question);

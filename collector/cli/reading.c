@@ -9,6 +9,7 @@
 #include "trace/follow.h"
 #include "trace/merge.h"
 #include "trace/schema.h"
+#include "base/progress.h"
 
 static int option_window(void *member, const char *value)
 {
@@ -17,7 +18,8 @@ static int option_window(void *member, const char *value)
 	int err = 0;
 
 	if (g_strv_length(ends) != 2)
-		return fail(-EUSAGE, "'%s' is not FROM,TO such as 1s,1.5s or 2s,", value);
+		return fail(-EUSAGE, "'%s' is not FROM,TO such as '1s,1.5s', or '2s,' for the rest",
+			    value);
 	if (*g_strstrip(ends[0]))
 		err = parse_duration(ends[0], &window->from);
 	if (!err && *g_strstrip(ends[1]))
@@ -65,6 +67,14 @@ static int open_inputs(const struct reading *reading, struct stream **stream)
 			  stream);
 }
 
+static void follow_progress(double done)
+{
+	if (done < 1)
+		progress_set(done);
+	else
+		progress_next("finishing");
+}
+
 int reading_open(const struct reading *reading, struct trace **trace)
 {
 	struct stream *stream;
@@ -73,7 +83,7 @@ int reading_open(const struct reading *reading, struct trace **trace)
 	if (err)
 		return err;
 	*trace = trace_create(stream);
-	(*trace)->progress = terminal_progress;
+	(*trace)->progress = follow_progress;
 	trace_set_window(*trace, reading->window.from, reading->window.to);
 	namer_attach(reading->namer, (*trace)->catalog);
 	return 0;
@@ -81,8 +91,10 @@ int reading_open(const struct reading *reading, struct trace **trace)
 
 static void tell_caveats(const struct trace *trace)
 {
-	terminal_progress(1);
+	progress_end();
 	fflush(stdout);
+	/* A pager would paint over them. */
+	pager_stop();
 	for (guint i = 0; i < trace->catalog->notes->len; i++)
 		remark("note: %s", (char *)trace->catalog->notes->pdata[i]);
 	if (trace->lost)
@@ -109,9 +121,14 @@ static int choose_input(struct reading *reading)
 
 static int start(struct reading *reading)
 {
-	return choose_input(reading)							      ?:
-		       namer_create(reading->symbol_files, reading->sysroot, &reading->namer) ?:
-		       reading_open(reading, &reading->trace);
+	int err = choose_input(reading);
+
+	if (err)
+		return err;
+	if (!reading->follow)
+		progress_begin(reading->inputs->len > 1 ? "merging" : "reading");
+	err = namer_create(reading->symbol_files, reading->sysroot, &reading->namer);
+	return err ?: reading_open(reading, &reading->trace);
 }
 
 static int run(const struct verb *verb, int argc, char **argv, struct option_group own, bool live,
@@ -155,45 +172,15 @@ int reading_run_live(const struct verb *verb, int argc, char **argv,
 		   answer);
 }
 
-static bool listed(const GArray *ids, u32 id)
-{
-	for (guint i = 0; ids && i < ids->len; i++)
-		if (g_array_index(ids, u32, i) == id)
-			return true;
-	return false;
-}
-
-bool reading_wants(const struct reading *reading, const struct thread *thread)
-{
-	return (!reading->pids && !reading->tids) || listed(reading->pids, thread->process->pid) ||
-	       listed(reading->tids, thread->tid) || listed(reading->tids, thread->first_tid);
-}
-
-bool reading_wants_event(const struct reading *reading, const struct event *ev)
-{
-	return reading_wants(reading, ev->thread) || (ev->peer && reading_wants(reading, ev->peer));
-}
-
-static bool copy_wants(const void *reading, const struct event *ev)
-{
-	return reading_wants_event(reading, ev);
-}
-
-struct copy_filter reading_copy_filter(const struct reading *reading)
-{
-	return (struct copy_filter){ copy_wants, reading };
-}
-
 int reading_lacks(const struct reading *reading, u32 groups, const char *what, const char *advice)
 {
 	const char *backend = catalog_property(reading->trace->catalog, 0, "backend");
-	bool is_cut = reading->window.from || reading->window.to != UINT64_MAX;
 
 	/* Advice on how to record would mislead: they may well have been recorded. */
 	if (!trace_is_complete(reading->trace) && !trace_group_events(reading->trace, ~0U))
 		return fail(-ENODATA, "the trace is cut off or damaged before its first event");
 	return fail(-ENODATA, "the trace has no %s%s %s", what,
-		    is_cut ? " in that span; widen --time, or" : ";",
+		    reading_has_window(reading) ? " in that span; widen --time, or" : ";",
 		    import_advice(backend, groups) ?: advice);
 }
 

@@ -6,6 +6,7 @@
 #include "cli/verb.h"
 #include "trace/copy.h"
 #include "trace/trace.h"
+#include "analysis/thread_filter.h"
 
 #define DEFAULT_TRACE "wakeline.data"
 
@@ -46,17 +47,31 @@ int reading_run_live(const struct verb *verb, int argc, char **argv,
 /* Opens the inputs again, for another pass. The caller destroys the trace. */
 int reading_open(const struct reading *reading, struct trace **trace);
 
-/* Whether -p and -t let this thread through. */
-bool reading_wants(const struct reading *reading, const struct thread *thread);
-
-/* Whether they let through the event's thread or its peer. */
-bool reading_wants_event(const struct reading *reading, const struct event *ev);
-struct copy_filter reading_copy_filter(const struct reading *reading);
-
 /* Fails: the trace has no `what`. An imported trace gets its own tracer's advice. */
 int reading_lacks(const struct reading *reading, u32 groups, const char *what, const char *advice);
 
 /* After reading: fails, saying what to record, if no event of these groups was seen. */
 int reading_require(const struct reading *reading, u32 groups);
+
+/* reading_choice.c */
+
+bool reading_has_ids(const struct reading *reading); /* -p or -t */
+bool reading_has_window(const struct reading *reading); /* --time */
+
+/* Whether -p and -t let this thread through; the event's thread or its peer. */
+bool reading_wants(const struct reading *reading, const struct thread *thread);
+bool reading_wants_event(const struct reading *reading, const struct event *ev);
+struct thread_filter reading_filter(const struct reading *reading);
+struct copy_filter reading_copy_filter(const struct reading *reading);
+
+enum thread_need {
+	THREAD_NAMED, /* a bystander will do */
+	THREAD_TRACED,
+};
+
+/* After reading: these fail if --time lies beyond the trace; the second if no id matches, too. */
+int reading_check_window(const struct reading *reading);
+int reading_check_choice(const struct reading *reading, enum thread_need need);
+int fail_no_such_thread(const struct reading *reading);
 
 #endif

@@ -2,43 +2,7 @@
 #include "cli/reading_calls.h"
 
 #include "base/text.h"
-#include "cli/reading_states.h"
 #include "import/advice.h"
-
-static bool wants(const void *reading, const struct thread *thread)
-{
-	return reading_wants(reading, thread);
-}
-
-struct thread_filter reading_filter(const struct reading *reading)
-{
-	return (struct thread_filter){ reading->pids || reading->tids ? wants : NULL, reading };
-}
-
-int reading_check_chosen(const struct reading *reading)
-{
-	const GPtrArray *threads = reading->trace->catalog->threads;
-
-	for (guint i = 0; i < threads->len; i++)
-		if (thread_is_traced(threads->pdata[i]) &&
-		    reading_wants(reading, threads->pdata[i]))
-			return 0;
-	return reading->pids || reading->tids ? fail_no_such_thread(reading) : 0;
-}
-
-int option_choice(void *member, const char *value, const char *const *names, int count)
-{
-	g_autoptr(GString) known = g_string_new(NULL);
-
-	for (int i = 0; i < count; i++) {
-		if (!strcmp(names[i], value)) {
-			*(int *)member = i;
-			return 0;
-		}
-		g_string_append_printf(known, "%s%s", i ? ", " : "", names[i]);
-	}
-	return fail(-EUSAGE, "'%s' is not one of %s", value, known->str);
-}
 
 int fail_no_calls(const struct trace *trace)
 {

@@ -12,7 +12,4 @@ int reading_load(const struct reading *reading, struct timeline *timeline);
 /* After loading: fails, saying what to record, if no thread's state is known. */
 int reading_require_scheduling(const struct reading *reading, const struct timeline *timeline);
 
-/* For -p and -t that match no traced thread. */
-int fail_no_such_thread(const struct reading *reading);
-
 #endif

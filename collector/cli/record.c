@@ -1,6 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/recording.h"
 #include "cli/verb.h"
+#include "base/progress.h"
+
+static int record(struct recording *recording, char **command)
+{
+	int result;
+
+	progress_begin("attaching");
+	result = recording_start(recording, command, NULL);
+	progress_end();
+	if (result)
+		return MIN(result, 0);
+	/* A command has the terminal to itself. */
+	if (!*command)
+		progress_begin("recording (Ctrl-C ends it)");
+	result = recording_run(recording);
+	progress_end();
+	return result;
+}
 
 static int run_record(const struct verb *verb, int argc, char **argv)
 {
@@ -8,8 +26,8 @@ static int run_record(const struct verb *verb, int argc, char **argv)
 	int result = verb_parse(verb, recording_options(recording), argc, argv);
 
 	if (result > 0) {
-		result = recording_start(recording, argv + result, NULL);
-		result = result ? MIN(result, 0) : recording_run(recording);
+		result = record(recording, argv + result);
+		progress_begin("detaching");
 	}
 	recording_destroy(recording);
 	return result;
@@ -18,6 +36,7 @@ static int run_record(const struct verb *verb, int argc, char **argv)
 static const struct verb record_verb = {
 	.name = "record",
 	.section = VERB_RECORDING,
+	.comes_first = true,
 	.summary = "record a command, running processes or the whole machine",
 	.arguments = "[-- COMMAND...]",
 	.takes_command = true,

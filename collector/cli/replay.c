@@ -3,7 +3,7 @@
 
 #include "base/dynlib.h"
 #include "cli/replay_commands.h"
-#include "output/terminal.h"
+#include "base/progress.h"
 
 #define PROMPT "(replay) "
 
@@ -97,28 +97,34 @@ static const struct thread *choose_threads(const struct reading *reading, struct
 	return first;
 }
 
+static int play(const struct reading *reading, struct replay *replay)
+{
+	const struct thread *first = choose_threads(reading, replay);
+	struct replayer replayer;
+	int err = 0;
+
+	if (!first)
+		return fail(-ENODATA,
+			    "there is no thread to replay; 'wakeline threads' lists them");
+	replay_rewind(replay, first);
+	replayer_init(&replayer, reading, replay);
+	if (isatty(STDIN_FILENO))
+		converse(&replayer);
+	else
+		err = run_script(&replayer);
+	replayer_release(&replayer);
+	return err;
+}
+
 static int answer(struct reading *reading, void *options)
 {
-	const struct thread *first;
-	struct replayer replayer;
 	struct replay *replay;
 	int err = replay_create(reading->trace, &replay);
 
 	if (err)
 		return err;
-	terminal_progress(1);
-	first = choose_threads(reading, replay);
-	if (first) {
-		replay_rewind(replay, first);
-		replayer_init(&replayer, reading, replay);
-		if (isatty(STDIN_FILENO))
-			converse(&replayer);
-		else
-			err = run_script(&replayer);
-		replayer_release(&replayer);
-	} else {
-		err = fail(-ENODATA, "there is no thread to replay; 'wakeline threads' lists them");
-	}
+	progress_end();
+	err = reading_check_choice(reading, THREAD_TRACED) ?: play(reading, replay);
 	replay_destroy(replay);
 	return err;
 }

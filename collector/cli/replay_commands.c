@@ -7,6 +7,7 @@
 #include "output/heap_report.h"
 #include "output/replay_text.h"
 #include "output/terminal.h"
+#include "base/progress.h"
 
 #define HEAP_STACKS 5
 #define HEAP_FRAMES 6
@@ -251,8 +252,9 @@ static int run_heap(struct replayer *replayer, const struct command *command, co
 	report.end = replayer->replay->at.time;
 	trace_set_window(trace, 0, report.end);
 	report.heap = heap_create(trace, NULL);
+	progress_begin("reading");
 	err = heap_load(report.heap);
-	terminal_progress(1);
+	progress_end();
 	if (!err && trace->origin != replayer->reading->trace->origin)
 		err = fail(-ESTALE, "the file is now another recording; run replay again");
 	report.sites = heap_report_sites(report.heap, 0);

@@ -96,6 +96,17 @@ static void print_heap(struct heap_report heap)
 	putchar('\n');
 }
 
+static void print_next_steps(const struct findings *findings)
+{
+	const char *function = findings->slow.function;
+	g_autofree char *quoted = function ? g_shell_quote(function) : NULL;
+	g_autofree char *path = function ? g_strdup_printf("path --func %s --all, ", quoted) :
+					   g_strdup(findings->path ? "path --segments, " : "");
+
+	print_line("Next: wakeline %sthreads, %s%ssyscalls, io, cpus or view", path,
+		   findings->functions->len ? "funcs, " : "", findings->heap.sites ? "heap, " : "");
+}
+
 static void print_text(const struct findings *findings)
 {
 	const struct timeline *timeline = findings->from->timeline;
@@ -119,17 +130,14 @@ static void print_text(const struct findings *findings)
 	}
 	if (findings->heap.sites)
 		print_heap(findings->heap);
-	printf("Next: wakeline path%s, threads, %s%ssyscalls, io, cpus or view\n",
-	       findings->slow.function ? " --func NAME --all" : " --segments",
-	       findings->functions->len ? "funcs, " : "", findings->heap.sites ? "heap, " : "");
+	print_next_steps(findings);
 }
 
 static void print_json(const struct findings *findings)
 {
 	const struct timeline *timeline = findings->from->timeline;
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	json_put_uint(json, "duration_ns", timeline->end - timeline->start);
 	json_put_uint(json, "events", count_events(timeline->trace));
 	json_put_uint(json, "lost", timeline->trace->lost);
@@ -152,8 +160,7 @@ static void print_json(const struct findings *findings)
 		heap_report_json(json, &findings->heap, 0);
 		json_end_object(json);
 	}
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }
 
 static int show(const struct reading *reading, const struct analyses *from)
@@ -175,7 +182,7 @@ static int show(const struct reading *reading, const struct analyses *from)
 	}
 	if (from->heap && trace_group_events(reading->trace, WL_GROUP_BIT(HEAP)))
 		findings.heap.sites = heap_report_sites(from->heap, 0);
-	if (!findings.threads->len && (reading->pids || reading->tids))
+	if (!findings.threads->len && reading_has_ids(reading))
 		err = fail_no_such_thread(reading);
 	else
 		err = spool_error(from->timeline->spool);
@@ -238,6 +245,7 @@ static int run(const struct verb *verb, int argc, char **argv)
 static const struct verb report_verb = {
 	.name = "report",
 	.section = VERB_ANSWERS,
+	.comes_first = true,
 	.summary = "the summary to read first: what was slow, and why",
 	.examples = "  wakeline report\n"
 		    "  wakeline report --html report.html\n",

@@ -6,6 +6,7 @@
 #include "capture/command.h"
 #include "capture/session.h"
 #include "cli/session_verb.h"
+#include "base/progress.h"
 
 /* From here on nothing may hold the caller's terminal or pipes, or it would wait for us. */
 static void let_go_of_caller(const struct session *session, int live)
@@ -29,7 +30,9 @@ static int run_collector(struct recording *recording, char **command, const char
 	if (result)
 		return result;
 	setsid();
+	progress_begin("attaching");
 	result = recording_start(recording, command, name);
+	progress_end();
 	if (result) {
 		session_release(&session, false);
 		return MIN(result, 0);
@@ -95,6 +98,7 @@ static int run_start(const struct verb *verb, int argc, char **argv)
 static const struct verb start_verb = {
 	.name = "start",
 	.section = VERB_SESSIONS,
+	.comes_first = true,
 	.summary = "begin a session; returns once it is recording",
 	.arguments = "[-- COMMAND...]",
 	.takes_command = true,

@@ -5,6 +5,7 @@
 #include "output/json.h"
 #include "output/table.h"
 #include "trace/schema.h"
+#include "base/progress.h"
 
 struct status_options {
 	bool json;
@@ -48,30 +49,29 @@ static void put_members(struct json *json, const char *name, const struct sessio
 	json_put_string(json, "output", status->output);
 }
 
-#define ROW(table, label, ...) (table_cell(table, "%s", label), table_cell(table, __VA_ARGS__))
-
 static void print_status(const char *name, const struct session_status *status)
 {
 	g_auto(GStrv) changes = g_strsplit(status->changes, "\n", -1);
 	g_autofree char *groups = groups_text(status->groups);
 	struct table *table = table_create("session", name, NULL);
 
-	ROW(table, "state", "%s for %s, as process %u with the %s back end", state_name(status),
-	    DURATION(status->running_ns), status->pid, status->backend);
-	ROW(table, "scope", "%s", status->scope);
-	ROW(table, "groups", "%s", groups);
+	table_row(table, "state", "%s for %s, as process %u with the %s back end",
+		  state_name(status), DURATION(status->running_ns), status->pid, status->backend);
+	table_row(table, "scope", "%s", status->scope);
+	table_row(table, "groups", "%s", groups);
 	for (char **change = changes; *change && **change; change++)
-		ROW(table, change == changes ? "changes" : "", "%s", *change);
-	ROW(table, "buffers", "%u of %s, the fullest at %" PRIu64 "%%", status->nr_rings,
-	    SIZE(status->ring_size), 100 * status->fullest_ring / status->ring_size);
-	ROW(table, "events", "%s, now %s a second; %s lost", COUNT(status->totals.events),
-	    COUNT(status->events_per_second), COUNT(status->totals.lost));
+		table_row(table, change == changes ? "changes" : "", "%s", *change);
+	table_row(table, "buffers", "%u of %s, the fullest at %" PRIu64 "%%", status->nr_rings,
+		  SIZE(status->ring_size), 100 * status->fullest_ring / status->ring_size);
+	table_row(table, "events", "%s, now %s a second; %s lost", COUNT(status->totals.events),
+		  COUNT(status->events_per_second), COUNT(status->totals.lost));
 	if (status->flight_ns)
-		ROW(table, "flight", "the last %s in %s of memory; %" PRIu64 " snapshots to %s",
-		    DURATION(status->flight_ns), SIZE(status->totals.bytes), status->snapshots,
-		    status->output);
+		table_row(table, "flight",
+			  "the last %s in %s of memory; %" PRIu64 " snapshot%s to %s",
+			  DURATION(status->flight_ns), SIZE(status->totals.bytes),
+			  status->snapshots, status->snapshots == 1 ? "" : "s", status->output);
 	else
-		ROW(table, "output", "%s, %s", status->output, SIZE(status->totals.bytes));
+		table_row(table, "output", "%s, %s", status->output, SIZE(status->totals.bytes));
 	table_print(table);
 }
 
@@ -84,9 +84,8 @@ struct answer {
 static void print_json(const GArray *answers)
 {
 	const struct answer *all = (void *)answers->data;
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	if (answers->len == 1)
 		put_members(json, all->name, &all->reply.status);
 	json_begin_array(json, "sessions");
@@ -96,8 +95,7 @@ static void print_json(const GArray *answers)
 		json_end_object(json);
 	}
 	json_end_array(json);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }
 
 static int show(char **names, bool must_answer, bool as_json)
@@ -115,6 +113,7 @@ static int show(char **names, bool must_answer, bool as_json)
 		else
 			g_array_append_val(answers, answer);
 	}
+	progress_end();
 	if (as_json)
 		print_json(answers);
 	for (guint i = 0; !as_json && i < answers->len; i++) {

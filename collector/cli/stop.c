@@ -4,6 +4,7 @@
 #include "capture/procfs.h"
 #include "capture/session.h"
 #include "cli/session_verb.h"
+#include "base/progress.h"
 
 /* The lines were made safe when they were written. Returns whether one tells of a failure. */
 static bool show_log(const struct session *session)
@@ -32,6 +33,7 @@ static int stop(struct session *session)
 	} else if (!session_has_died(session)) {
 		remark("session '%s' had already ended:", session->name);
 	}
+	progress_end();
 	failed = show_log(session);
 	if (session_has_died(session))
 		return fail(-EOWNERDEAD, "session '%s' has died; its trace reads up to that moment",

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/syscalls.h"
 
-#include "cli/reading_calls.h"
+#include "cli/reading.h"
 #include "output/plot.h"
 #include "output/terminal.h"
 
@@ -24,6 +24,7 @@ static int print_histogram(const struct syscall_stats *stats, const char *name)
 		const struct syscall_row *row = stats->rows->pdata[i];
 
 		if (!strcmp(row->name, name)) {
+			pager_start();
 			plot_histogram(&row->latency);
 			return 0;
 		}
@@ -36,9 +37,9 @@ static int answer(struct reading *reading, void *context)
 	const struct syscalls_options *options = context;
 	struct timeline *timeline = timeline_create(reading->trace, 0);
 	struct syscall_stats *stats = syscall_stats_create(timeline, reading_filter(reading));
-	int err = timeline_load(timeline) ?: reading_require(reading, WL_GROUP_BIT(SYSCALL));
+	int err = timeline_load(timeline) ?: reading_check_choice(reading, THREAD_TRACED);
 
-	terminal_progress(1);
+	err = err ?: reading_require(reading, WL_GROUP_BIT(SYSCALL));
 	if (!err && reading->json) {
 		syscalls_print_json(stats);
 	} else if (!err && options->histogram) {

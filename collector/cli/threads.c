@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/threads.h"
 
-#include "cli/reading_calls.h"
 #include "cli/reading_states.h"
 #include "output/terminal.h"
 
@@ -31,7 +30,7 @@ static int show(const struct reading *reading, const struct threads_options *opt
 {
 	struct thread_filter filter = reading_filter(reading);
 	g_autoptr(GArray) rows = thread_rows(timeline, &filter, options->order);
-	bool chosen = reading->pids || reading->tids;
+	bool chosen = reading_has_ids(reading);
 	struct json *json;
 
 	if (!rows->len && chosen)
@@ -41,11 +40,9 @@ static int show(const struct reading *reading, const struct threads_options *opt
 		threads_print(timeline->catalog, rows, options->limit, options->kernel || chosen);
 		return 0;
 	}
-	json = json_create(stdout);
-	json_begin_object(json, NULL);
+	json = json_begin_answer();
 	threads_json(json, timeline->catalog, rows, 0);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 	return 0;
 }
 

@@ -10,6 +10,30 @@ static void print_help(const struct verb *verb, const struct option_group *group
 		printf("\nExamples:\n%s", verb->examples);
 }
 
+/* getopt takes -time for "-t ime", so the complaint would be about something else. */
+static int explain_single_dash(const struct option_group *groups, char **argv, int err)
+{
+	for (; *argv && strcmp(*argv, "--") != 0; argv++)
+		for (const struct option_group *group = groups; group->specs; group++)
+			for (const struct option_spec *spec = group->specs; spec->name; spec++)
+				if (**argv == '-' && !strcmp(*argv + 1, spec->name))
+					return fail(err, "unknown option %s; did you mean -%s?",
+						    *argv, *argv);
+	return err;
+}
+
+static int refuse_argument(const struct option_group *groups, const char *word)
+{
+	bool is_id = *word && !word[strspn(word, "0123456789")];
+	const char *wanted = is_id ? "pid" : !access(word, F_OK) ? "input" : "";
+
+	for (const struct option_spec *spec = groups->specs; spec->name; spec++)
+		if (!strcmp(spec->name, wanted))
+			return fail(-EUSAGE, "unexpected argument '%s'; did you mean -%c %s?", word,
+				    spec->letter, word);
+	return fail(-EUSAGE, "unexpected argument '%s'", word);
+}
+
 int verb_parse(const struct verb *verb, const struct option_group *groups, int argc, char **argv)
 {
 	int first = options_parse(groups, argc, argv, verb->takes_command);
@@ -19,6 +43,20 @@ int verb_parse(const struct verb *verb, const struct option_group *groups, int a
 		return -EHELPED;
 	}
 	if (first > 0 && first < argc && !verb->arguments)
-		return fail(-EUSAGE, "unexpected argument '%s'", argv[first]);
-	return first;
+		first = refuse_argument(groups, argv[first]);
+	return first < 0 ? explain_single_dash(groups, argv, first) : first;
+}
+
+int option_choice(void *member, const char *value, const char *const *names, int count)
+{
+	g_autoptr(GString) known = g_string_new(NULL);
+
+	for (int i = 0; i < count; i++) {
+		if (!g_ascii_strcasecmp(names[i], value)) {
+			*(int *)member = i;
+			return 0;
+		}
+		g_string_append_printf(known, "%s%s", i ? ", " : "", names[i]);
+	}
+	return fail(-EUSAGE, "'%s' is not one of %s", value, known->str);
 }

@@ -20,6 +20,7 @@ struct verb {
 	const char *arguments; /* after [OPTIONS] in the usage line; NULL if it takes none */
 	const char *examples; /* lines, each indented and ending in a newline */
 	bool takes_command;
+	bool comes_first; /* in its section of the overview */
 	/* Returns the exit status, or a negative errno after fail(). argv[0] is the verb. */
 	int (*run)(const struct verb *verb, int argc, char **argv);
 };
@@ -32,5 +33,8 @@ DECLARE_REGISTRY(verbs, struct verb);
 
 /* Returns the index of the first argument that is not an option, or an error to return. */
 int verb_parse(const struct verb *verb, const struct option_group *groups, int argc, char **argv);
+
+/* For an option whose member is an enum: one of these names, or a failure that lists them. */
+int option_choice(void *member, const char *value, const char *const *names, int count);
 
 #endif

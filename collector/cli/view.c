@@ -3,9 +3,10 @@
 
 #include <signal.h>
 
-#include "cli/reading_calls.h"
+#include "cli/reading.h"
 #include "output/json.h"
 #include "viewer/server.h"
+#include "base/progress.h"
 
 struct view_options {
 	u64 port;
@@ -49,13 +50,13 @@ static bool told_to_stop(void)
 
 static void announce(const struct reading *reading, const struct server *server)
 {
+	/* From here on the page shows how far reading has got. */
+	progress_end();
 	if (reading->json) {
-		struct json *json = json_create(stdout);
+		struct json *json = json_begin_answer();
 
-		json_begin_object(json, NULL);
 		json_put_string(json, "url", server_url(server));
-		json_end_object(json);
-		json_destroy(json);
+		json_end_answer(json);
 	} else {
 		puts(server_url(server));
 	}

@@ -123,9 +123,8 @@ static void put_interrupt(struct json *json, const struct interrupt_row *row)
 
 void cpus_print_json(const struct cpu_stats *stats)
 {
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	json_put_uint(json, "duration_ns", stats->length);
 	json_begin_array(json, "cpus");
 	for (guint i = 0; i < stats->cpus->len; i++)
@@ -136,6 +135,5 @@ void cpus_print_json(const struct cpu_stats *stats)
 		put_interrupt(json, stats->interrupts->pdata[i]);
 	json_end_array(json);
 	json_put_histogram(json, "run_queue_delay", &stats->run_queue_delay);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }

@@ -5,8 +5,9 @@
 
 #include "base/errno_name.h"
 #include "base/units.h"
-#include "output/path_text.h"
 #include "output/table.h"
+#include "output/terminal.h"
+#include "analysis/path_summary.h"
 
 #define RUNS_SHOWN 10
 
@@ -24,7 +25,7 @@ static void print_run(struct catalog *catalog, const struct run *run)
 		      run->process->command_line);
 	if (!run->failures->len)
 		return;
-	table = table_create(">       AT", "THREAD", "ERROR", "LAST FAILING SYSCALLS", NULL);
+	table = table_create(">       at", "thread", "error", "last failing syscalls", NULL);
 	for (u32 i = 0; i < run->failures->len; i++) {
 		const struct syscall_failure *call =
 			&g_array_index(run->failures, struct syscall_failure, i);

@@ -109,9 +109,8 @@ void info_print_json(struct trace *trace, u64 file_bytes)
 {
 	g_autoptr(GArray) by_place = losses_by_place(trace);
 	struct catalog *catalog = trace->catalog;
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	json_put_uint(json, "events", all_events(trace));
 	json_put_uint(json, "lost", trace->lost);
 	json_put_bool(json, "complete", trace_is_complete(trace));
@@ -141,32 +140,29 @@ void info_print_json(struct trace *trace, u64 file_bytes)
 	for (guint i = 0; i < catalog->notes->len; i++)
 		json_put_string(json, NULL, catalog->notes->pdata[i]);
 	json_end_array(json);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }
-
-#define add_row(table, label, ...) (table_cell(table, "%s", label), table_cell(table, __VA_ARGS__))
 
 static void add_host_rows(struct table *table, struct trace *trace, u16 host)
 {
 	s64 value, drift, error;
 
 	if (trace->catalog->nr_hosts > 1)
-		add_row(table, "host", "%u", host);
+		table_row(table, "host", "%u", host);
 	for (size_t i = 0; i < ARRAY_SIZE(host_properties); i++) {
 		const char *text = catalog_property(trace->catalog, host, host_properties[i]);
 
 		if (text)
-			add_row(table, host_properties[i], "%s", text);
+			table_row(table, host_properties[i], "%s", text);
 	}
 	if (number_property(trace, host, "flight_window_ns", &value))
-		add_row(table, "window", "the flight recorder's last %s, on all CPUs",
-			DURATION(value));
+		table_row(table, "window", "the flight recorder's last %s, on all CPUs",
+			  DURATION(value));
 	if (number_property(trace, host, "clock_offset_ns", &value) &&
 	    number_property(trace, host, "clock_drift_ppb", &drift) &&
 	    number_property(trace, host, "clock_error_ns", &error))
-		add_row(table, "clock", "moved by %+.9f s and %+.3f ppm; right to within %s",
-			(double)value / 1e9, (double)drift / 1e3, DURATION(error));
+		table_row(table, "clock", "moved by %+.9f s and %+.3f ppm; right to within %s",
+			  (double)value / 1e9, (double)drift / 1e3, DURATION(error));
 }
 
 static void print_summary(struct trace *trace, u64 file_bytes)
@@ -178,14 +174,14 @@ static void print_summary(struct trace *trace, u64 file_bytes)
 	u64 events = all_events(trace);
 
 	if (trace->start_realtime_ns && started)
-		add_row(table, "started", "%s", started);
-	add_row(table, "duration", "%s", DURATION(duration_of(trace)));
-	add_row(table, "events", "%s, %s lost", COUNT(events), COUNT(trace->lost));
-	add_row(table, "threads", "%s", COUNT(traced_threads(trace->catalog)));
+		table_row(table, "started", "%s", started);
+	table_row(table, "duration", "%s", DURATION(duration_of(trace)));
+	table_row(table, "events", "%s, %s lost", COUNT(events), COUNT(trace->lost));
+	table_row(table, "threads", "%s", COUNT(traced_threads(trace->catalog)));
 	if (file_bytes && events && !trace->from && trace->to == UINT64_MAX)
-		add_row(table, "size", "%s, %.2f bytes an event", SIZE(file_bytes),
-			(double)file_bytes / (double)events);
-	add_row(table, "complete", "%s", trace_is_complete(trace) ? "yes" : "no: cut or damaged");
+		table_row(table, "size", "%s, %.2f bytes an event", SIZE(file_bytes),
+			  (double)file_bytes / (double)events);
+	table_row(table, "complete", "%s", trace_is_complete(trace) ? "yes" : "no: cut or damaged");
 	for (u32 host = 0; host < trace->catalog->nr_hosts; host++)
 		add_host_rows(table, trace, host);
 	table_print(table);

@@ -116,15 +116,13 @@ static void put_channel(struct json *json, const struct io_view *view, const voi
 
 void io_print_json(const struct io_view *view)
 {
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	json_put_uint(json, "duration_ns", view->length);
 	put_rows(json, view, "devices", view->disks->rows, put_disk);
 	put_rows(json, view, "interfaces", view->transfers->interfaces, put_interface);
 	put_rows(json, view, "socket_processes", view->transfers->socket_users, put_socket_user);
 	put_rows(json, view, "connections", view->transfers->connections, put_channel);
 	put_rows(json, view, "files", view->transfers->files, put_channel);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }

@@ -5,6 +5,7 @@
 #include <yajl/yajl_gen.h>
 
 #include "base/text.h"
+#include "output/terminal.h"
 
 struct json {
 	yajl_gen gen;
@@ -31,6 +32,21 @@ void json_destroy(struct json *json)
 {
 	yajl_gen_free(json->gen);
 	g_free(json);
+}
+
+struct json *json_begin_answer(void)
+{
+	struct json *json = json_create(stdout);
+
+	terminal_make_way();
+	json_begin_object(json, NULL);
+	return json;
+}
+
+void json_end_answer(struct json *json)
+{
+	json_end_object(json);
+	json_destroy(json);
 }
 
 static void put_text(struct json *json, const char *text)

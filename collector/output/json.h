@@ -16,6 +16,10 @@ struct json;
 struct json *json_create(FILE *out);
 void json_destroy(struct json *json);
 
+/* The one object, on stdout, that a verb answers with. */
+struct json *json_begin_answer(void);
+void json_end_answer(struct json *json);
+
 void json_begin_object(struct json *json, const char *key);
 void json_end_object(struct json *json);
 void json_begin_array(struct json *json, const char *key);

@@ -9,18 +9,6 @@
 /* Larger numbers are more likely addresses than counts. */
 #define LARGEST_DECIMAL (INT64_C(1) << 32)
 
-void print_line(const char *format, ...)
-{
-	g_autofree char *line = NULL, *printable = NULL;
-	va_list args;
-
-	va_start(args, format);
-	line = g_strdup_vprintf(format, args);
-	va_end(args);
-	printable = text_printable(line);
-	puts(printable);
-}
-
 void append_word(GString *text, u64 word)
 {
 	if ((s64)word > -LARGEST_DECIMAL && (s64)word < LARGEST_DECIMAL)

@@ -34,7 +34,4 @@ void moment_json(struct json *json, const struct timeline *timeline, const struc
 /* A register's value: in decimal, or in hexadecimal if it looks like an address. */
 void append_word(GString *text, u64 word);
 
-/* Prints a line of any text, made safe for a terminal. */
-void print_line(const char *format, ...) __printf(1, 2);
-
 #endif

@@ -217,13 +217,11 @@ static void put_binary(struct json *json, struct image *image, const struct offe
 
 void offers_print_json(const GPtrArray *images, const struct offers_query *query)
 {
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	json_begin_array(json, "binaries");
 	for (guint i = 0; i < images->len; i++)
 		put_binary(json, images->pdata[i], query);
 	json_end_array(json);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/path_text.h"
 
-#include <stdarg.h>
-
 #include "analysis/waits.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -13,19 +11,6 @@
 #define TITLE_COLUMNS 60
 #define CONTRAST_ROWS 6
 #define PIDS_OFFERED 4
-
-void print_heading(const char *format, ...)
-{
-	g_autofree char *text = NULL;
-	g_autofree char *printable = NULL;
-	va_list args;
-
-	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
-	va_end(args);
-	printable = text_printable(text);
-	printf("%s%s%s\n\n", terminal_style(STYLE_BOLD), printable, terminal_style(STYLE_PLAIN));
-}
 
 char *path_thread_title(const struct thread *thread)
 {

@@ -7,9 +7,6 @@
 
 #include "analysis/path_calls.h"
 
-/* A bold line, then an empty one. Its arguments may hold any bytes. */
-void print_heading(const char *format, ...) __printf(1, 2);
-
 /* Its command line, cut short. The caller frees it. */
 char *path_thread_title(const struct thread *thread);
 

@@ -5,6 +5,7 @@
 
 #include "base/units.h"
 #include "output/moment_text.h"
+#include "output/terminal.h"
 
 /* Deeper steps are indented no further. */
 #define MAX_INDENT 20

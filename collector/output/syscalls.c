@@ -116,10 +116,8 @@ void syscalls_json(struct json *json, const struct syscall_stats *stats, u64 lim
 
 void syscalls_print_json(const struct syscall_stats *stats)
 {
-	struct json *json = json_create(stdout);
+	struct json *json = json_begin_answer();
 
-	json_begin_object(json, NULL);
 	syscalls_json(json, stats, 0);
-	json_end_object(json);
-	json_destroy(json);
+	json_end_answer(json);
 }

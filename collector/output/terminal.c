@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/terminal.h"
 
+#include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "base/progress.h"
+#include "base/text.h"
 
 static FILE *pager;
 
@@ -32,11 +38,21 @@ const char *terminal_style(enum style style)
 	return codes[style];
 }
 
+void terminal_make_way(void)
+{
+	struct stat status;
+
+	/* A pipe, too, may well lead to this terminal. */
+	if (fstat(STDOUT_FILENO, &status) || !S_ISREG(status.st_mode))
+		progress_end();
+}
+
 void pager_start(void)
 {
 	g_autofree char *less = g_find_program_in_path("less");
 	const char *command = getenv("PAGER") ?: less;
 
+	terminal_make_way();
 	if (pager || !terminal_columns() || !command || !*command)
 		return;
 	/* Quit at once if it fits, pass colours, leave the text on the screen. */
@@ -53,26 +69,37 @@ void pager_stop(void)
 		return;
 	fflush(stdout);
 	close(STDOUT_FILENO);
+	/* Ctrl-C is for the pager, which the shell must not take the terminal from. */
+	signal(SIGINT, SIG_IGN);
 	pclose(pager);
 	pager = NULL;
 }
 
-void terminal_progress(double done)
+static __printf(1, 0) char *printable_format(const char *format, va_list args)
 {
-	static u64 next_update;
-	static bool shown;
-	u64 now = monotonic_ns();
+	g_autofree char *text = g_strdup_vprintf(format, args);
 
-	if (done >= 1) {
-		if (shown)
-			fputs("\r\033[K", stderr);
-		shown = false;
-		next_update = 0;
-	} else if (!next_update) {
-		next_update = now + NSEC_PER_SEC;
-	} else if (now >= next_update && !pager && isatty(STDERR_FILENO)) {
-		fprintf(stderr, "\rreading: %2.0f%%", 100 * done);
-		shown = true;
-		next_update = now + 100 * NSEC_PER_MSEC;
-	}
+	return text_printable(text);
+}
+
+void print_line(const char *format, ...)
+{
+	g_autofree char *line = NULL;
+	va_list args;
+
+	va_start(args, format);
+	line = printable_format(format, args);
+	va_end(args);
+	puts(line);
+}
+
+void print_heading(const char *format, ...)
+{
+	g_autofree char *line = NULL;
+	va_list args;
+
+	va_start(args, format);
+	line = printable_format(format, args);
+	va_end(args);
+	printf("%s%s%s\n\n", terminal_style(STYLE_BOLD), line, terminal_style(STYLE_PLAIN));
 }

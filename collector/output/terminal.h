@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Colour, the pager and progress: each only where a person is looking. */
+/* Text for a person: colour and the pager, each only where one is looking. */
 #ifndef OUTPUT_TERMINAL_H
 #define OUTPUT_TERMINAL_H
 
@@ -21,11 +21,16 @@ const char *terminal_style(enum style style);
 /* The terminal's width, or 0 if stdout is not one. */
 unsigned int terminal_columns(void);
 
-/* Sends stdout through $PAGER, if it is a terminal. */
+/* Before writing to stdout: ends the progress line, unless the output goes to a file. */
+void terminal_make_way(void);
+
+/* The same, and sends stdout through $PAGER if it is a terminal. */
 void pager_start(void);
+/* Waits until the user leaves the pager. If there was one, stdout is then closed. */
 void pager_stop(void);
 
-/* A percentage on stderr, once the work has taken a second. 1 or more removes it. */
-void terminal_progress(double done);
+/* Their arguments may hold any bytes. A heading is bold, and an empty line follows it. */
+void print_line(const char *format, ...) __printf(1, 2);
+void print_heading(const char *format, ...) __printf(1, 2);
 
 #endif

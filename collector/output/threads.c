@@ -81,8 +81,8 @@ static void add_left_out(struct table *table, const struct left_out *sum, const 
 
 void threads_print(struct catalog *catalog, const GArray *rows, u64 limit, bool kernel_threads)
 {
-	struct table *table = table_create(">PID", ">TID", ">RUNNING", ">RUNNABLE", ">BLOCKED",
-					   ">(TIMER", ">DISK", ">NETWORK)", ">UNKNOWN", "NAME",
+	struct table *table = table_create(">pid", ">tid", ">running", ">runnable", ">blocked",
+					   ">(timer", ">disk", ">network)", ">unknown", "name",
 					   NULL);
 	struct left_out kernel = {}, more = {};
 	u64 shown = 0;

@@ -4,15 +4,13 @@
 #include <math.h>
 
 #include "base/units.h"
+#include "analysis/path_summary.h"
 
 char *on_host(struct catalog *catalog, u16 host, const char *name)
 {
-	const char *hostname = catalog_property(catalog, host, "hostname");
-
 	if (catalog->nr_hosts == 1)
 		return g_strdup(name);
-	return hostname ? g_strdup_printf("%s:%s", hostname, name) :
-			  g_strdup_printf("host%u:%s", host, name);
+	return g_strdup_printf("%s:%s", host_label(catalog, host), name);
 }
 
 void table_process(struct table *table, struct catalog *catalog, const struct thread *thread)

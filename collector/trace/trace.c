@@ -122,6 +122,8 @@ static int reach_end(struct trace *trace, bool goes_on)
 	const struct stream *stream = trace->stream;
 
 	trace->ended = true;
+	if (trace->progress)
+		trace->progress(1);
 	if (goes_on && !stream->has_bounds)
 		trace->end = trace->to;
 	else if (stream->has_bounds && stream->last_time > trace->origin)
