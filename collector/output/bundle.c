@@ -108,8 +108,7 @@ static int add_image(struct packing *packing, struct image *image)
 {
 	g_autofree char *name = entry_name(packing, image);
 	g_autofree char *debug_name = g_strconcat(name, ".debug", NULL);
-	const char *debug_path = image_debug_path(image);
-	__autoclose int debug_fd = debug_path ? open(debug_path, IMAGE_OPEN_FLAGS) : -1;
+	const struct image *debug = image_debug(image);
 	int err;
 
 	list(packing, name, image_path(image));
@@ -117,11 +116,11 @@ static int add_image(struct packing *packing, struct image *image)
 		return 0;
 	packing->contents->binaries++;
 	err = add_file(packing, name, image_fd(image));
-	if (err || debug_fd < 0)
+	if (err || !debug)
 		return err;
 	packing->contents->debug_files++;
-	list(packing, debug_name, debug_path);
-	return add_file(packing, debug_name, debug_fd);
+	list(packing, debug_name, image_path(debug));
+	return add_file(packing, debug_name, image_fd(debug));
 }
 
 /* With no build id to go by, a file must be the traced machine's, and no newer than the trace. */

@@ -49,11 +49,17 @@ static void try_file(struct image *image, int root_fd, const char *path, u32 wan
 		return;
 	if (debug->stat.st_ino == image->stat.st_ino && debug->stat.st_dev == image->stat.st_dev)
 		return;
-	if (*image->build_id ? !strcmp(debug->build_id, image->build_id) :
-			       checksum(fd) == wanted_checksum)
+	if (*image->build_id ?
+		    !strcmp(debug->build_id, image->build_id) :
+		    debug->stat.st_size <= MAX_DEBUG_BYTES && checksum(fd) == wanted_checksum)
 		image->debug = image_ref(debug);
 	else if (!image->refused_debug_path)
 		image->refused_debug_path = g_strdup(path);
+}
+
+static char *build_id_path(const char *directory, const char *build_id)
+{
+	return g_strdup_printf("%s/.build-id/%.2s/%s.debug", directory, build_id, build_id + 2);
 }
 
 static void search(struct image *image, int root_fd)
@@ -68,9 +74,7 @@ static void search(struct image *image, int root_fd)
 	const char *link = dwelf_elf_gnu_debuglink(image->elf, &sum);
 
 	for (size_t i = 0; *image->build_id && i < 1U + !!extra; i++) {
-		g_autofree char *path = g_strdup_printf("%s/.build-id/%.2s/%s.debug",
-							id_directories[i], image->build_id,
-							image->build_id + 2);
+		g_autofree char *path = build_id_path(id_directories[i], image->build_id);
 
 		try_file(image, root_fd, path, 0);
 	}
@@ -91,6 +95,33 @@ struct image *image_debug(struct image *image)
 		search(image, -1);
 	}
 	return image->debug;
+}
+
+static struct image *open_build(int root_fd, const char *path, const char *build_id)
+{
+	struct image *image __autoimage = NULL;
+	int fd = open_in_root(root_fd, path);
+
+	if (fd < 0 || image_open_any(fd, path, NULL, &image) ||
+	    strcmp(image->build_id, build_id) != 0)
+		return NULL;
+	return image_ref(image);
+}
+
+struct image *image_find_shared_debug(const struct image *image, const struct image *holder,
+				      const char *link, const char *build_id)
+{
+	g_autofree char *real = realpath(holder->path, NULL);
+	g_autofree char *directory = g_path_get_dirname(real ?: holder->path);
+	g_autofree char *by_name = g_build_filename(*link == '/' ? "" : directory, link, NULL);
+	g_autofree char *by_id = build_id_path(DEBUG_DIRECTORY, build_id);
+	const int roots[] = { image->root_fd, -1 };
+	struct image *found = NULL;
+
+	for (size_t i = image->root_fd < 0; !found && i < ARRAY_SIZE(roots); i++)
+		found = open_build(roots[i], by_id, build_id) ?:
+				open_build(roots[i], by_name, build_id);
+	return found;
 }
 
 const char *image_debug_path(struct image *image)

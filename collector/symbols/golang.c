@@ -42,7 +42,9 @@ static const char *function_name(const Elf_Data *table, const struct table_heade
 		      sizeof(u32)))
 		return NULL;
 	at = header->names + from_names;
-	return at < table->d_size && memchr(bytes + at, 0, table->d_size - at) ? bytes + at : NULL;
+	if (at >= table->d_size || !memchr(bytes + at, 0, MIN(table->d_size - at, MAX_NAME_LENGTH)))
+		return NULL;
+	return bytes + at;
 }
 
 void image_read_go_functions(struct image *image, struct names *functions)
@@ -69,7 +71,7 @@ void image_read_go_functions(struct image *image, struct names *functions)
 			.flags = NAME_VERBATIM,
 		};
 
-		if (name.raw && *name.raw)
-			names_add(functions, &name);
+		if (name.raw && *name.raw && !names_add(functions, &name))
+			return;
 	}
 }

@@ -48,15 +48,26 @@ Elf_Data *image_section(const struct image *image, const char *name, u64 *addres
 	return data;
 }
 
-static char *read_build_id(Elf *elf)
+char *build_id_text(const u8 *id, ssize_t size)
 {
-	const void *id;
-	ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
 	GString *text = g_string_new("");
 
 	for (ssize_t i = 0; i < MIN(size, 64); i++)
-		g_string_append_printf(text, "%02x", ((const u8 *)id)[i]);
+		g_string_append_printf(text, "%02x", id[i]);
 	return g_string_free(text, FALSE);
+}
+
+static char *read_build_id(Elf *elf)
+{
+	const void *id = NULL;
+	ssize_t size = dwelf_elf_gnu_build_id(elf, &id);
+
+	return build_id_text(id, size);
+}
+
+static int not_elf(const char *path)
+{
+	return fail(-ENOEXEC, "%s: not an ELF program or shared library", path);
 }
 
 /* The C library has an interpreter too, and a static PIE has none. */
@@ -87,9 +98,8 @@ static int read_headers(struct image *image)
 	/* Not mapped: a file that is cut short while we hold it must not raise SIGBUS. */
 	if (S_ISREG(image->stat.st_mode))
 		image->elf = elf_begin(image->fd, ELF_C_READ, NULL);
-	if (!image->elf || !gelf_getehdr(image->elf, &image->header) ||
-	    (image->header.e_type != ET_EXEC && image->header.e_type != ET_DYN))
-		return fail(-ENOEXEC, "%s: not an ELF program or shared library", image->path);
+	if (!image->elf || !gelf_getehdr(image->elf, &image->header))
+		return not_elf(image->path);
 	for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++)
 		g_array_append_val(image->segments, segment);
 	image->build_id = read_build_id(image->elf);
@@ -108,7 +118,7 @@ static int open_root(const char *root)
 	return open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
-int image_open_fd(int fd, const char *path, const char *root, struct image **result)
+int image_open_any(int fd, const char *path, const char *root, struct image **result)
 {
 	struct image *image = g_new0(struct image, 1);
 	int err;
@@ -124,6 +134,19 @@ int image_open_fd(int fd, const char *path, const char *root, struct image **res
 	else
 		*result = image;
 	return err;
+}
+
+int image_open_fd(int fd, const char *path, const char *root, struct image **result)
+{
+	struct image *image __autoimage = NULL;
+	int err = image_open_any(fd, path, root, &image);
+
+	if (err)
+		return err;
+	if (image->header.e_type != ET_EXEC && image->header.e_type != ET_DYN)
+		return not_elf(path);
+	*result = image_ref(image);
+	return 0;
 }
 
 int image_open(const char *path, struct image **image)
@@ -183,7 +206,9 @@ void image_unref(struct image *image)
 	g_array_unref(image->segments);
 	dwarf_cfi_end(image->cfi);
 	dwarf_end(image->dwarf);
+	image_unref(image->shared_debug);
 	image_unref(image->debug);
+	elf_end(image->whole_elf);
 	elf_end(image->elf);
 	close_if_open(&image->fd);
 	close_if_open(&image->root_fd);

@@ -98,6 +98,7 @@ struct signature {
 bool image_signature(struct image *image, u64 address, struct signature *signature);
 
 /* The separate debug file, or NULL; and one that was found but is of another build, or NULL. */
+struct image *image_debug(struct image *image);
 const char *image_debug_path(struct image *image);
 const char *image_refused_debug_path(struct image *image);
 

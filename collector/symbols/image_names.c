@@ -30,31 +30,38 @@ static void read_table(struct image *image, Elf *elf, Elf_Data *table, size_t st
 		if (!text || !*text || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS ||
 		    (!is_function && type != STT_OBJECT))
 			continue;
-		unversioned = g_strndup(text, strcspn(text + 1, "@") + 1);
+		unversioned = g_strndup(text, strnlen(text, MAX_NAME_LENGTH));
+		*strchrnul(unversioned + 1, '@') = '\0';
 		name.raw = unversioned;
 		name.flags = name_flags(image, &symbol, text);
 		name.unit = name.flags & NAME_LOCAL ? unit : 0;
 		/* The lowest bit of an Arm function's address says Thumb. */
 		if (is_function && image->header.e_machine == EM_ARM)
 			name.address &= ~UINT64_C(1);
-		names_add(is_function ? image->functions : image->variables, &name);
+		if (!names_add(is_function ? image->functions : image->variables, &name))
+			return;
 	}
+}
+
+/* A file has one table of each type. Returns whether it has this one. */
+static bool read_table_of_type(struct image *image, Elf *elf, u32 type)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type != type)
+			continue;
+		read_table(image, elf, elf_getdata(section, NULL), header.sh_link);
+		return true;
+	}
+	return false;
 }
 
 /* Returns whether it has the full table, as opposed to the exported names alone. */
 static bool read_tables(struct image *image, Elf *elf)
 {
-	bool full = false;
-	GElf_Shdr header;
-
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-		if (!gelf_getshdr(section, &header) ||
-		    (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-			continue;
-		read_table(image, elf, elf_getdata(section, NULL), header.sh_link);
-		full |= header.sh_type == SHT_SYMTAB;
-	}
-	return full;
+	read_table_of_type(image, elf, SHT_DYNSYM);
+	return read_table_of_type(image, elf, SHT_SYMTAB);
 }
 
 static GByteArray *decompress_xz(const Elf_Data *packed)

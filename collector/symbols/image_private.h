@@ -7,6 +7,9 @@
 
 #include "symbols/image.h"
 
+/* Of one file's debug information, unpacked. */
+#define MAX_DEBUG_BYTES (INT64_C(8) << 30)
+
 struct image {
 	gatomicrefcount references;
 	int fd;
@@ -27,20 +30,28 @@ struct image {
 	struct image *debug;
 	char *refused_debug_path;
 
-	bool read_dwarf;
-	Dwarf *dwarf;
-	GArray *units; /* struct unit_range, by address */
+	Dwarf *dwarf; /* what this file itself holds */
+	struct image *shared_debug;
+	GArray *units; /* struct unit_range, by address; NULL until they are read */
 
 	bool read_cfi;
 	Dwarf_CFI *cfi;
+	Elf *whole_elf; /* all in memory, for an unwind table that has no section */
 	GArray *unwind_ranges;
 };
 
+/* As image_open_fd(), for an ELF file of any type. */
+int image_open_any(int fd, const char *path, const char *root, struct image **result);
+/* Hexadecimal. The caller frees it. */
+char *build_id_text(const u8 *id, ssize_t size);
 /* The first segment of this type, or NULL. */
 const GElf_Phdr *image_segment(const struct image *image, u32 type);
 Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header);
-/* The separate debug file, or NULL. */
-struct image *image_debug(struct image *image);
+/* The file that holder's .gnu_debugaltlink names, or NULL. holder is image or its debug file. */
+struct image *image_find_shared_debug(const struct image *image, const struct image *holder,
+				      const char *link, const char *build_id);
+/* Once for an image: its own DWARF, its debug file's, or NULL. */
+Dwarf *image_begin_dwarf(struct image *image);
 /* The compilation unit, or NULL. */
 Dwarf_Die *image_unit_at(struct image *image, u64 address);
 void image_read_go_functions(struct image *image, struct names *functions);

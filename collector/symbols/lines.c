@@ -2,6 +2,7 @@
 /* Source files and lines, from DWARF. */
 #include <stdlib.h>
 
+#include "base/ranking.h"
 #include "symbols/image_private.h"
 
 struct unit_range {
@@ -14,7 +15,7 @@ static int compare_starts(const void *left, const void *right)
 {
 	const struct unit_range *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return least_first(a->start, b->start);
 }
 
 static int compare_address(const void *key, const void *element)
@@ -28,11 +29,13 @@ static int compare_address(const void *key, const void *element)
 /* dwarf_addrdie() needs .debug_aranges, which clang and Go leave out. */
 static void index_units(struct image *image)
 {
+	Dwarf *dwarf = image_begin_dwarf(image);
 	struct unit_range range;
 	Dwarf_CU *unit = NULL;
 	Dwarf_Addr base;
 
-	while (!dwarf_get_units(image->dwarf, unit, &unit, NULL, NULL, &range.unit, NULL)) {
+	image->units = g_array_new(FALSE, FALSE, sizeof(struct unit_range));
+	while (dwarf && !dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &range.unit, NULL)) {
 		ptrdiff_t next = 0;
 
 		while (range.unit.addr && (next = dwarf_ranges(&range.unit, next, &base,
@@ -43,23 +46,12 @@ static void index_units(struct image *image)
 	g_array_sort(image->units, compare_starts);
 }
 
-static void read_dwarf(struct image *image)
-{
-	image->read_dwarf = true;
-	image->units = g_array_new(FALSE, FALSE, sizeof(struct unit_range));
-	image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
-	if (!image->dwarf && image_debug(image))
-		image->dwarf = dwarf_begin_elf(image->debug->elf, DWARF_C_READ, NULL);
-	if (image->dwarf)
-		index_units(image);
-}
-
 Dwarf_Die *image_unit_at(struct image *image, u64 address)
 {
 	struct unit_range *range = NULL;
 
-	if (!image->read_dwarf)
-		read_dwarf(image);
+	if (!image->units)
+		index_units(image);
 	if (image->units->len)
 		range = bsearch(&address, image->units->data, image->units->len, sizeof(*range),
 				compare_address);

@@ -6,6 +6,7 @@
 struct names {
 	GArray *entries;
 	GStringChunk *text;
+	size_t bytes;
 	u64 *reach; /* for each entry, the highest end so far; NULL until sorted */
 	GHashTable *by_raw;
 };
@@ -35,14 +36,19 @@ void names_destroy(struct names *names)
 	g_free(names);
 }
 
-void names_add(struct names *names, const struct name *name)
+bool names_add(struct names *names, const struct name *name)
 {
+	size_t length = strnlen(name->raw, MAX_NAME_LENGTH);
 	struct name copy = *name;
 
-	copy.raw = g_string_chunk_insert(names->text, name->raw);
+	if (names->bytes + sizeof(copy) + length > MAX_NAMES_BYTES)
+		return false;
+	names->bytes += sizeof(copy) + length;
+	copy.raw = g_string_chunk_insert_len(names->text, name->raw, length);
 	copy.readable = NULL;
 	g_array_append_val(names->entries, copy);
 	drop_indexes(names);
+	return true;
 }
 
 /* Of aliases, people know malloc better than __libc_malloc. Lower is better. */

@@ -11,6 +11,10 @@
 #define NAME_VERBATIM 0x8 /* neither mangled nor a clone, whatever it looks like */
 #define NAME_JIT 0x10 /* replaces an earlier name of its address */
 
+/* Of one table. Any number of an ELF file's symbols may share one long string. */
+#define MAX_NAME_LENGTH (1U << 14)
+#define MAX_NAMES_BYTES (1U << 30)
+
 struct name {
 	u64 address;
 	u64 size; /* 0 if unknown: it then names only its first byte */
@@ -24,8 +28,11 @@ struct names;
 
 struct names *names_create(void);
 void names_destroy(struct names *names);
-/* Copies the entry and its text. Earlier results of the functions below become invalid. */
-void names_add(struct names *names, const struct name *name);
+/*
+ * Copies the entry and its text, cut to the limit. False if the table is full.
+ * Earlier results of the functions below become invalid.
+ */
+bool names_add(struct names *names, const struct name *name);
 
 /* All of them by address; of those at one address, the best known comes first. */
 struct name *names_all(struct names *names, size_t *count);

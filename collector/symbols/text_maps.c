@@ -4,6 +4,7 @@
 
 #define BLANKS " \t"
 #define MAX_PERF_MAP_LINE (1 << 16)
+#define MAX_PERF_MAP_SIZE (1U << 30) /* a sparse file costs its maker nothing */
 
 /* Takes a hexadecimal word, and the blanks after it. */
 static bool take_hex(char **at, u64 *value, size_t least_digits)
@@ -102,7 +103,8 @@ void names_read_perf_map(struct names *names, int fd, u64 *position)
 	g_autofree char *buffer = g_malloc(MAX_PERF_MAP_LINE);
 	ssize_t size;
 
-	while ((size = pread(fd, buffer, MAX_PERF_MAP_LINE, *position)) > 0) {
+	while (*position < MAX_PERF_MAP_SIZE &&
+	       (size = pread(fd, buffer, MAX_PERF_MAP_LINE, *position)) > 0) {
 		char *line = buffer, *end;
 
 		while ((end = memchr(line, '\n', buffer + size - line))) {

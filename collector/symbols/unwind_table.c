@@ -3,17 +3,33 @@
 #include <dwarf.h>
 #include <stdlib.h>
 
+#include "base/ranking.h"
 #include "symbols/image_private.h"
+
+#define MAX_WHOLE_FILE (1 << 30)
 
 struct unwind_range {
 	u64 start;
 	u64 size;
 };
 
+/* Without a section libdw loads the whole file, and libelf then loses what it had read before. */
+static Elf *elf_for_cfi(struct image *image)
+{
+	GElf_Shdr header;
+
+	if (elf_section_named(image->elf, ".eh_frame", &header))
+		return image->elf;
+	if (!image_segment(image, PT_GNU_EH_FRAME) || image->stat.st_size > MAX_WHOLE_FILE)
+		return NULL;
+	image->whole_elf = elf_begin(image->fd, ELF_C_READ, NULL);
+	return elf_rawfile(image->whole_elf, NULL) ? image->whole_elf : NULL;
+}
+
 Dwarf_CFI *image_cfi(struct image *image)
 {
 	if (!image->read_cfi)
-		image->cfi = dwarf_getcfi_elf(image->elf);
+		image->cfi = dwarf_getcfi_elf(elf_for_cfi(image));
 	image->read_cfi = true;
 	return image->cfi;
 }
@@ -22,7 +38,7 @@ static int compare_starts(const void *left, const void *right)
 {
 	const struct unwind_range *a = left, *b = right;
 
-	return (a->start > b->start) - (a->start < b->start);
+	return least_first(a->start, b->start);
 }
 
 static int compare_address(const void *key, const void *element)

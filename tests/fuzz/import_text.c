@@ -1,12 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* ftrace and perf script text, through detection, the importer and the catalog. */
-#include <stdlib.h>
-#include <sys/mman.h>
-
+#include "input_file.h"
 #include "trace/schema.h"
 #include "trace/trace.h"
-
-int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size);
 
 /* What struct stream_ops promises of every source. */
 static void check_stream(struct stream *stream)
@@ -27,13 +23,9 @@ static void check_stream(struct stream *stream)
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 {
-	__autoclose int fd = memfd_create("text", 0);
-	g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", fd);
 	struct stream *stream;
 
-	if (write(fd, bytes, size) != (ssize_t)size)
-		abort();
-	if (!stream_open(path, &stream)) {
+	if (!stream_open(input_file(bytes, size), &stream)) {
 		check_stream(stream);
 		stream_destroy(stream);
 	}

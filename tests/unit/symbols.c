@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Names for addresses, held against what binutils say of the same files. */
-#include "capture/probes/plan.h"
+#include "image_reading.h"
 #include "probed.h"
 #include "symbols/namer.h"
 #include "test.h"
@@ -184,28 +184,85 @@ TEST(a_reader_names_addresses_from_the_right_build_only)
 	EXPECT_CONTAINS(named_later(NULL, "absent", id, address), "--sysroot absent");
 }
 
-/* Returns how many functions it could plan. */
-static size_t read_everything(struct image *image)
+TEST(a_string_table_without_its_last_nul_is_not_read_past)
 {
-	size_t count, planned = 0;
-	struct name *names = names_all(image_functions(image), &count);
-	struct function_plan *plan;
-	struct signature signature;
-	const char *file;
-	u32 line;
+	u64 address = address_of("flow-pie", "recurse");
 
-	g_strfreev(image_run_path(image));
-	arch_import_stub(image, image_import_slot(image, "usleep"));
-	for (size_t i = 0; i < MIN(count, 60); i++) {
-		names_readable(image_functions(image), &names[i]);
-		image_source_line(image, names[i].address, &file, &line);
-		image_signature(image, names[i].address, &signature);
-		if (plan_function(image, names[i].address, names[i].size, 0, &plan))
-			continue;
-		plan_destroy(plan);
-		planned++;
+	for (const char *const *how = ARGV("none", "zlib", "zlib-gnu"); *how; how++) {
+		struct image *image __autoimage = NULL;
+		const char *file = "";
+		size_t size;
+		u32 line;
+
+		SHELL_OK("objcopy --dump-section .debug_line_str=old %s copy && "
+			 "tr -c x x < old > new && "
+			 "objcopy --update-section .debug_line_str=new copy && "
+			 "objcopy --compress-debug-sections=%s copy",
+			 built("flow-pie"), *how);
+		test_read_file("new", &size);
+		image = opened("copy");
+		ASSERT_TRUE(image_source_line(image, address, &file, &line));
+		EXPECT_GT(size, strlen(strrchr(file, '/') + 1));
+		image_read_everything(image, 60);
 	}
-	return planned;
+}
+
+TEST(debug_information_that_dwz_moved_is_found_but_no_pipe_is_opened)
+{
+	u64 address = address_of("flow-pie", "recurse");
+	struct signature expected, found;
+	struct image *image = opened(built("flow-pie"));
+
+	ASSERT_TRUE(image_signature(image, address, &expected));
+	ASSERT_LT(0, expected.nr_parameters);
+	image_unref(image);
+	SHELL_OK("cp %s one && cp one two && dwz -m shared one two", built("flow-pie"));
+	image = opened("one");
+	EXPECT_TRUE(image_signature(image, address, &found));
+	EXPECT_EQ(0, memcmp(&expected, &found, sizeof(found)));
+	image_unref(image);
+
+	/* Opening it would wait for a writer. */
+	SHELL_OK("rm shared && mkfifo shared");
+	image = opened("one");
+	EXPECT_LT(0, image_read_everything(image, 60));
+	image_unref(image);
+}
+
+TEST(debug_information_that_unpacks_to_far_more_than_the_file_is_left_alone)
+{
+	u64 address = address_of("flow-pie", "recurse");
+
+	for (const char *const *how = ARGV("zlib", "zlib-gnu"); *how; how++) {
+		struct image *image __autoimage = NULL;
+		const char *file;
+		u32 line;
+
+		SHELL_OK(
+			"truncate -s 80M zeros && objcopy --add-section .debug_macro=zeros %s big && "
+			"objcopy --compress-debug-sections=%s big",
+			built("flow-pie"), *how);
+		image = opened("big");
+		EXPECT_FALSE(image_source_line(image, address, &file, &line));
+		EXPECT_STREQ("recurse", name_at(image_functions(image), address));
+	}
+}
+
+TEST(a_name_that_would_demangle_without_end_stays_as_it_is)
+{
+	g_autoptr(GString) doubling = g_string_new("_Z1f1AIiiE");
+	const char *counting = "_RC1aIC1aFGzzzzzzzzzz_EuE";
+	g_autofree char *cxx = NULL, *rust = readable_name(counting);
+
+	/* Each parameter is A<P, P>, where P is the one before it. */
+	for (const char *digit = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"; *digit; digit++)
+		g_string_append_printf(doubling, "S_IS%c_S%c_E", *digit, *digit);
+	cxx = readable_signature(doubling->str);
+	EXPECT_STREQ(doubling->str, cxx);
+	EXPECT_STREQ(counting, rust);
+	g_free(cxx);
+	cxx = readable_signature("_Z1f1AIiiES_IS0_S0_E");
+	EXPECT_STREQ("f(A<int, int>, A<A<int, int>, A<int, int> >)", cxx);
 }
 
 TEST(a_damaged_file_is_refused_or_read_as_far_as_it_goes)
@@ -232,7 +289,7 @@ TEST(a_damaged_file_is_refused_or_read_as_far_as_it_goes)
 			if (image_open("damaged", &image))
 				refused++;
 			else
-				planned += read_everything(image);
+				planned += image_read_everything(image, 60);
 		}
 	}
 	EXPECT_LT(0, refused);
