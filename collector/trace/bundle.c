@@ -24,7 +24,27 @@ struct unpacking {
 	const char *path;
 	struct archive *archive;
 	u64 budget;
+	u64 unpacked; /* of the entries' contents, holes included */
 };
+
+static const struct compression {
+	const char *magic;
+	int filter;
+} compressions[] = {
+	{ "\x1f\x8b", ARCHIVE_FILTER_GZIP },
+	{ "\x28\xb5\x2f\xfd", ARCHIVE_FILTER_ZSTD },
+	{ "\3757zXZ", ARCHIVE_FILTER_XZ },
+	{ "PK\3\4", ARCHIVE_FILTER_NONE },
+};
+
+static const struct compression *compression_of(const u8 *head, size_t size)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(compressions); i++)
+		if (size >= strlen(compressions[i].magic) &&
+		    !memcmp(head, compressions[i].magic, strlen(compressions[i].magic)))
+			return &compressions[i];
+	return NULL;
+}
 
 int scratch_file_create(void)
 {
@@ -39,40 +59,58 @@ int scratch_file_create(void)
 	return fd;
 }
 
+static int too_much(const struct unpacking *unpacking, const char *what)
+{
+	return fail(-EFBIG, "%s %s; if you trust it, unpack it yourself and read its " BUNDLE_TRACE,
+		    unpacking->path, what);
+}
+
+/* Headers can be large too, and only libarchive sees those. */
+static int check_budget(const struct unpacking *unpacking)
+{
+	u64 stream = libarchive.archive_filter_bytes(unpacking->archive, 0);
+
+	if (MAX(stream, unpacking->unpacked) > unpacking->budget)
+		return too_much(unpacking,
+				"unpacks to over " G_STRINGIFY(MAX_EXPANSION) " times its size");
+	return 0;
+}
+
 /* Copies the entry to fd, or past it for -1. What a cut archive still has of it is kept. */
 static int unpack_entry(struct unpacking *unpacking, int fd)
 {
 	u8 block[BLOCK_SIZE];
 	ssize_t size;
+	int err;
 
-	while ((size = libarchive.archive_read_data(unpacking->archive, block, BLOCK_SIZE)) > 0) {
-		if ((u64)size > unpacking->budget)
-			return fail(
-				-EFBIG, "%s unpacks to over %d times its size; %s", unpacking->path,
-				MAX_EXPANSION,
-				"if you trust it, unpack it yourself and read its " BUNDLE_TRACE);
-		unpacking->budget -= size;
+	while (!(err = check_budget(unpacking)) &&
+	       (size = libarchive.archive_read_data(unpacking->archive, block, BLOCK_SIZE)) > 0) {
+		unpacking->unpacked += size;
 		errno = ENOSPC;
 		if (fd >= 0 && write(fd, block, size) != size)
 			return fail_errno("cannot unpack %s; set TMPDIR to a folder with room",
 					  unpacking->path);
 	}
-	return 0;
+	return err;
 }
 
-static int find_trace(struct unpacking *unpacking)
+static int find_trace(struct unpacking *unpacking, int fd)
 {
 	struct archive *archive = unpacking->archive;
 	struct archive_entry *entry;
-	int status = libarchive.archive_read_open_filename(archive, unpacking->path, BLOCK_SIZE);
+	int status = libarchive.archive_read_open_fd(archive, fd, BLOCK_SIZE);
 
-	for (int i = 0; i < MAX_ENTRIES && status >= ARCHIVE_WARN; i++) {
+	for (int i = 0; status >= ARCHIVE_WARN; i++) {
 		const char *name;
 		int err;
 
 		status = libarchive.archive_read_next_header(archive, &entry);
 		if (status == ARCHIVE_EOF || status < ARCHIVE_WARN)
 			break;
+		if (i == MAX_ENTRIES)
+			return too_much(
+				unpacking,
+				"has over " G_STRINGIFY(MAX_ENTRIES) " entries before its trace");
 		name = libarchive.archive_entry_pathname(entry) ?: "";
 		if (!strcmp(name, BUNDLE_TRACE) || g_str_has_suffix(name, "/" BUNDLE_TRACE))
 			return 0;
@@ -91,20 +129,24 @@ static int find_trace(struct unpacking *unpacking)
 
 static int unpack_trace(const char *path, int fd)
 {
+	__autoclose int packed = open(path, O_RDONLY | O_CLOEXEC);
 	struct unpacking unpacking = { .path = path };
+	const struct compression *compression;
 	struct stat status;
+	u8 head[8] = {};
 	int err;
 
-	if (stat(path, &status))
+	if (packed < 0 || fstat(packed, &status) || pread(packed, head, sizeof(head), 0) < 0)
 		return fail_errno("%s", path);
 	unpacking.budget = MIN_BUDGET + (u64)status.st_size * MAX_EXPANSION;
 	unpacking.archive = libarchive.archive_read_new();
-	libarchive.archive_read_support_filter_gzip(unpacking.archive);
-	libarchive.archive_read_support_filter_xz(unpacking.archive);
-	libarchive.archive_read_support_filter_zstd(unpacking.archive);
+	/* One layer only: left to guess, libarchive would unpack many, out of the budget's sight. */
+	compression = compression_of(head, sizeof(head));
+	if (compression && compression->filter != ARCHIVE_FILTER_NONE)
+		libarchive.archive_read_append_filter(unpacking.archive, compression->filter);
 	libarchive.archive_read_support_format_tar(unpacking.archive);
 	libarchive.archive_read_support_format_zip(unpacking.archive);
-	err = find_trace(&unpacking) ?: unpack_entry(&unpacking, fd);
+	err = find_trace(&unpacking, packed) ?: unpack_entry(&unpacking, fd);
 	libarchive.archive_read_free(unpacking.archive);
 	return err;
 }
@@ -122,12 +164,8 @@ static int open_bundle(const char *path, struct stream **stream)
 
 static bool detect(const char *path, const u8 *head, size_t size)
 {
-	static const char *const magics[] = { "\x1f\x8b", "\x28\xb5\x2f\xfd", "\3757zXZ",
-					      "PK\3\4" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(magics); i++)
-		if (size >= strlen(magics[i]) && !memcmp(head, magics[i], strlen(magics[i])))
-			return true;
+	if (compression_of(head, size))
+		return true;
 	return size > TAR_MAGIC_AT + 5 && !memcmp(head + TAR_MAGIC_AT, "ustar", 5) &&
 	       !reader_recognises(head, size);
 }

@@ -21,14 +21,13 @@
 	F(archive_entry_set_size)                  \
 	F(archive_error_string)                    \
 	F(archive_errno)                           \
+	F(archive_filter_bytes)                    \
+	F(archive_read_append_filter)              \
 	F(archive_read_data)                       \
 	F(archive_read_free)                       \
 	F(archive_read_new)                        \
 	F(archive_read_next_header)                \
-	F(archive_read_open_filename)              \
-	F(archive_read_support_filter_gzip)        \
-	F(archive_read_support_filter_xz)          \
-	F(archive_read_support_filter_zstd)        \
+	F(archive_read_open_fd)                    \
 	F(archive_read_support_format_tar)         \
 	F(archive_read_support_format_zip)         \
 	F(archive_write_add_filter_gzip)           \

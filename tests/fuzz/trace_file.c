@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Trace files and bundles, through the reader, the merge, the writer and the views. */
+/* Trace files, through the reader, the merge, the writer and the views. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -9,7 +9,6 @@
 #include "output/info.h"
 #include "output/io.h"
 #include "output/syscalls.h"
-#include "trace/bundle.h"
 #include "trace/copy.h"
 #include "trace/file/format.h"
 #include "trace/merge.h"
@@ -196,25 +195,6 @@ static void append_trace(GByteArray *seed, const char *boot_id, bool is_server, 
 	g_byte_array_append(seed, (u8 *)bytes, size);
 }
 
-static void write_bundle(const char *path, const GByteArray *trace, bool zip)
-{
-	__autoclose int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-	struct archive *archive = libarchive.archive_write_new();
-	struct archive_entry *entry = libarchive.archive_entry_new();
-
-	(zip ? libarchive.archive_write_set_format_zip :
-	       libarchive.archive_write_set_format_pax_restricted)(archive);
-	libarchive.archive_write_set_bytes_in_last_block(archive, 1);
-	libarchive.archive_write_open_fd(archive, fd);
-	libarchive.archive_entry_set_pathname(entry, BUNDLE_FOLDER BUNDLE_TRACE);
-	libarchive.archive_entry_set_mode(entry, AE_IFREG | 0600);
-	libarchive.archive_entry_set_size(entry, trace->len);
-	libarchive.archive_write_header(archive, entry);
-	libarchive.archive_write_data(archive, trace->data, trace->len);
-	libarchive.archive_entry_free(entry);
-	libarchive.archive_write_free(archive);
-}
-
 static void write_seeds(const char *folder)
 {
 	enum {
@@ -222,8 +202,6 @@ static void write_seeds(const char *folder)
 		ROTATED,
 		ONE_HOST,
 		TWO_HOSTS,
-		TAR,
-		ZIP,
 		NR_SEEDS
 	};
 
@@ -235,10 +213,7 @@ static void write_seeds(const char *folder)
 		if (kind == ONE_HOST || kind == TWO_HOSTS)
 			append_trace(seed, kind == ONE_HOST ? "boot_id\0a" : "boot_id\0b",
 				     kind == TWO_HOSTS, false);
-		if (kind >= TAR && !libarchive_load())
-			write_bundle(path, seed, kind == ZIP);
-		else
-			g_file_set_contents(path, (char *)seed->data, seed->len, NULL);
+		g_file_set_contents(path, (char *)seed->data, seed->len, NULL);
 	}
 }
 

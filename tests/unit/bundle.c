@@ -69,6 +69,9 @@ TEST(symbols_and_sysroot_name_addresses_and_convert_keeps_the_names)
 	EXPECT_CONTAINS(WAKELINE_OK("dump", "--symbols", "app.debug").out, "function=handle");
 	WAKELINE_OK("convert", "--sysroot", "root", "-o", "named");
 	EXPECT_CONTAINS(WAKELINE_OK("dump", "-i", "named").out, "function=handle");
+	EXPECT_EQ(1, j_int(WAKELINE_JSON("bundle", "--sysroot", "root", "-o", "b.tar"),
+			   "debug_files"));
+	SHELL_OK("tar xOf b.tar --wildcards '*.debug' | cmp - app.debug");
 }
 
 TEST(opening_a_bundle_writes_none_of_its_entries)
@@ -97,6 +100,36 @@ TEST(what_is_not_a_whole_bundle_gets_a_clear_message)
 	EXPECT_FAILS(WAKELINE("info", "-i", "bomb.tar.zst"), 1, "times its size");
 	EXPECT_FAILS(WAKELINE("info", "-i", "cut.tar"), 1, "cut off");
 	EXPECT_FAILS(WAKELINE("bundle", "-o", "/dev/full"), 1, "No space left");
+}
+
+/* The archive's first members, and the same again 2^doublings times, come before the trace. */
+static void pack_repeated(const char *name, size_t bytes, int doublings)
+{
+	SHELL_OK("head -c %zu members.tar | zstd > %s && for i in $(seq %d); do "
+		 "cat %s %s > twice && mv twice %s; done && tar c wakeline.data | zstd >> %s",
+		 bytes, name, doublings, name, name, name, name);
+}
+
+TEST(a_bundle_past_the_limits_is_refused)
+{
+	make_trace();
+	SHELL_OK("touch empty && tar cf members.tar empty");
+	pack_repeated("few", 512, 4);
+	pack_repeated("many", 512, 17);
+	EXPECT_EQ(2, j_int(WAKELINE_JSON("info", "-i", "few"), "events"));
+	EXPECT_FAILS(WAKELINE("info", "-i", "many"), 1, "over 100000 entries");
+
+	/* Empty members, each with a header of 100 kB. */
+	SHELL_OK("tar c -b 1 --format=pax --pax-option=\"comment:=$(printf %%0100000d 0)\" empty | "
+		 "head -c -1024 > members.tar");
+	pack_repeated("headers", 1 << 20, 11);
+	EXPECT_FAILS(WAKELINE("info", "-i", "headers"), 1, "times its size");
+
+	SHELL_OK(
+		"truncate -s 100G hole && echo >> hole && tar cSf sparse.tar hole wakeline.data && rm hole && "
+		"tar c wakeline.data | gzip | gzip > layers");
+	EXPECT_FAILS(WAKELINE("info", "-i", "sparse.tar"), 1, "times its size");
+	EXPECT_FAILS(WAKELINE("info", "-i", "layers"), 1, "unpack it first");
 }
 
 TEST_HARNESS_MAIN

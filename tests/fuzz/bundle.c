@@ -1,0 +1,23 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Archives of every kind that a bundle may be, through unpacking and into the trace's reader. */
+#include "trace/bundle.h"
+
+#include "input_file.h"
+#include "trace/stream.h"
+
+int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
+{
+	struct stream *stream;
+	struct event ev;
+
+	set_failure("%s", "");
+	if (stream_open(input_file(bytes, size), &stream)) {
+		if (!*failure())
+			abort();
+		return 0;
+	}
+	while (stream->ops->next(stream, &ev) > 0)
+		;
+	stream_destroy(stream);
+	return 0;
+}
