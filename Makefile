@@ -5,6 +5,7 @@
 #   sudo make check  run the tests
 #
 # WERROR=1 makes warnings errors, SANITIZE=1 builds with ASan and UBSan, V=1 shows commands.
+# CROSS_COMPILE and SYSROOT build for another machine.
 
 VERSION := 0.1.0
 BUILD ?= build$(if $(SANITIZE),/sanitize)
@@ -17,6 +18,22 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 ifeq ($(origin CC),default)
 CC := $(if $(shell command -v ccache),ccache) $(CROSS_COMPILE)gcc
 endif
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
+# Before the compiler is installed, only the machine can say.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
+override ARCH := $(MACHINE:aarch64=arm64)
+ifeq ($(wildcard arch/$(ARCH)/arch.mk),)
+$(error Wakeline is not ported to $(ARCH), only to: $(notdir $(wildcard arch/*)))
+endif
+INCLUDES := -Iinclude -Iarch/$(ARCH)/include
+
+ifdef SYSROOT
+SYSROOT_FLAG := --sysroot=$(SYSROOT)
+override CC += $(SYSROOT_FLAG)
+PKG_CONFIG ?= PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
+	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(MULTIARCH)/pkgconfig:$(SYSROOT)/usr/share/pkgconfig \
+	pkg-config
+endif
 PKG_CONFIG ?= pkg-config
 Q := $(if $(V),,@)
 say = $(if $(V),,@printf '  %-7s %s\n' $(1) $@)
@@ -25,24 +42,20 @@ say = $(if $(V),,@printf '  %-7s %s\n' $(1) $@)
 PACKAGES := glib-2.0 yajl libzstd libxxhash
 LDLIBS += -pthread -lm
 GENERATED :=
-SOURCES := $(shell find collector -name '*.c' -not -path 'collector/preload/*' | LC_ALL=C sort)
+SOURCES := $(shell find arch/$(ARCH) collector -name '*.c' -not -path 'collector/preload/*' | \
+	LC_ALL=C sort)
 
 CFLAGS ?= -O2 -g
 override CFLAGS += -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-prototypes \
 	-Wno-missing-field-initializers -fno-strict-aliasing -pthread $(if $(WERROR),-Werror) \
 	-fdebug-prefix-map=$(CURDIR)=.
-override CPPFLAGS += -D_GNU_SOURCE -DWAKELINE_VERSION='"$(VERSION)"' -Iinclude -Icollector \
+override CPPFLAGS += -D_GNU_SOURCE -DWAKELINE_VERSION='"$(VERSION)"' $(INCLUDES) -Icollector \
 	-I$(BUILD)/generated
-# GCC clears and copies structs with "rep stos", whose start-up costs more than most events do.
-INLINE_COPIES := -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign \
-	-mmemcpy-strategy=vector_loop:512:noalign,libcall:-1:noalign
-override CFLAGS += $(shell $(CC) $(INLINE_COPIES) -E -xc /dev/null >/dev/null 2>&1 && \
-	echo $(INLINE_COPIES))
 ifdef SANITIZE
 override CFLAGS += -O1 -fsanitize=address,undefined -fno-sanitize-recover=all
 endif
 
-include $(wildcard bpf/*.mk) $(sort $(shell find collector -name '*.mk'))
+include arch/$(ARCH)/arch.mk $(wildcard bpf/*.mk) $(sort $(shell find collector -name '*.mk'))
 
 # Quietly: on a fresh machine, demo and check install the packages and then run make again.
 override CPPFLAGS += $(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS))
@@ -63,7 +76,7 @@ have-packages:
 
 $(GENERATED): | have-packages
 
-$(BUILD)/collector/%.o: collector/%.c | have-packages $(GENERATED)
+$(MAIN_OBJECT) $(OBJECTS): $(BUILD)/%.o: %.c | have-packages $(GENERATED)
 	$(call say,CC)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<

@@ -4,8 +4,8 @@
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 BPF_CFLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \
-	$(if $(WERROR),-Werror) -D__TARGET_ARCH_x86 -Iinclude -fdebug-prefix-map=$(CURDIR)=. \
-	-idirafter /usr/include/$(shell $(CC) -print-multiarch 2>/dev/null)
+	$(if $(WERROR),-Werror) $(INCLUDES) $(SYSROOT_FLAG) -fdebug-prefix-map=$(CURDIR)=. \
+	-idirafter $(SYSROOT)/usr/include/$(MULTIARCH)
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard bpf/*.bpf.c)))
 
 PACKAGES += libbpf

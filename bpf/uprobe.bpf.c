@@ -5,12 +5,10 @@
  * Linux 6.13 may give a frame of 64 bytes or more a per-CPU stack, which a
  * preempting run would overwrite. Hence the many small functions.
  */
-#include "task.h"
+#include "stack.h"
 #include "uprobe_table.h"
 
-#define PAGE_SIZE 4096
 #define NR_HIT_FIELDS WL_NR_FIELDS(uprobe_hit)
-#define REGISTERS_SIZE (WL_NR_REGISTERS * sizeof(u64))
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -38,13 +36,7 @@ struct uprobe_task {
 	unsigned long vaddr;
 };
 
-struct thread_struct___uprobe {
-	unsigned long fsbase;
-};
-
 struct task_struct___uprobe {
-	struct mm_struct *mm;
-	struct thread_struct___uprobe thread;
 	struct uprobe_task *utask;
 	unsigned long sas_ss_sp;
 	unsigned long sas_ss_size;
@@ -134,22 +126,14 @@ static __noinline bool is_sampled(u64 regs, const struct wl_uprobe_site *site)
 	       size;
 }
 
-static __always_inline u64 smaller(u64 a, u64 b)
-{
-	return a < b ? a : b;
-}
-
-/* The main thread's frames end at its arguments, and another's at its control block. */
 static __noinline u64 readable_stack(u64 sp, u64 wanted)
 {
-	struct task_struct___uprobe *task = (void *)bpf_get_current_task_btf();
-	u64 size = PAGE_SIZE - (sp & (PAGE_SIZE - 1));
+	u64 size = SMALLEST_PAGE - (sp & (SMALLEST_PAGE - 1));
 
-	wanted = smaller(wanted, smaller(BPF_CORE_READ(task, mm, start_stack) - sp,
-					 task->thread.fsbase - sp));
-
-	for (u32 i = 0; i < WL_MAX_STACK / PAGE_SIZE && size < wanted && page_in(sp + size); i++)
-		size += PAGE_SIZE;
+	wanted = smaller(wanted, bytes_of_frames(sp));
+	for (u32 i = 0; i < WL_MAX_STACK / SMALLEST_PAGE && size < wanted && page_in(sp + size);
+	     i++)
+		size += SMALLEST_PAGE;
 	return smaller(size, wanted);
 }
 
@@ -227,8 +211,8 @@ static __noinline struct wl_record *start_hit(struct pt_regs *ctx, u32 id, u64 d
 		return NULL;
 	hit = (void *)record->field;
 	hit->site = id;
-	hit->ip = ctx->ip;
-	hit->sp = ctx->sp;
+	hit->ip = user_register(ctx, IP);
+	hit->sp = user_register(ctx, SP);
 	hit->flags = hit->sp - task->sas_ss_sp < task->sas_ss_size ? WL_HIT_SIGNAL_STACK : 0;
 	return record;
 }
@@ -242,7 +226,7 @@ static __noinline int write_hit(struct pt_regs *ctx, u32 id, const struct wl_upr
 
 	page_in_values(regs, site);
 	if (site->stack_bytes && !site->strings && is_sampled(regs, site))
-		stack = readable_stack(ctx->sp, site->stack_bytes);
+		stack = readable_stack(user_register(ctx, SP), site->stack_bytes);
 	size = site->nr_values * sizeof(u64) +
 	       (stack ? REGISTERS_SIZE + stack :
 			count_strings(site->strings) * WL_UPROBE_STRING_SIZE);

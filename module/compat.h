@@ -11,9 +11,6 @@
 #include <linux/uprobes.h>
 #include <linux/version.h>
 
-#ifndef CONFIG_X86_64
-#error "wakeline.ko is for x86-64"
-#endif
 #if !defined(CONFIG_UPROBES) || !defined(CONFIG_FTRACE_SYSCALLS)
 #error "wakeline.ko needs a kernel with CONFIG_UPROBE_EVENTS and CONFIG_FTRACE_SYSCALLS"
 #endif

@@ -128,10 +128,14 @@ static __poll_t device_poll(struct file *file, poll_table *table)
 	return READ_ONCE(s->rung) ? EPOLLIN | EPOLLRDNORM : 0;
 }
 
+/* The owner keeps the module loaded for as long as any recording exists. */
 static const struct file_operations device_operations = {
-	/* Keeps the module loaded for as long as any recording exists. */
-	.owner = THIS_MODULE,		.open = device_open, .release = device_release,
-	.unlocked_ioctl = device_ioctl, .mmap = device_mmap, .poll = device_poll,
+	.owner = THIS_MODULE,
+	.open = device_open,
+	.release = device_release,
+	.unlocked_ioctl = device_ioctl,
+	.mmap = device_mmap,
+	.poll = device_poll,
 };
 
 static struct miscdevice device = {

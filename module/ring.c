@@ -8,7 +8,7 @@
 
 static size_t rings_size(const struct session *s)
 {
-	return nr_cpu_ids * WL_RING_BYTES(s->config.ring_size);
+	return PAGE_ALIGN(nr_cpu_ids * WL_RING_BYTES(s->config.ring_size));
 }
 
 static void ring_doorbell(struct irq_work *work)
@@ -94,7 +94,7 @@ struct wl_record *ring_reserve_slowly(struct session *s, u32 size, bool is_event
 		u64 room = smp_load_acquire(&ring->tail) + ring_size;
 		struct wl_record *record;
 
-		now = s->config.flags & WL_CREATE_CYCLES ? rdtsc() : ktime_get_mono_fast_ns();
+		now = s->config.flags & WL_CREATE_CYCLES ? arch_cycles() : ktime_get_mono_fast_ns();
 		if (end > room) {
 			cause = WL_LOSS_RING_FULL;
 			break;

@@ -10,7 +10,7 @@
 #ifndef MODULE_RING_H
 #define MODULE_RING_H
 
-#include <asm/msr.h>
+#include <arch/module.h>
 #include <linux/ktime.h>
 
 #include "session.h"
@@ -46,7 +46,7 @@ static __always_inline struct wl_record *ring_reserve_quickly(struct session *s,
 
 	if (unlikely(end > raw_cpu_read(s->cpus->ring_limit)))
 		return NULL;
-	return ring_claim(s, ring, head, end, rdtsc());
+	return ring_claim(s, ring, head, end, arch_cycles());
 }
 
 /* Room for a record, all zeroes. NULL if there is none, and the loss is counted. */

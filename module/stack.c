@@ -15,7 +15,7 @@ u32 stack_copy_size(const struct pt_regs *regs, u32 limit)
 	char byte;
 
 	limit = min3((unsigned long)limit, current->mm->start_stack - regs->sp,
-		     current->thread.fsbase - regs->sp);
+		     arch_thread_pointer() - regs->sp);
 	while (size < limit && !copy_from_user_nofault(&byte, (void __user *)(regs->sp + size), 1))
 		size += PAGE_SIZE - offset_in_page(regs->sp + size);
 	return REGISTERS_SIZE + min(size, limit);

@@ -3,6 +3,7 @@
  * The syscall group. Each probe first tries the usual case, a native call with nothing to look
  * up, in straight code that saves no register. Everything else starts again in the general one.
  */
+#include <asm/syscall.h>
 #include <linux/nospec.h>
 #include <linux/uaccess.h>
 #include <trace/events/syscalls.h>
@@ -13,34 +14,15 @@
 
 #define EXIT_FLAGS (WL_SYSCALL_CONNECTS | WL_SYSCALL_RETURNS_FD)
 
-/* By how the kernel was entered, so int 0x80 from a 64-bit program counts as 32-bit. */
-static __always_inline bool is_compat(void)
-{
-	return current_thread_info()->status & TS_COMPAT;
-}
-
 static __always_inline u64 syscall_id(unsigned long number)
 {
 	number = min_t(unsigned long, number, WL_SYSCALL_INVALID);
-	return unlikely(is_compat()) ? number + WL_SYSCALL_COMPAT : number;
+	return unlikely(arch_in_compat_syscall()) ? number + WL_SYSCALL_COMPAT : number;
 }
 
 static __always_inline u64 argument(const struct pt_regs *regs, u64 id, u8 index)
 {
-	bool compat = id >= WL_SYSCALL_COMPAT;
-
-	switch (index) {
-	case 1:
-		return compat ? (u32)regs->bx : regs->di;
-	case 2:
-		return compat ? (u32)regs->cx : regs->si;
-	case 3:
-		return compat ? (u32)regs->dx : regs->dx;
-	case 4:
-		return compat ? (u32)regs->si : regs->r10;
-	default:
-		return 0;
-	}
+	return arch_syscall_argument(regs, id >= WL_SYSCALL_COMPAT, index);
 }
 
 /* The mask keeps a mispredicted comparison from reading beyond the table. */
@@ -52,7 +34,8 @@ static __always_inline struct wl_syscall_plan plan_of(const struct session *s, u
 
 static __always_inline bool is_usual(const struct session *s, unsigned long number)
 {
-	return likely(s->is_plain) && likely(number < WL_SYSCALLS_PER_ABI) && likely(!is_compat());
+	return likely(s->is_plain) && likely(number < WL_SYSCALLS_PER_ABI) &&
+	       likely(!arch_in_compat_syscall());
 }
 
 static __always_inline bool current_is_chosen(const struct session *s)
@@ -126,7 +109,7 @@ static u32 user_path_size(const char __user *path)
 static noinline void exit_in_general(struct session *s, struct pt_regs *regs, long ret)
 {
 	struct ids ids = task_ids(s, current);
-	u64 id = syscall_id(regs->orig_ax), object = 0;
+	u64 id = syscall_id(syscall_get_nr(current, regs)), object = 0;
 	struct wl_syscall_plan plan = plan_of(s, id);
 	const char __user *path = (void __user *)argument(regs, id, plan.path);
 	u32 path_size, nr_fields;
@@ -157,7 +140,7 @@ static noinline void exit_in_general(struct session *s, struct pt_regs *regs, lo
 
 static void on_exit(void *data, struct pt_regs *regs, long ret)
 {
-	unsigned long number = regs->orig_ax;
+	unsigned long number = syscall_get_nr(current, regs);
 	struct session *s = data;
 	struct wl_syscall_plan plan;
 	struct wl_record *record;

@@ -94,7 +94,7 @@ void uprobe_write_hit(struct session *s, const struct wl_uprobe_site *site, u32 
 	u32 values_size = site->nr_values * sizeof(u64);
 	u32 fixed_size = values_size + hweight16(site->strings) * WL_UPROBE_STRING_SIZE;
 	u64 values[WL_UPROBE_MAX_VALUES] = {};
-	struct wl_uprobe_hit hit = { .site = id, .ip = regs->ip, .sp = regs->sp };
+	struct wl_uprobe_hit hit = { .site = id, .ip = instruction_pointer(regs), .sp = regs->sp };
 	u32 size = fixed_size;
 	struct wl_record *record;
 

@@ -28,7 +28,7 @@ $(SUITES): %: %.o $(TEST_LIB_OBJS) $(BUILD)/libwakeline.a
 # Workloads are what gets traced, so they are built as users' programs are: never sanitized.
 # A fragment in tests/workloads/ may add to WORKLOADS, filter it, or set a target's WORKLOAD_FLAGS.
 WORKLOAD_DIR := $(BUILD)/tests/workloads
-WORKLOAD_CFLAGS := -O2 -g -pthread -D_GNU_SOURCE -Iinclude -Wall -Wextra $(if $(WERROR),-Werror)
+WORKLOAD_CFLAGS := -O2 -g -pthread -D_GNU_SOURCE $(INCLUDES) -Wall -Wextra $(if $(WERROR),-Werror)
 WORKLOADS := $(patsubst tests/workloads/%,$(WORKLOAD_DIR)/%, \
 	$(basename $(wildcard tests/workloads/*.c tests/workloads/*.cpp)))
 

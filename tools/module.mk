@@ -13,9 +13,9 @@ module:
 	@mkdir -p $(MODULE_BUILD)/module
 	$(Q)exec 9<$(MODULE_BUILD) && flock 9 && \
 		ln -sf $(abspath $(wildcard module/*.[ch])) $(MODULE_BUILD)/module && \
-		ln -sf $(abspath Kbuild include) $(MODULE_BUILD) && \
+		ln -sf $(abspath Kbuild include arch) $(MODULE_BUILD) && \
 		$(MAKE) -C $(KDIR) M=$(abspath $(MODULE_BUILD)) $(if $(WERROR),KCFLAGS=-Werror) \
-			CONFIG_DEBUG_INFO_BTF_MODULES= modules
+			ARCH=$(ARCH) CONFIG_DEBUG_INFO_BTF_MODULES= modules
 
 debug-kernel:
 	@tools/debug-kernel
@@ -34,5 +34,5 @@ print-module-flags:
 		include/generated/uapi; do \
 		echo -isystem $$built/$$dir; \
 	done; \
-	echo -include linux/kconfig.h -include linux/compiler_types.h -nostdinc -Iinclude -O2 \
+	echo -include linux/kconfig.h -include linux/compiler_types.h -nostdinc $(INCLUDES) -O2 \
 		-std=gnu11 -D__KERNEL__ -DMODULE -DCC_USING_FENTRY -DKBUILD_MODNAME='"wakeline"'

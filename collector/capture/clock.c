@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/clock.h"
 
+#include <arch/cpu.h>
 #include <stdlib.h>
-#include <x86intrin.h>
 
 #include "capture/procfs.h"
 
@@ -18,7 +18,7 @@ bool cycles_are_reliable(void)
 {
 	g_autofree char *source = clock_source_name();
 
-	return !g_strcmp0(source, "tsc");
+	return !g_strcmp0(source, ARCH_CYCLES_CLOCK);
 }
 
 void stamp_clock_init_kernel(struct stamp_clock *clock)
@@ -36,8 +36,8 @@ void stamp_clock_init_kernel(struct stamp_clock *clock)
 
 static u64 read_cycles(void)
 {
-	_mm_lfence();
-	return __rdtsc();
+	arch_order_clock();
+	return arch_cycles();
 }
 
 /* The tightest of a few readings, since any one may be interrupted. */

@@ -55,12 +55,16 @@ void session_change_destroy(struct session_change *change)
 static int change_features(struct recording *recording, struct session_change *change, bool enable)
 {
 	struct capture *capture = &recording->capture;
+	bool was_idle = !capture->groups;
 	int err = 0;
 
 	for_each_feature(&change->features, asked)
 		if (!err)
 			err = asked->feature->change(capture_state(capture, asked->feature),
 						     capture, asked->state, enable);
+	/* With every group off the back end records nothing, probes included. */
+	if (!err && was_idle && capture->backend && !recording->paused_at)
+		err = capture->backend->ops->set_groups(capture->backend, capture->groups);
 	return err   ?:
 		       recording_set_groups(recording, enable ? capture->groups | change->groups :
 								capture->groups & ~change->groups);

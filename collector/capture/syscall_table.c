@@ -2,11 +2,11 @@
 #include "capture/syscall_table.h"
 
 static const char *const native_names[WL_SYSCALLS_PER_ABI] = {
-#include "syscalls_64.inc"
+#include "syscalls_native.inc"
 };
 
 static const char *const compat_names[WL_SYSCALLS_PER_ABI] = {
-#include "syscalls_32.inc"
+#include "syscalls_compat.inc"
 };
 
 /* Numbers from here on are the same in every ABI; these may be newer than the build's headers. */

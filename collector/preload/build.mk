@@ -5,7 +5,7 @@
 PRELOAD_DIR := $(BUILD)/preload
 PRELOAD_CFLAGS := -std=gnu11 -O2 -D_GNU_SOURCE -fPIC -fvisibility=hidden -fno-plt -fno-builtin \
 	-fasynchronous-unwind-tables -Wall -Wextra -Wshadow -Wno-unused-parameter \
-	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+	-Wno-missing-field-initializers $(INCLUDES) $(if $(WERROR),-Werror)
 PRELOAD_CALLS := $(patsubst %,$(PRELOAD_DIR)/%.o,process ring objects calls)
 PRELOAD_HEAP := $(patsubst %,$(PRELOAD_DIR)/%.o,stacks allocator operators)
 

@@ -85,7 +85,7 @@ EXPORTED int swapcontext(ucontext_t *from, const ucontext_t *to)
 
 	if (!next_swapcontext)
 		find_context_functions();
-	enter_context(to->uc_mcontext.gregs[REG_RSP]);
+	enter_context(arch_context_stack_pointer(to));
 	result = next_swapcontext(from, to);
 	enter_context(own);
 	return result;
@@ -94,7 +94,7 @@ EXPORTED int swapcontext(ucontext_t *from, const ucontext_t *to)
 /* This may also be a long jump within the current stack. */
 EXPORTED int setcontext(const ucontext_t *to)
 {
-	uintptr_t target = to->uc_mcontext.gregs[REG_RSP], stack = (uintptr_t)to->uc_stack.ss_sp;
+	uintptr_t target = arch_context_stack_pointer(to), stack = (uintptr_t)to->uc_stack.ss_sp;
 	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
 
 	if (!next_setcontext)

@@ -7,10 +7,10 @@
 #ifndef PRELOAD_PRELOAD_H
 #define PRELOAD_PRELOAD_H
 
+#include <arch/cpu.h>
 #include <stdbool.h>
 #include <sys/types.h>
 #include <time.h>
-#include <x86intrin.h>
 
 #include "region.h"
 
@@ -99,13 +99,13 @@ INLINE uint64_t monotonic_now(void)
 
 INLINE uint64_t stamp(void)
 {
-	return likely(process.settings.cycles) ? __rdtsc() : monotonic_now();
+	return likely(process.settings.cycles) ? arch_cycles() : monotonic_now();
 }
 
 /* Later than any stamp of the thread that handed us something. */
 INLINE uint64_t ordered_stamp(void)
 {
-	_mm_lfence();
+	arch_order_clock();
 	return stamp();
 }
 
@@ -160,7 +160,7 @@ INLINE size_t record_aligned(size_t size)
 	return (size + RECORD_ALIGNMENT - 1) & -RECORD_ALIGNMENT;
 }
 
-/* What a function with a frame pointer has at that address. */
+/* What a function with a frame pointer has at that address; see arch_check_calls(). */
 struct frame_link {
 	uintptr_t bp;
 	uintptr_t return_address;

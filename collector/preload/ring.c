@@ -53,7 +53,7 @@ static bool keep_waiting(struct patience *patience)
 		return false;
 	}
 	if (process.sandboxed)
-		_mm_pause();
+		arch_relax();
 	else
 		quiet_syscall(SYS_clock_nanosleep, CLOCK_MONOTONIC, 0, (long)&nap, 0, 0);
 	return true;

@@ -133,10 +133,9 @@ static size_t copy_stack(void *to, uintptr_t sp, size_t size)
 		return copied;
 	/* Of a coroutine's or a handler's stack, only the page in use is certain. */
 	size = smaller(size, on_own_stack(sp) ? this_thread.stack_top - sp : -sp % PAGE);
-	copied = size;
 	/* Not memcpy(), which a sanitizer replaces with one that minds the frames' red zones. */
-	__asm__ volatile("rep movsb" : "+D"(to), "+S"(sp), "+c"(size) : : "memory");
-	return copied;
+	arch_copy(to, sp, size);
+	return size;
 }
 
 INLINE void publish_allocation(struct ring_writer *writer, enum record_type type, void *block,

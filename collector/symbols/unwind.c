@@ -6,7 +6,6 @@
 
 #define MAX_OPERATIONS 32
 #define WORD 8
-#define CODE_SEGMENT_32_BIT 0x23
 
 /* A DWARF expression. Without operations it is the base plus the offset. */
 struct formula {
@@ -66,7 +65,7 @@ struct unwind_rule *unwind_rule_create(struct image *image, u64 address)
 	struct unwind_rule *rule;
 	Dwarf_Frame *frame;
 
-	if (image_machine(image) != EM_X86_64 ||
+	if (image_machine(image) != UNWIND_MACHINE ||
 	    dwarf_cfi_addrframe(image_cfi(image), address, &frame))
 		return NULL;
 	rule = g_new0(struct unwind_rule, 1);
@@ -134,16 +133,11 @@ void unwind_resume(struct unwind_state *state, u64 ip, u64 sp, u64 bp, const voi
 void unwind_start(struct unwind_state *state, const u64 registers[WL_NR_REGISTERS],
 		  const void *stack, size_t size)
 {
-	static const u8 kernel_order[NR_UNWIND_REGISTERS] = {
-		WL_REG_AX,  WL_REG_DX,	WL_REG_CX,  WL_REG_BX,	WL_REG_SI,  WL_REG_DI,
-		WL_REG_BP,  WL_REG_SP,	WL_REG_R8,  WL_REG_R9,	WL_REG_R10, WL_REG_R11,
-		WL_REG_R12, WL_REG_R13, WL_REG_R14, WL_REG_R15, WL_REG_IP,
-	};
-
 	unwind_resume(state, 0, registers[WL_REG_SP], 0, stack,
-		      (u16)registers[WL_REG_CS] == CODE_SEGMENT_32_BIT ? 0 : size);
+		      arch_runs_32_bit_code(registers) ? 0 : size);
 	for (int number = 0; number < NR_UNWIND_REGISTERS; number++)
-		state->registers[number] = registers[kernel_order[number]];
+		state->registers[number] = registers[arch_unwind_register(number)];
+	state->link = arch_link_register(registers);
 	state->known = UINT32_MAX;
 	state->interrupted = true;
 }
@@ -267,8 +261,14 @@ bool unwind_step(struct unwind_state *state, const struct unwind_rule *rule)
 		if (restore(state, &rule->places[number], cfa, &restored[number]))
 			found |= 1U << number;
 	}
-	if (!(found >> UNWIND_IP & 1))
-		return false;
+	if (unlikely(!(found >> UNWIND_IP & 1))) {
+		if (!state->link || rule->saved >> UNWIND_IP & 1)
+			return false;
+		restored[UNWIND_IP] = state->link;
+		found |= 1U << UNWIND_IP;
+	}
+	restored[UNWIND_IP] = arch_plain_return_address(restored[UNWIND_IP]);
+	state->link = 0;
 	for (u32 left = found; left; left &= left - 1)
 		state->registers[__builtin_ctz(left)] = restored[__builtin_ctz(left)];
 	/* In an epilogue the table still names the slot of a register that has been popped. */

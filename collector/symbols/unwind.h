@@ -6,22 +6,15 @@
 #ifndef SYMBOLS_UNWIND_H
 #define SYMBOLS_UNWIND_H
 
-#include <wakeline/uprobe.h>
+#include <arch/unwind.h>
 
 #include "symbols/image.h"
-
-/* DWARF's numbers for x86-64. */
-enum {
-	UNWIND_BP = 6,
-	UNWIND_SP = 7,
-	UNWIND_IP = 16,
-	NR_UNWIND_REGISTERS
-};
 
 struct unwind_state {
 	u64 registers[NR_UNWIND_REGISTERS];
 	u32 known; /* a bit for each */
 	bool interrupted; /* the ip is the next instruction's, not a return address */
+	u64 link; /* where that innermost frame returns to, if a register says; else 0 */
 
 	const u8 *stack;
 	u64 stack_address;

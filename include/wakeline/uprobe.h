@@ -15,33 +15,8 @@
 #ifndef WAKELINE_UPROBE_H
 #define WAKELINE_UPROBE_H
 
+#include <arch/registers.h>
 #include <wakeline/record.h>
-
-/* A register is the index of its word in the kernel's struct pt_regs. */
-enum wl_register {
-	WL_REG_R15,
-	WL_REG_R14,
-	WL_REG_R13,
-	WL_REG_R12,
-	WL_REG_BP,
-	WL_REG_BX,
-	WL_REG_R11,
-	WL_REG_R10,
-	WL_REG_R9,
-	WL_REG_R8,
-	WL_REG_AX,
-	WL_REG_CX,
-	WL_REG_DX,
-	WL_REG_SI,
-	WL_REG_DI,
-	WL_REG_ORIG_AX,
-	WL_REG_IP, /* the site's address; after a return, the return address */
-	WL_REG_CS,
-	WL_REG_FLAGS,
-	WL_REG_SP,
-	WL_NR_REGISTERS,
-	WL_REG_NONE = 0xff, /* reads as 0 */
-};
 
 #define WL_UPROBE_MAX_SITES (1U << 18) /* ids start at 1 and stay below this */
 #define WL_UPROBE_MAX_VALUES 12

@@ -127,6 +127,24 @@ TEST(probes_go_on_and_off_in_a_running_session)
 	WAIT_UNTIL(!shop_round(shop, &round));
 }
 
+TEST(probes_are_recorded_in_a_session_whose_groups_are_all_off)
+{
+	struct child *shop = SPAWN(private_copy(workload_path("shop")));
+	int round = 0;
+
+	child_wait_for(shop, "ready");
+	use_private_sessions();
+	WAKELINE_OK("start", "-e", "sched", "-p", strf("%d", shop->pid));
+	WAKELINE_OK("disable", "-e", "sched");
+	WAKELINE_OK("enable", "--probe", "shop:order");
+	shop_round(shop, &round);
+	WAKELINE_OK("enable", "-e", "sched");
+	WAKELINE_OK("disable", "-e", "sched");
+	shop_round(shop, &round);
+	WAKELINE_OK("stop");
+	EXPECT_EQ(2, j_len(hits(all_hits(), "shop:order"), ""));
+}
+
 TEST(a_killed_recorder_leaves_no_probe_enabled)
 {
 	struct child *shop = SPAWN(private_copy(workload_path("shop"))), *recorder;

@@ -43,6 +43,24 @@ unpack_packages() {
 	done
 }
 
+# use_foreign_apt ARCHITECTURE: from here on apt sees an empty machine of that kind, whose state
+# is in the current directory.
+use_foreign_apt() {
+	mkdir -p apt/lists/partial
+	touch apt/status
+	cat >apt/config <<-END
+		Dir::State "$PWD/apt"; Dir::State::status "$PWD/apt/status"; Dir::Cache "$PWD/apt";
+		APT::Architecture "$1"; APT::Architectures { "$1"; }; APT::Sandbox::User "root";
+	END
+	export APT_CONFIG=$PWD/apt/config
+	apt-get -qq update >&2
+}
+
+leave_foreign_apt() {
+	rm -r "${APT_CONFIG%/*}"
+	unset APT_CONFIG
+}
+
 # dependencies PACKAGE REGEX: the names of the matching packages that PACKAGE depends on.
 dependencies() {
 	apt-cache depends --important "$1" | awk '/Depends:/ { print $2 }' | grep -E "$2" ||

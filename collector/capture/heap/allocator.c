@@ -113,25 +113,6 @@ static void add_returns(struct planning *planning, const struct function_plan *f
 		plan_destroy(plans[--count]);
 }
 
-/* x86-64's "mov %source, (%base)" of 64 bits. */
-static bool is_word_store(const u8 *code, u8 length, struct wl_uprobe_site *record)
-{
-	static const u8 registers[] = { WL_REG_AX,  WL_REG_CX,	WL_REG_DX,  WL_REG_BX,
-					WL_REG_SP,  WL_REG_BP,	WL_REG_SI,  WL_REG_DI,
-					WL_REG_R8,  WL_REG_R9,	WL_REG_R10, WL_REG_R11,
-					WL_REG_R12, WL_REG_R13, WL_REG_R14, WL_REG_R15 };
-	u8 mode = code[2] >> 6, base = (code[2] & 7) | (code[0] & 1) << 3;
-	u8 source = (code[2] >> 3 & 7) | (code[0] & 4) << 1;
-	/* r12 needs an index byte, and rbp and r13 an offset of zero. */
-	bool plain = length == 3 ? !mode : mode ? mode == 1 && !code[3] : code[3] == 0x24;
-
-	if ((code[0] & 0xfa) != 0x48 || code[1] != 0x89 || !plain || registers[base] == WL_REG_SP)
-		return false;
-	record->values[0] = uprobe_register(registers[base]);
-	record->values[1] = uprobe_register(registers[source]);
-	return true;
-}
-
 /* At the return, the pointer through which the block went is in no register any more. */
 static void add_stores(struct planning *planning, const struct function_plan *plan)
 {
@@ -142,12 +123,13 @@ static void add_stores(struct planning *planning, const struct function_plan *pl
 
 		for (guint i = 0; insns && i < insns->len; i++) {
 			const struct insn *insn = &g_array_index(insns, struct insn, i);
-			struct wl_uprobe_site record = { .nr_values = 2 };
-			u8 code[4];
+			const struct wl_uprobe_site record = {
+				.nr_values = 2,
+				.values = { uprobe_register(insn->stored_at),
+					    uprobe_register(insn->stored) },
+			};
 
-			if (insn->length >= 3 && insn->length <= sizeof(code) &&
-			    image_read(planning->image, insn->address, code, insn->length) &&
-			    is_word_store(code, insn->length, &record))
+			if (insn->stores_word && insn->stored_at != WL_REG_SP)
 				add_site(planning, insn->address,
 					 (struct allocator_site){ SITE_STORE }, &record);
 		}

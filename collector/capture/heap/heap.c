@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/units.h"
+#include "capture/arch.h"
 #include "capture/feature.h"
 #include "capture/finder.h"
 #include "capture/heap/probes.h"
@@ -118,11 +119,12 @@ static int check_allocators(struct capture *capture, GHashTable *pids, bool has_
 static int plan_command(struct heap_capture *heap, struct capture *capture)
 {
 	const char *obstacle = inprocess_obstacle(&capture->command);
+	g_autofree char *name = g_path_get_basename(capture->command.path);
 	struct image *program = NULL;
 
 	/* With a name, the command may be only what starts the program that is meant. */
 	if (mappings_open(capture_mappings(capture), capture->command.path, &program) ||
-	    (heap->target.name && !g_str_has_suffix(capture->command.path, heap->target.name)))
+	    (heap->target.name && strcmp(name, heap->target.name)))
 		program = NULL;
 	if (program && image_is_program(program) && image_has_allocator(program)) {
 		capture_note(capture, "%s %s, so its heap is watched with uprobes, which %s",
@@ -147,6 +149,7 @@ static int plan_command(struct heap_capture *heap, struct capture *capture)
 
 static void prepare(struct heap_capture *heap, struct capture *capture, u64 sample_bytes)
 {
+	capture->groups |= WL_GROUP_BIT(HEAP);
 	heap->capture = capture;
 	heap->enabled = true;
 	if (!heap->log)
@@ -162,8 +165,10 @@ static int heap_plan(void *state, struct capture *capture)
 
 	if (!heap->target.wanted)
 		return heap->sample_bytes ? fail(-EUSAGE, "--heap-sample goes with --heap") : 0;
+	err = arch_check_calls("--heap");
+	if (err)
+		return err;
 	prepare(heap, capture, heap->sample_bytes);
-	capture->groups |= WL_GROUP_BIT(HEAP);
 	heap->running = g_hash_table_new(NULL, NULL);
 	err = find_running(capture, &heap->target, may_come, heap->running) ?:
 		      check_allocators(capture, heap->running, may_come);
@@ -289,8 +294,9 @@ static int heap_change(void *state, struct capture *capture, const void *options
 	if (heap->log && asked->sample_bytes != heap_log_sample_bytes(heap->log))
 		return fail(-EUSAGE, "--heap-sample must stay the same throughout a session");
 	pids = g_hash_table_new(NULL, NULL);
-	err = find_running(capture, &asked->target, false, pids) ?:
-		      check_allocators(capture, pids, false);
+	err = arch_check_calls("--heap");
+	err = err ?: find_running(capture, &asked->target, false, pids);
+	err = err ?: check_allocators(capture, pids, false);
 	if (err)
 		return err;
 	/* The frees in between were not seen. */

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/units.h"
+#include "capture/arch.h"
 #include "capture/feature.h"
 #include "capture/inprocess/private.h"
 
@@ -90,6 +91,8 @@ static int inprocess_plan(void *state, struct capture *capture)
 
 	if (!inprocess->instrumented)
 		return 0;
+	if (arch_check_calls("--instrumented"))
+		return -EOPNOTSUPP;
 	if (!capture->command.argv)
 		return fail(-EUSAGE, "--instrumented needs a command to launch; %s",
 			    "-F times the functions of a running process");

@@ -154,8 +154,8 @@ static int add_patterns(struct functions *functions, const GPtrArray *texts)
 {
 	struct capture *capture = functions->capture;
 	guint first = functions->patterns->len;
+	int err = arch_check_calls("-F");
 	struct pattern *pattern;
-	int err = 0;
 
 	for (guint i = 0; !err && i < texts->len; i++)
 		if (!(err = pattern_create(texts->pdata[i], &pattern)))
@@ -169,7 +169,7 @@ static int add_patterns(struct functions *functions, const GPtrArray *texts)
 	for (guint i = first; !err && i < functions->patterns->len; i++) {
 		pattern = functions->patterns->pdata[i];
 		if (pattern->binary && (!pattern->images->len || capture->command.argv))
-			locate_binary(functions, pattern, apply_to_path,
+			locate_binary(capture, functions->programs, pattern, apply_to_path,
 				      &(struct named_binary){ functions, pattern });
 		err = check_pattern(functions, pattern);
 	}
@@ -398,7 +398,7 @@ static int disable(struct functions *functions, const char *text)
 	if (err)
 		return err;
 	if (pattern->binary)
-		locate_binary(functions, pattern, note_path,
+		locate_binary(functions->capture, functions->programs, pattern, note_path,
 			      &(struct named_binary){ functions, pattern });
 	for (guint i = 0; i < functions->files->len; i++) {
 		struct probed_file *file = functions->files->pdata[i];
@@ -458,9 +458,6 @@ static int functions_change(void *state, struct capture *capture, const void *op
 		return err;
 	}
 	hold_launches(functions);
-	/* With every group off, the back end records nothing at all. */
-	if (!capture->groups && capture->backend)
-		capture->backend->ops->set_groups(capture->backend, WL_GROUP_BIT(CALL));
 	capture->groups |= WL_GROUP_BIT(CALL);
 	return attach_selected(functions, 0);
 }

@@ -3,7 +3,6 @@
  * -F, shared by its parts:
  *
  *	functions.c	the options, and which pattern applies to which file
- *	locate.c	finds those files before they are loaded
  *	selection.c	the functions of a file that match, each with its plans
  *	points.c	from plans to probes
  *	hits.c		from hits to calls
@@ -13,7 +12,8 @@
 
 #include "capture/feature.h"
 #include "capture/probes/cost.h"
-#include "capture/probes/pattern.h"
+#include "capture/probes/launch_hold.h"
+#include "capture/probes/locate.h"
 #include "capture/probes/plan.h"
 #include "capture/probes/rate.h"
 #include "capture/uprobes.h"
@@ -118,19 +118,6 @@ struct functions {
 
 /* Hits a second, which holds for application probes too; 0 for no limit. */
 u64 functions_probe_budget(struct capture *capture);
-
-/* locate.c: each calls back with paths that may not exist or not be ELF files. */
-typedef void (*found_fn)(void *context, const char *path);
-bool locate_is_launcher(struct image *program);
-void locate_arguments(const struct command *command, bool is_script, found_fn found, void *context);
-void locate_launches(const struct capture *capture, found_fn found, void *context);
-void locate_binary(const struct functions *functions, const struct pattern *pattern, found_fn found,
-		   void *context);
-
-/* launch_hold.c: arrived() gets the file of each matching exec, which waits for it to return. */
-int launch_hold_create(struct capture *capture, void (*arrived)(void *context, struct image *image),
-		       void *context, struct launch_hold **result);
-void launch_hold_destroy(struct launch_hold *hold);
 
 /* selection.c */
 struct probed_file *probed_file_of(struct functions *functions, struct image *image);

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A program that was not found beforehand waits, at its exec, for its probes. */
+#include "capture/probes/launch_hold.h"
+
 #include <mntent.h>
 
 #include "capture/gate.h"
 #include "capture/mappings.h"
-#include "capture/probes/functions.h"
 #include "capture/procfs.h"
 
 struct launch_hold {
@@ -90,8 +90,8 @@ static int hold_nearby(struct gate *gate, const struct command *command)
 {
 	g_autofree char *beside = g_path_get_dirname(command->path);
 
-	if (strchr(command->argv[0], '/') && !g_str_has_prefix(beside, "/usr/") &&
-	    !g_str_has_prefix(beside, "/bin"))
+	if (strchr(command->argv[0], '/') && !g_str_has_prefix(command->path, "/usr/") &&
+	    !g_str_has_prefix(command->path, "/bin/"))
 		gate_hold_execs(gate, beside, false);
 	return gate_hold_execs(gate, ".", false);
 }

@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * Guesses which files will be loaded. A probe that is there beforehand sees the
- * first call; one in a file that no chosen process loads records nothing.
- */
-#include <glob.h>
+#include "capture/probes/locate.h"
 
-#include "capture/probes/functions.h"
+#include <arch/cpu.h>
+#include <glob.h>
 
 #define SHELL_SEPARATORS " \t\n;&|()<>\"'`="
 #define MAX_SCRIPT (1 << 16)
 
-static const char system_libraries[] =
-	"/usr/local/lib:/usr/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:"
-	"/usr/lib64:/lib64:/usr/lib:/lib";
+static const char system_libraries[] = "/usr/local/lib:/usr/lib/" ARCH_TRIPLET ":/lib/" ARCH_TRIPLET
+				       ":"
+				       "/usr/lib64:/lib64:/usr/lib:/lib";
 
-/* Whether it can run other programs, as sh, env, make and test drivers do. */
 bool locate_is_launcher(struct image *program)
 {
 	static const char *const launching[] = { "execve",	"execv",	   "execvp",
@@ -119,10 +115,10 @@ static void search_list(struct binary_search *search, const char *list)
 	search_directories(search, directories);
 }
 
-void locate_binary(const struct functions *functions, const struct pattern *pattern, found_fn found,
-		   void *context)
+void locate_binary(const struct capture *capture, const GPtrArray *loaders,
+		   const struct pattern *pattern, found_fn found, void *context)
 {
-	const struct command *command = &functions->capture->command;
+	const struct command *command = &capture->command;
 	struct binary_search search = { pattern, found, context };
 
 	if (strchr(pattern->binary, '/')) {
@@ -137,10 +133,9 @@ void locate_binary(const struct functions *functions, const struct pattern *patt
 		locate_arguments(command, false, offer_if_named, &search);
 		search_list(&search, g_environ_getenv(command->environment, "LD_LIBRARY_PATH"));
 	}
-	for (guint i = 0; i < functions->programs->len; i++) {
-		g_auto(GStrv) run_path = image_run_path(functions->programs->pdata[i]);
-		g_autofree char *beside =
-			g_path_get_dirname(image_path(functions->programs->pdata[i]));
+	for (guint i = 0; i < loaders->len; i++) {
+		g_auto(GStrv) run_path = image_run_path(loaders->pdata[i]);
+		g_autofree char *beside = g_path_get_dirname(image_path(loaders->pdata[i]));
 
 		search_directories(&search, run_path);
 		search_directories(&search, (char *[]){ beside, NULL });

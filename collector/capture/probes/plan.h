@@ -3,7 +3,7 @@
 #ifndef CAPTURE_PROBES_PLAN_H
 #define CAPTURE_PROBES_PLAN_H
 
-#include "capture/probes/arch.h"
+#include "capture/arch.h"
 
 #define PLAN_KEEP_ARGUMENTS 0x1 /* the entry comes before any argument register is written */
 #define PLAN_BEFORE_FRAME 0x2 /* and before the stack grows, if it can: for a uretprobe */

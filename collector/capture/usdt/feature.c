@@ -45,13 +45,40 @@ static struct armed_site *arm(struct usdt_file *file, const struct usdt_site *si
 	armed->file = file;
 	armed->nr_operands = MIN(site->arguments->len, WL_UPROBE_MAX_VALUES);
 	for (u32 i = 0; i < armed->nr_operands; i++) {
-		armed->operands[i] =
-			operand_parse(file->image, site,
-				      &g_array_index(site->arguments, struct usdt_argument, i));
+		armed->operands[i] = arch_parse_operand(file->image, site,
+							&g_array_index(site->arguments,
+								       struct usdt_argument, i));
 		if (i < request->types->len)
 			armed->operands[i].type = g_array_index(request->types, enum usdt_type, i);
 	}
 	return armed;
+}
+
+/* Fills in what the kernel needs. Fails if the note does not point at a probe. */
+static int armed_site_plan(const struct armed_site *armed, struct uprobe_site *planned)
+{
+	const struct image *image = armed->file->image;
+	const struct usdt_site *site = armed->site;
+
+	*planned = (struct uprobe_site){ .record.nr_values = armed->nr_operands };
+	if (!arch_takes_probes_of(image))
+		return fail(-ENOEXEC, "%s is for another architecture", image_path(image));
+	/* A breakpoint anywhere but on an instruction's first byte would corrupt the program. */
+	if (!image_file_offset(image, site->address, &planned->offset) ||
+	    !arch_is_nop(image, site->address))
+		return fail(-ENOEXEC, "%s has no nop at 0x%" PRIx64 ", where its note says",
+			    image_path(image), site->address);
+	if (site->semaphore && (!image_file_offset(image, site->semaphore, &planned->semaphore) ||
+				planned->semaphore % sizeof(u16)))
+		return fail(-ENOEXEC, "its semaphore is not in the data of %s", image_path(image));
+	for (u32 i = 0; i < armed->nr_operands; i++) {
+		enum usdt_type type = armed->operands[i].type;
+
+		planned->record.values[i] = armed->operands[i].value;
+		if (type == USDT_STRING || type == USDT_INTEGER_OR_STRING)
+			planned->record.strings |= 1U << i;
+	}
+	return 0;
 }
 
 /* The sites that are asked for and are not on yet. */
@@ -323,8 +350,11 @@ static int probes_change(void *state, struct capture *capture, const void *optio
 
 	if (!asked->texts)
 		return asked->level_text ? fail(-EUSAGE, "--probe-level goes with --probe") : 0;
-	if (enable)
-		return add_requests(state, asked) ?: go_live(state);
+	if (enable) {
+		err = add_requests(state, asked) ?: go_live(state);
+		capture->groups |= err ? 0 : WL_GROUP_BIT(PROBE);
+		return err;
+	}
 	for (guint i = 0; !err && i < asked->texts->len; i++)
 		err = usdt_disable(state, asked->texts->pdata[i]);
 	return err;

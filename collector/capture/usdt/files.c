@@ -62,9 +62,8 @@ static void add_found(void *context, const char *path)
 /* Fills the pattern's images, looking where these files would have the loader look. */
 static void locate(struct probes *probes, struct pattern *pattern, GPtrArray *loaders)
 {
-	const struct functions view = { .capture = probes->capture, .programs = loaders };
-
-	locate_binary(&view, pattern, add_found, &(struct file_search){ probes, pattern });
+	locate_binary(probes->capture, loaders, pattern, add_found,
+		      &(struct file_search){ probes, pattern });
 }
 
 static void add_library(struct probes *probes, struct image *loader, const char *name)

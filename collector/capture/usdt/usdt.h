@@ -5,7 +5,6 @@
  *	feature.c	the options, and which probes of which file are on
  *	request.c	one --probe, and why it may match nothing
  *	files.c		the files that will be loaded
- *	operand.c	from the assembler's operands to values that the kernel fetches
  *	events.c	from hits to events
  */
 #ifndef CAPTURE_USDT_USDT_H
@@ -96,11 +95,12 @@ bool usdt_find_files(struct probes *probes);
 /* Adds a program, and the libraries that it needs. */
 void usdt_add_program(struct probes *probes, struct image *image);
 
-/* operand.c */
-struct operand operand_parse(struct image *image, const struct usdt_site *site,
-			     const struct usdt_argument *argument);
-/* Fills in what the kernel needs. Fails if the note does not point at a probe. */
-int armed_site_plan(const struct armed_site *armed, struct uprobe_site *planned);
+/* arch/NAME/operands.c */
+bool arch_takes_probes_of(const struct image *image);
+bool arch_is_nop(const struct image *image, u64 address);
+/* From the assembler's operand to a value that the kernel fetches. */
+struct operand arch_parse_operand(struct image *image, const struct usdt_site *site,
+				  const struct usdt_argument *argument);
 
 /* events.c */
 /* context is the armed_set. */

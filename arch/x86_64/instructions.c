@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* x86-64 for the planner. The rules for probing follow the kernel's arch/x86/kernel/uprobes.c. */
 #include <Zydis/Zydis.h>
+#include <arch/unwind.h>
 #include <dwarf.h>
 #include <elf.h>
 #include <stdlib.h>
 
-#include "capture/probes/arch.h"
-
-#define DWARF_SP 7
+#include "capture/arch.h"
 
 const s32 arch_context_sp = 160, arch_context_stack = 16, arch_context_stack_size = 32;
 
@@ -18,6 +17,11 @@ struct decoded {
 	ZydisDecodedInstruction op;
 	ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
+
+int arch_check_calls(const char *option)
+{
+	return 0;
+}
 
 int arch_check(const struct image *image)
 {
@@ -218,6 +222,21 @@ static void describe_operands(const struct decoded *d, struct insn *insn)
 	}
 }
 
+/* mov %source, (%base) */
+static void describe_store(const struct decoded *d, struct insn *insn)
+{
+	const ZydisDecodedOperand *to = &d->operands[0], *from = &d->operands[1];
+
+	if (d->op.mnemonic != ZYDIS_MNEMONIC_MOV || to->type != ZYDIS_OPERAND_TYPE_MEMORY ||
+	    from->type != ZYDIS_OPERAND_TYPE_REGISTER || from->size != 8 * ARCH_WORD ||
+	    to->mem.index != ZYDIS_REGISTER_NONE || to->mem.disp.value ||
+	    has_prefix(&d->op, "\x64\x65\x67"))
+		return;
+	insn->stored = recorded_register(from->reg.value);
+	insn->stored_at = recorded_register(to->mem.base);
+	insn->stores_word = insn->stored != WL_REG_NONE && insn->stored_at != WL_REG_NONE;
+}
+
 bool arch_decode(const u8 *code, size_t size, u64 address, GArray *insns)
 {
 	ZydisRegister summed = ZYDIS_REGISTER_NONE;
@@ -234,6 +253,7 @@ bool arch_decode(const u8 *code, size_t size, u64 address, GArray *insns)
 		insn.length = d.op.length;
 		describe_operands(&d, &insn);
 		describe_flow(&d, &insn);
+		describe_store(&d, &insn);
 		insn.method = probe_method(&d.op, &insn);
 		insn.may_skip_prefix = code[at] == 0xf0;
 
@@ -321,7 +341,7 @@ enum frame_state arch_frame_state(struct image *image, u64 address)
 	if (dwarf_cfi_addrframe(image_cfi(image), address, &frame))
 		return FRAME_UNKNOWN;
 	if (!dwarf_frame_cfa(frame, &rule, &length) && length)
-		state = length == 1 && rule->atom == DW_OP_bregx && rule->number == DWARF_SP &&
+		state = length == 1 && rule->atom == DW_OP_bregx && rule->number == UNWIND_SP &&
 					rule->number2 == ARCH_WORD ?
 				FRAME_EMPTY :
 				FRAME_IN_USE;

@@ -82,7 +82,8 @@ static bool parse_memory(struct image *image, const struct usdt_site *site, cons
 	s64 offset;
 	u8 unused;
 
-	if (!count || !parse_sum(image, parts[0], &offset, &has_symbol) || !scale || scale > 8)
+	if (!count || !parse_sum(image, parts[0], &offset, &has_symbol) ||
+	    __builtin_popcountl(scale) != 1 || scale > 8)
 		return false;
 	value->base = parse_register(base, &unused);
 	value->index = parse_register(index, &unused);
@@ -96,8 +97,8 @@ static bool parse_memory(struct image *image, const struct usdt_site *site, cons
 	return offset == value->offset;
 }
 
-struct operand operand_parse(struct image *image, const struct usdt_site *site,
-			     const struct usdt_argument *argument)
+struct operand arch_parse_operand(struct image *image, const struct usdt_site *site,
+				  const struct usdt_argument *argument)
 {
 	struct operand operand = { .type = argument->type };
 	const char *text = argument->operand;
@@ -124,36 +125,15 @@ struct operand operand_parse(struct image *image, const struct usdt_site *site,
 	return operand;
 }
 
-/* A breakpoint anywhere but on an instruction's first byte would corrupt the program. */
-static bool is_nop(const struct image *image, u64 address)
+bool arch_takes_probes_of(const struct image *image)
+{
+	return image_machine(image) == EM_X86_64 || image_machine(image) == EM_386;
+}
+
+bool arch_is_nop(const struct image *image, u64 address)
 {
 	u8 code[2];
 
 	return image_read(image, address, code, sizeof(code)) &&
 	       (code[0] == NOP || (code[0] == 0x0f && code[1] == 0x1f));
-}
-
-int armed_site_plan(const struct armed_site *armed, struct uprobe_site *planned)
-{
-	const struct image *image = armed->file->image;
-	const struct usdt_site *site = armed->site;
-
-	*planned = (struct uprobe_site){ .record.nr_values = armed->nr_operands };
-	if (image_machine(image) != EM_X86_64 && image_machine(image) != EM_386)
-		return fail(-ENOEXEC, "%s is for another architecture", image_path(image));
-	if (!image_file_offset(image, site->address, &planned->offset) ||
-	    !is_nop(image, site->address))
-		return fail(-ENOEXEC, "%s has no nop at 0x%" PRIx64 ", where its note says",
-			    image_path(image), site->address);
-	if (site->semaphore && (!image_file_offset(image, site->semaphore, &planned->semaphore) ||
-				planned->semaphore % sizeof(u16)))
-		return fail(-ENOEXEC, "its semaphore is not in the data of %s", image_path(image));
-	for (u32 i = 0; i < armed->nr_operands; i++) {
-		enum usdt_type type = armed->operands[i].type;
-
-		planned->record.values[i] = armed->operands[i].value;
-		if (type == USDT_STRING || type == USDT_INTEGER_OR_STRING)
-			planned->record.strings |= 1U << i;
-	}
-	return 0;
 }

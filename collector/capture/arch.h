@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* All that the probe planner knows about an instruction set. x86_64.c is the only one so far. */
-#ifndef CAPTURE_PROBES_ARCH_H
-#define CAPTURE_PROBES_ARCH_H
+/* All that the probe planner knows about an instruction set. See arch/NAME/instructions.c. */
+#ifndef CAPTURE_ARCH_H
+#define CAPTURE_ARCH_H
 
 #include <wakeline/uprobe.h>
 
@@ -39,6 +39,9 @@ struct insn {
 	u8 flow;
 	u8 method;
 	u8 condition;
+	u8 stored; /* with stores_word: this register, */
+	u8 stored_at; /* to the address in that one */
+	bool stores_word;
 	bool moves_stack; /* in some other way than pushes says */
 	bool may_fault;
 	bool may_wait; /* or otherwise take long */
@@ -48,7 +51,13 @@ struct insn {
 	bool may_skip_prefix; /* a jump may land on its second byte */
 };
 
-/* Fails, saying why, unless this is the image's instruction set. */
+/*
+ * Fails, naming the option, where calls cannot be followed. The planner and the
+ * preloaded library expect a call to leave its return address on the stack.
+ */
+int arch_check_calls(const char *option);
+
+/* Fails, saying why, unless the image can be planned. Only then may the rest be used. */
 int arch_check(const struct image *image);
 
 /* Appends a struct insn for each instruction. False if the bytes are not all instructions. */

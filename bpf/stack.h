@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The current task's user registers and stack. */
+#ifndef BPF_STACK_H
+#define BPF_STACK_H
+
+#include "task.h"
+
+#include <arch/bpf.h>
+#include <wakeline/uprobe.h>
+
+#define SMALLEST_PAGE 4096
+#define REGISTERS_SIZE (WL_NR_REGISTERS * sizeof(u64))
+
+#define user_register(regs, which) (((const u64 *)(regs))[WL_REG_##which])
+
+struct mm_struct___stack {
+	unsigned long start_stack;
+} __attribute__((preserve_access_index));
+
+static __always_inline u64 smaller(u64 a, u64 b)
+{
+	return a < b ? a : b;
+}
+
+/* The main thread's frames end at its arguments, and another's at its control block. */
+static __always_inline u64 bytes_of_frames(u64 sp)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct mm_struct___stack *mm = (void *)task->mm;
+
+	return smaller(BPF_CORE_READ(mm, start_stack) - sp, arch_thread_pointer(task) - sp);
+}
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* A program that was not found beforehand waits, at its exec, for its probes. */
+#ifndef CAPTURE_PROBES_LAUNCH_HOLD_H
+#define CAPTURE_PROBES_LAUNCH_HOLD_H
+
+#include "capture/capture.h"
+#include "symbols/image.h"
+
+struct launch_hold;
+
+/* arrived() gets the file of each matching exec, which waits for it to return. */
+int launch_hold_create(struct capture *capture, void (*arrived)(void *context, struct image *image),
+		       void *context, struct launch_hold **result);
+void launch_hold_destroy(struct launch_hold *hold);
+
+#endif

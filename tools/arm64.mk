@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-only
+# Everything for arm64, on an x86-64 machine. See Documentation/install.md.
+
+# Enough to prove that it builds, at less than half the cost.
+ARM64_CFLAGS ?= -O0
+
+.PHONY: arm64
+arm64:
+	@sysroot=$$(tools/arm64-sysroot) && \
+		$(MAKE) BUILD=$(BUILD)/arm64 CROSS_COMPILE=aarch64-linux-gnu- SYSROOT=$$sysroot \
+			CFLAGS='$(ARM64_CFLAGS)' KDIR=$$sysroot/kernel-headers all module
