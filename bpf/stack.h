@@ -5,7 +5,6 @@
 
 #include "task.h"
 
-#include <arch/bpf.h>
 #include <wakeline/uprobe.h>
 
 #define SMALLEST_PAGE 4096

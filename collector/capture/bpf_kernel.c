@@ -80,15 +80,23 @@ static s64 preempt_count_offset(const struct btf *btf)
 	return hot >= 0 ? hot + (s64)sizeof(void *) : percpu_offset(btf, "__preempt_count");
 }
 
-static bool has_member(const struct btf *btf, const char *type_name, const char *name)
+static bool type_has_member(const struct btf *btf, int id, const char *name)
 {
-	int id = btf__find_by_name_kind(btf, type_name, BTF_KIND_STRUCT);
 	const struct btf_type *type = id > 0 ? btf__type_by_id(btf, id) : NULL;
 
-	for (int i = 0; type && i < btf_vlen(type); i++)
-		if (!strcmp(btf__name_by_offset(btf, btf_members(type)[i].name_off), name))
+	for (int i = 0; type && btf_is_composite(type) && i < btf_vlen(type); i++) {
+		const struct btf_member *member = &btf_members(type)[i];
+
+		if (member->name_off ? !strcmp(btf__name_by_offset(btf, member->name_off), name) :
+				       type_has_member(btf, (int)member->type, name))
 			return true;
+	}
 	return false;
+}
+
+static bool has_member(const struct btf *btf, const char *type_name, const char *name)
+{
+	return type_has_member(btf, btf__find_by_name_kind(btf, type_name, BTF_KIND_STRUCT), name);
 }
 
 static int locate_preempt_count(const struct btf *btf, struct bpf_settings *settings)

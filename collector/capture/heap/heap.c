@@ -181,8 +181,9 @@ static int heap_plan(void *state, struct capture *capture)
 	if (capture->dry_run && heap->preloads)
 		remark("dry run: would take the command's allocations in-process");
 	if (capture->dry_run && g_hash_table_size(heap->running))
-		remark("dry run: would probe the allocator of %s running processes",
-		       COUNT(g_hash_table_size(heap->running)));
+		remark("dry run: would probe the allocator of %s running process%s",
+		       COUNT(g_hash_table_size(heap->running)),
+		       g_hash_table_size(heap->running) == 1 ? "" : "es");
 	return 0;
 }
 

@@ -81,6 +81,21 @@ void report_dry_run(const struct probe_batch *batch)
 	fflush(stdout);
 }
 
+/* Every program has these, and a wide glob does not mean them. */
+static bool is_runtime_stub(const char *name)
+{
+	static const char *const stubs[] = { "_init",
+					     "_fini",
+					     "_start",
+					     "frame_dummy",
+					     "register_tm_clones",
+					     "deregister_tm_clones",
+					     "__do_global_dtors_aux",
+					     NULL };
+
+	return g_strv_contains(stubs, name);
+}
+
 static void note_refusals(const struct probe_batch *batch)
 {
 	g_autoptr(GString) list = g_string_new("");
@@ -89,7 +104,8 @@ static void note_refusals(const struct probe_batch *batch)
 	for (guint i = 0; i < batch->functions->len; i++) {
 		const struct function *function = batch->functions->pdata[i];
 
-		if (function->refusal && count++ < MAX_NAMED_REFUSALS)
+		if (function->refusal && !is_runtime_stub(function->name) &&
+		    count++ < MAX_NAMED_REFUSALS)
 			g_string_append_printf(list, "%s%s (%s)", list->len ? ", " : "",
 					       function->name, function->refusal);
 	}

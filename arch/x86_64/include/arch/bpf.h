@@ -1,7 +1,49 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The processor, for the BPF programs. */
+/* The processor, for the BPF programs. They include it through bpf/arch.h. */
 #ifndef ARCH_BPF_H
 #define ARCH_BPF_H
+
+#define TS_COMPAT 0x2
+
+struct pt_regs {
+	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+	unsigned long orig_ax, ip, cs, flags, sp, ss;
+} __attribute__((preserve_access_index));
+
+/* By how the kernel was entered, so int 0x80 from a 64-bit program counts as 32-bit. */
+static __always_inline bool arch_in_compat_syscall(struct task_struct *task)
+{
+	return task->thread_info.status & TS_COMPAT;
+}
+
+static __always_inline u64 arch_syscall_number(struct pt_regs *regs)
+{
+	return regs->orig_ax;
+}
+
+/* Counted from 1; any other index gives 0. */
+static __always_inline u64 arch_syscall_argument(struct pt_regs *regs, bool compat, u32 index)
+{
+	if (unlikely(compat)) {
+		pick(index, 1, (u32)regs->bx);
+		pick(index, 2, (u32)regs->cx);
+		pick(index, 3, (u32)regs->dx);
+		pick(index, 4, (u32)regs->si);
+		return 0;
+	}
+	pick(index, 1, regs->di);
+	pick(index, 2, regs->si);
+	pick(index, 3, regs->dx);
+	pick(index, 4, regs->r10);
+	return 0;
+}
+
+/* The CPU keeps stores in order; only the compiler has to be told. */
+static __always_inline void arch_store_release(u64 *word, u64 value)
+{
+	barrier();
+	WRITE_ONCE(*word, value);
+}
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
