@@ -27,7 +27,7 @@ static void read_probes(struct image *image)
 				&g_array_index(site->arguments, struct usdt_argument, n);
 
 			g_free(usdt_type_name(argument));
-			operand_parse(image, site, argument);
+			arch_parse_operand(image, site, argument);
 		}
 	}
 }

@@ -78,7 +78,10 @@ TEST(every_way_in_and_out_of_a_function_is_counted_once_in_every_build)
 	for (const char *const *build = builds; *build; build++)
 		check_flow(_metadata, funcs, *build);
 
-	EXPECT_CONTAINS(run.err, "_start (it is the entry point");
+	EXPECT_LACKS(run.err, "_start (");
+	EXPECT_FAILS(WAKELINE("record", "-o", "refused", "-F", "_start", "--",
+			      private_copy(workload_path("secret_sleeper"))),
+		     1, "it is the entry point");
 	EXPECT_EQ(0, probed_calls(funcs, "flow-pie", "keeps_data"));
 	EXPECT_CONTAINS(j_str(probed_row(funcs, "flow-debuglink", "recurse"), "file"), "flow.c");
 }
