@@ -33,7 +33,7 @@ static const struct option_spec specs[] = {
 	OPTION(0, "segments", NULL, option_flag, struct path_options, segments,
 	       "list every segment in time order"),
 	OPTION('n', "top", "N", option_count, struct path_options, lines,
-	       "about this many lines in the summary (default 12; 0 for all)"),
+	       "about this many lines in the summary (default 12; 0 for no limit)"),
 	{},
 };
 

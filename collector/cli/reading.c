@@ -25,7 +25,8 @@ static int option_window(void *member, const char *value)
 	if (!err && *g_strstrip(ends[1]))
 		err = parse_duration(ends[1], &window->to);
 	if (!err && window->from > window->to)
-		err = fail(-EUSAGE, "'%s' ends before it starts", value);
+		err = fail(-EUSAGE, "'%s' ends before it starts; a number with no unit is seconds",
+			   value);
 	return err;
 }
 

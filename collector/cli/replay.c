@@ -57,12 +57,25 @@ static void converse(struct replayer *replayer)
 	}
 }
 
+/* Editors may begin a file with a byte-order mark, and end its lines with a bare CR. */
+static int run_line(struct replayer *replayer, const char *line)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+	g_auto(GStrv) commands =
+		g_strsplit(line + (g_str_has_prefix(line, mark) ? strlen(mark) : 0), "\r", -1);
+	int err = 0;
+
+	for (char **command = commands; *command && !err && !replayer->quit; command++)
+		err = replayer_run(replayer, *command);
+	return err;
+}
+
 static int run_script(struct replayer *replayer)
 {
 	char *line;
 
 	for (u64 number = 1; !replayer->quit && (line = read_line()); number++) {
-		int err = replayer_run(replayer, line);
+		int err = run_line(replayer, line);
 
 		free(line);
 		if (err)

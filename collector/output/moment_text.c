@@ -8,6 +8,7 @@
 
 /* Larger numbers are more likely addresses than counts. */
 #define LARGEST_DECIMAL (INT64_C(1) << 32)
+#define SMALL_INT 4096
 
 void append_word(GString *text, u64 word)
 {
@@ -41,6 +42,13 @@ static const char *syscall_subject(const struct timeline *timeline, const struct
 	return catalog_variable(timeline->catalog, thread->process, span->arg);
 }
 
+/* An int such as wait4()'s -1 fills only half of its register. */
+static u64 syscall_argument(const struct syscall_span *span)
+{
+	return span->arg >> 31 == 1 && (s32)span->arg > -SMALL_INT ? (u64)(s32)span->arg :
+								     span->arg;
+}
+
 char *syscall_span_text(const struct timeline *timeline, const struct thread *thread,
 			const struct syscall_span *span)
 {
@@ -53,7 +61,7 @@ char *syscall_span_text(const struct timeline *timeline, const struct thread *th
 	else if (subject)
 		g_string_append(text, subject);
 	else if (span->arg)
-		append_word(text, span->arg);
+		append_word(text, syscall_argument(span));
 	g_string_append_c(text, ')');
 
 	if (error_name(span)) {

@@ -82,6 +82,7 @@ TEST(a_mistake_gets_a_suggestion)
 	EXPECT_FAILS(WAKELINE("report", "wakeline.data"), 2, "did you mean -i wakeline.data?");
 	EXPECT_FAILS(WAKELINE("path", "100"), 2, "did you mean -p 100?");
 	EXPECT_FAILS(WAKELINE("path", "--host", "db"), 1, "has no 'db', only ");
+	EXPECT_FAILS(WAKELINE("record", "--dry-run", "--heap", "sleep"), 2, "write --heap=sleep");
 	EXPECT_CONTAINS(WAKELINE_OK("export", "--format", "svg").out, "</svg>");
 }
 
@@ -126,6 +127,21 @@ TEST(a_size_limit_leaves_no_part_of_an_output)
 	for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
 		EXPECT_EQ(1, SHELL("ulimit -f 0; exec \"$WAKELINE\" %s out", verbs[i]).status);
 	EXPECT_STREQ("wakeline.data\n", RUN_OK("ls").out);
+}
+
+TEST(a_replay_script_reads_however_it_was_saved)
+{
+	export_sample_save();
+	EXPECT_STREQ(
+		SHELL_OK("printf 'c fetch\\nbt\\n' | \"$WAKELINE\" replay").out,
+		SHELL_OK("printf '\\357\\273\\277c fetch\\rbt\\r' | \"$WAKELINE\" replay").out);
+}
+
+TEST(a_negative_int_argument_shows_as_such)
+{
+	EXPECT_CONTAINS(
+		WAKELINE_OK("at", "1.25s", "-i", source_path("tests/data/format-1.data")).out,
+		"in wait4(-1) = 152");
 }
 
 struct terminal {
