@@ -2,6 +2,7 @@
 #include "capture/readiness.h"
 #include "cli/verb.h"
 #include "output/json.h"
+#include "base/progress.h"
 
 struct doctor_options {
 	bool json;
@@ -59,7 +60,9 @@ static int run_doctor(const struct verb *verb, int argc, char **argv)
 
 	if (result < 0)
 		return result;
+	progress_begin("trying each part");
 	findings = readiness_examine(&backend);
+	progress_end();
 	(options.json ? print_json : print_text)(findings, backend);
 	return 0;
 }

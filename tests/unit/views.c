@@ -327,4 +327,17 @@ TEST(each_cpus_times_sum_to_the_length_and_nested_interrupts_count_once)
 	EXPECT_EQ(100, j_int(WAKELINE_JSON("cpus", "--time", "300ns,500ns"), "cpus.0.idle_ns"));
 }
 
+TEST(hosts_of_one_name_are_told_apart)
+{
+	begin();
+	for (u16 host = 0; host < 2; host++) {
+		DEFINE(PROPERTY, .host = host, EV_TEXT("hostname\0web"));
+		ADD(SCHED_SWITCH, 1000 + host, 0, ALICE, .host = host, .sched_switch = { BOB });
+	}
+	trace_file_finish(file);
+	EXPECT_CONTAINS(WAKELINE_OK("cpus").out, "web:0");
+	EXPECT_CONTAINS(WAKELINE_OK("cpus").out, "web#2:0");
+	EXPECT_FAILS(WAKELINE("path", "--func", "f"), 1, "has no function calls; record with -F");
+}
+
 TEST_HARNESS_MAIN
