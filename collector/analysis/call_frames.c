@@ -5,6 +5,13 @@
  */
 #include "analysis/call_frames.h"
 
+/* A small file can describe more than memory or time allows. */
+#define MAX_DEPTH 500000
+#define MAX_FRAMES (1U << 21) /* with room for which stacks are made: up to twice those in use */
+#define MAX_NODES (1U << 23)
+#define FRAMES_PER_EVENT 1024
+#define FREE_FRAMES (1U << 24)
+
 struct call_stack *stack_create(struct thread_calls *thread, u64 time)
 {
 	struct call_stack *stack = g_new0(struct call_stack, 1);
@@ -14,10 +21,37 @@ struct call_stack *stack_create(struct thread_calls *thread, u64 time)
 	return stack;
 }
 
+static void set_capacity(struct call_stack *stack, u32 capacity)
+{
+	struct calls *calls = stack->thread->calls;
+
+	calls->nr_frames += (u64)capacity - stack->capacity;
+	if (capacity && calls->nr_frames > MAX_FRAMES)
+		timeline_refuse(calls->timeline, MAX_FRAMES / 2, "calls open at once");
+	stack->capacity = capacity;
+	stack->frames = g_renew(struct frame, stack->frames, capacity);
+}
+
+void stack_shrink(struct call_stack *stack)
+{
+	set_capacity(stack, 0);
+}
+
 void stack_destroy(struct call_stack *stack)
 {
-	g_free(stack->frames);
+	stack_shrink(stack);
 	g_free(stack);
+}
+
+void calls_spend(struct calls *calls, u32 frames)
+{
+	calls->spent += frames;
+	if (likely(calls->spent <= calls->allowance))
+		return;
+	calls->allowance = FREE_FRAMES + FRAMES_PER_EVENT * trace_group_events(calls->trace, ~0U);
+	if (calls->spent > calls->allowance)
+		timeline_refuse(calls->timeline, FRAMES_PER_EVENT,
+				"open calls to go through for each event");
 }
 
 void thread_clocks(struct calls *calls, const struct thread *thread, u64 time,
@@ -136,18 +170,27 @@ void announce_pushes(struct calls *calls, const struct call_stack *stack)
 
 void announce_suspension(struct calls *calls, struct call_stack *stack, u32 keep)
 {
+	calls_spend(calls, stack->depth - keep);
 	for (u32 i = stack->depth; i > keep; i--) {
 		stack->frames[i - 1].call.flags |= CALL_IN_PIECES;
 		announce_pop(calls, stack, &stack->frames[i - 1], NULL);
 	}
 }
 
-void stack_grow(struct call_stack *stack)
+struct frame *open_frame(struct calls *calls, struct call_stack *stack,
+			 const struct call_node *node)
 {
-	stack->capacity = 2 * stack->capacity + 4;
-	stack->frames = g_renew(struct frame, stack->frames, stack->capacity);
-	memset(stack->frames + stack->depth, 0,
-	       (stack->capacity - stack->depth) * sizeof(struct frame));
+	if (stack->depth == stack->capacity) {
+		set_capacity(stack, 2 * stack->capacity + 4);
+		memset(stack->frames + stack->depth, 0,
+		       (stack->capacity - stack->depth) * sizeof(struct frame));
+	}
+	push_frame(calls, stack, node);
+	if (stack->depth > MAX_DEPTH)
+		timeline_refuse(calls->timeline, MAX_DEPTH, "calls inside each other");
+	if (calls->tree->nodes->len > MAX_NODES)
+		timeline_refuse(calls->timeline, MAX_NODES, "different call stacks");
+	return stack_top(stack);
 }
 
 void close_frames(struct calls *calls, struct call_stack *stack, u32 keep, u32 flags)
@@ -172,8 +215,8 @@ struct call_stack *split_stack(struct calls *calls, struct call_stack *stack, u3
 
 	announce_suspension(calls, stack, keep);
 	inner->depth = stack->depth - keep;
-	inner->capacity = inner->depth;
-	inner->frames = g_memdup2(stack->frames + keep, inner->depth * sizeof(struct frame));
+	set_capacity(inner, inner->depth);
+	memcpy(inner->frames, stack->frames + keep, inner->depth * sizeof(struct frame));
 	inner->sp = stack_top(inner)->sp;
 	memset(stack->frames + keep, 0, inner->depth * sizeof(struct frame));
 	stack->depth = keep;

@@ -6,8 +6,11 @@
 #include "analysis/calls_private.h"
 
 struct call_stack *stack_create(struct thread_calls *thread, u64 time);
-void stack_grow(struct call_stack *stack);
+/* Gives up the room of one that is empty. */
+void stack_shrink(struct call_stack *stack);
 void stack_destroy(struct call_stack *stack);
+/* For an event that goes through this many frames. A trace with too many such is refused. */
+void calls_spend(struct calls *calls, u32 frames);
 void thread_clocks(struct calls *calls, const struct thread *thread, u64 time,
 		   struct call_times *clocks);
 /* Adds now - before to times; what that leaves of wall is unknown. */
@@ -16,22 +19,27 @@ void charge_difference(struct call_times *times, const struct call_times *now,
 void charge_changed_thread(struct calls *calls, struct thread_calls *thread, u64 time);
 void read_clocks(struct calls *calls, struct thread_calls *thread, u64 time);
 
+static inline void charge_unchanged_thread(struct thread_calls *thread, struct frame *top, u64 time)
+{
+	u64 passed = time - thread->time;
+	enum call_part part = thread->part;
+
+	thread->time = time;
+	thread->stack->time = time;
+	thread->clocks.ns[part] += passed;
+	if (top) {
+		top->call.self.ns[part] += passed;
+		top->call.parts |= 1U << part;
+	}
+}
+
 /* Charges the time since the thread's last event to its innermost call. */
 static inline void charge_thread(struct calls *calls, struct thread_calls *thread, u64 time)
 {
-	struct frame *top = stack_top(thread->stack);
-
-	if (unlikely(*thread->version != thread->known_version)) {
+	if (*thread->version == thread->known_version)
+		charge_unchanged_thread(thread, stack_top(thread->stack), time);
+	else
 		charge_changed_thread(calls, thread, time);
-		return;
-	}
-	if (top) {
-		top->call.self.ns[thread->part] += time - thread->time;
-		top->call.parts |= 1U << thread->part;
-	}
-	thread->clocks.ns[thread->part] += time - thread->time;
-	thread->time = time;
-	thread->stack->time = time;
 }
 
 /* The same, where nothing shows whose time it was. */
@@ -57,33 +65,32 @@ static inline void report_call(struct calls *calls, struct call *call)
 		call->flags |= CALL_ACROSS_LOSS;
 	if (unlikely(call->thread != call->end_thread))
 		call->flags |= CALL_MOVED;
-	for_each_observer(calls, observer) {
-		if (observer->call)
-			observer->call(observer->context, call);
-	}
+	for (const struct call_observer *it = (void *)calls->call_observers->data; it->call; it++)
+		it->call(it->context, call);
 }
 
-static inline struct frame *open_frame(struct calls *calls, struct call_stack *stack,
-				       const struct symbol *symbol)
+/* The stack has room for it. */
+static inline void push_frame(struct calls *calls, struct call_stack *stack,
+			      const struct call_node *node)
 {
-	const struct call_node *caller = stack->depth ? stack_top(stack)->call.node : NULL;
-	struct frame *frame;
+	struct frame *frame = &stack->frames[stack->depth++];
 
-	if (unlikely(stack->depth == stack->capacity))
-		stack_grow(stack);
-	frame = &stack->frames[stack->depth++];
-	frame->call.node = call_tree_child(calls->tree, caller, symbol);
+	frame->call.node = node;
 	frame->call.thread = stack->thread->thread;
 	frame->call.start = stack->time;
 	frame->call.flags = 0;
 	frame->call.parts = 0;
 	if (calls->has_stack_observers)
 		announce_push(calls, stack, frame);
-	return frame;
 }
 
+/* The node is a child of the innermost call's. */
+struct frame *open_frame(struct calls *calls, struct call_stack *stack,
+			 const struct call_node *node);
+
 /* Ends the innermost call. */
-static inline void close_frame(struct calls *calls, struct call_stack *stack, u32 flags)
+static inline __attribute__((always_inline)) void close_frame(struct calls *calls,
+							      struct call_stack *stack, u32 flags)
 {
 	struct frame *frame = &stack->frames[--stack->depth], *caller = stack_top(stack);
 	struct call *call = &frame->call;

@@ -15,7 +15,7 @@ struct call_stats {
 	GPtrArray *branches; /* callers before callees */
 	GHashTable *function_of; /* by thread and symbol */
 	GHashTable *branch_of; /* by thread and node */
-	GPtrArray *recent; /* by node: the branch that was used last */
+	struct slots recent; /* by node: the branch that was used last */
 };
 
 static void *key_of(const struct thread *thread, u32 index)
@@ -78,37 +78,46 @@ static void count_flags(struct call_totals *totals, u32 flags)
 	totals->jumped += !!(flags & CALL_JUMPED);
 }
 
-static void on_call(void *context, const struct call *call)
+static inline void add_call(struct branch_stats *branch, const struct call *call)
 {
-	struct call_stats *stats = context;
-	const struct thread *thread = stats->per_thread ? call->thread : NULL;
+	struct function_stats *function = branch->function;
 	u64 wall = call->end - call->start;
-	struct function_stats *function;
-	struct branch_stats *branch;
 
-	if (!thread_filter_wants(&stats->filter, call->thread))
-		return;
-	if (unlikely(call->node->index >= stats->recent->len))
-		g_ptr_array_set_size(stats->recent, (int)call->node->index + 1);
-	branch = stats->recent->pdata[call->node->index];
-	if (unlikely(!branch || branch->totals.thread != thread)) {
-		branch = get_branch(stats, thread, call->node);
-		stats->recent->pdata[call->node->index] = branch;
-	}
 	branch->totals.calls += !(call->flags & CALL_CUT_START);
-	if (unlikely(call->flags))
-		count_flags(&branch->totals, call->flags);
 	for_each_call_part(part, call->parts) {
 		branch->totals.total.ns[part] += call->total.ns[part];
 		branch->totals.self.ns[part] += call->self.ns[part];
 	}
-
-	function = branch->function;
 	if (unlikely(wall > function_max_ns(function) || !function->slowest_thread)) {
 		function->slowest_start = call->start;
 		function->slowest_thread = call->thread;
 	}
 	histogram_add(call->flags & CALL_CUT ? &function->cut : &function->whole, wall);
+}
+
+static __attribute__((noinline)) void on_any_call(struct call_stats *stats, const struct call *call)
+{
+	const struct thread *thread = stats->per_thread ? call->thread : NULL;
+	struct branch_stats *branch = slots_get(&stats->recent, call->node->index);
+
+	if (!thread_filter_wants(&stats->filter, call->thread))
+		return;
+	if (!branch || branch->totals.thread != thread)
+		branch = slots_set(&stats->recent, call->node->index,
+				   get_branch(stats, thread, call->node));
+	count_flags(&branch->totals, call->flags);
+	add_call(branch, call);
+}
+
+static void on_call(void *context, const struct call *call)
+{
+	struct call_stats *stats = context;
+	struct branch_stats *branch = slots_get(&stats->recent, call->node->index);
+
+	if (likely(branch && !call->flags && !stats->per_thread && !stats->filter.wants))
+		add_call(branch, call);
+	else
+		on_any_call(stats, call);
 }
 
 static void on_stray_exit(void *context, const struct thread *thread, const struct symbol *symbol)
@@ -140,7 +149,6 @@ struct call_stats *call_stats_create(struct calls *calls, const struct thread_fi
 	stats->branches = g_ptr_array_new_with_free_func(g_free);
 	stats->function_of = g_hash_table_new(NULL, NULL);
 	stats->branch_of = g_hash_table_new(NULL, NULL);
-	stats->recent = g_ptr_array_new();
 	calls_observe(calls, &(struct call_observer){ .context = stats,
 						      .call = on_call,
 						      .stray_exit = on_stray_exit });
@@ -151,7 +159,7 @@ void call_stats_destroy(struct call_stats *stats)
 {
 	if (!stats)
 		return;
-	g_ptr_array_unref(stats->recent);
+	slots_release(&stats->recent, NULL);
 	g_hash_table_unref(stats->branch_of);
 	g_hash_table_unref(stats->function_of);
 	g_ptr_array_unref(stats->branches);

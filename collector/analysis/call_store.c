@@ -44,7 +44,7 @@ struct thread_rows {
 struct call_store {
 	const struct call_tree *tree;
 	struct timeline *timeline;
-	GPtrArray *threads; /* by index */
+	struct slots threads; /* struct thread_rows */
 	struct series *wholes;
 };
 
@@ -52,8 +52,6 @@ static void rows_destroy(void *data)
 {
 	struct thread_rows *rows = data;
 
-	if (!rows)
-		return;
 	g_array_unref(rows->depths);
 	g_array_unref(rows->spans);
 	g_free(rows);
@@ -61,7 +59,7 @@ static void rows_destroy(void *data)
 
 static struct thread_rows *find_rows(const struct call_store *store, const struct thread *thread)
 {
-	return thread->index < store->threads->len ? store->threads->pdata[thread->index] : NULL;
+	return slots_get(&store->threads, thread->index);
 }
 
 static struct thread_rows *get_rows(struct call_store *store, const struct thread *thread)
@@ -74,10 +72,7 @@ static struct thread_rows *get_rows(struct call_store *store, const struct threa
 	rows->changes = series_create(store->timeline->spool, sizeof(struct change));
 	rows->depths = g_array_new(FALSE, TRUE, sizeof(struct row));
 	rows->spans = g_array_new(FALSE, TRUE, sizeof(struct row));
-	if (thread->index >= store->threads->len)
-		g_ptr_array_set_size(store->threads, (int)thread->index + 1);
-	store->threads->pdata[thread->index] = rows;
-	return rows;
+	return slots_set(&store->threads, thread->index, rows);
 }
 
 static struct row *get_row(struct call_store *store, GArray *rows, u32 index)
@@ -155,7 +150,6 @@ struct call_store *call_store_create(struct calls *calls)
 
 	store->tree = calls_tree(calls);
 	store->timeline = calls_timeline(calls);
-	store->threads = g_ptr_array_new_with_free_func(rows_destroy);
 	store->wholes = series_create(store->timeline->spool, sizeof(struct whole));
 	calls_observe(calls, &(struct call_observer){ store, on_call, on_push, on_pop });
 	return store;
@@ -165,41 +159,28 @@ void call_store_destroy(struct call_store *store)
 {
 	if (!store)
 		return;
-	g_ptr_array_unref(store->threads);
+	slots_release(&store->threads, rows_destroy);
 	g_free(store);
+}
+
+const struct call_node *call_store_stack_since(struct call_store *store,
+					       const struct thread *thread, u64 time, u64 *since)
+{
+	const struct thread_rows *rows = find_rows(store, thread);
+	struct change change;
+
+	if (!rows || !series_at(rows->changes, time, &change))
+		change = (struct change){};
+	*since = change.time;
+	return change.node ? call_tree_node(store->tree, change.node - 1) : NULL;
 }
 
 const struct call_node *call_store_stack_at(struct call_store *store, const struct thread *thread,
 					    u64 time)
 {
-	const struct thread_rows *rows = find_rows(store, thread);
-	struct change change;
+	u64 since;
 
-	if (!rows || !series_at(rows->changes, time, &change) || !change.node)
-		return NULL;
-	return call_tree_node(store->tree, change.node - 1);
-}
-
-void call_store_each_innermost(struct call_store *store, const struct thread *thread, u64 from,
-			       u64 to, stored_call_fn visit, void *context)
-{
-	const struct thread_rows *rows = find_rows(store, thread);
-	u64 index = rows ? series_seek(rows->changes, from) : 0;
-	struct change change, next;
-
-	if (!rows || !series_get(rows->changes, index, &change))
-		return;
-	for (; change.time < to && series_get(rows->changes, ++index, &next); change = next) {
-		struct stored_call stretch = { .thread = thread,
-					       .start = MAX(change.time, from),
-					       .end = MIN(next.time, to) };
-
-		if (!change.node || stretch.start >= stretch.end)
-			continue;
-		stretch.node = call_tree_node(store->tree, change.node - 1);
-		if (!visit(context, &stretch))
-			return;
-	}
+	return call_store_stack_since(store, thread, time, &since);
 }
 
 u32 call_store_rows(const struct call_store *store, const struct thread *thread)
@@ -297,7 +278,7 @@ u64 call_store_each_named(struct call_store *store, const struct call_query *que
 		if (matches[i])
 			g_hash_table_add(depths, INT_KEY(node->depth));
 	}
-	for (u32 i = 0; i < store->threads->len; i++)
+	for (u32 i = 0; i < store->threads.count; i++)
 		search_thread(&search, timeline_thread(store->timeline, i));
 	for (u64 i = 0; series_get(store->wholes, i, &whole); i++) {
 		const struct thread *thread = timeline_thread(store->timeline, whole.thread);

@@ -28,9 +28,9 @@ void call_store_destroy(struct call_store *store);
 const struct call_node *call_store_stack_at(struct call_store *store, const struct thread *thread,
 					    u64 time);
 
-/* Each stretch between from and to, cut to them, in which one call was the innermost. */
-void call_store_each_innermost(struct call_store *store, const struct thread *thread, u64 from,
-			       u64 to, stored_call_fn visit, void *context);
+/* The same, and since when that has been so. */
+const struct call_node *call_store_stack_since(struct call_store *store,
+					       const struct thread *thread, u64 time, u64 *since);
 
 /* The rows of the thread's flame chart: one for each depth, then those of its spans. */
 u32 call_store_rows(const struct call_store *store, const struct thread *thread);

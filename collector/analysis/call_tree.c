@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/call_tree.h"
 
+/* A function that comes again only after more different ones is not seen as recursive. */
+#define LONGEST_RECURSION 1024
+
 static guint node_hash(const void *key)
 {
 	const struct call_node *node = key;
 
-	return call_node_hash(node->parent, node->symbol);
+	return (KEY_INT(node->parent) * 3 + KEY_INT(node->symbol)) * UINT64_C(0x9e3779b97f4a7c15) >>
+	       32;
 }
 
 static gboolean node_equal(const void *a, const void *b)
@@ -42,16 +46,18 @@ static struct call_node *add_node(struct call_tree *tree, const struct call_node
 		node->distinct_parent = parent->recursive ? parent->distinct_parent : parent;
 	}
 	/* Skipping repeats keeps this walk short however deep a recursion goes. */
-	for (parent = node->distinct_parent; parent && !node->recursive;
-	     parent = parent->distinct_parent)
+	parent = node->distinct_parent;
+	for (int i = 0; i < LONGEST_RECURSION && parent && !node->recursive; i++) {
 		node->recursive = parent->symbol == node->symbol;
+		parent = parent->distinct_parent;
+	}
 	g_ptr_array_add(tree->nodes, node);
 	g_hash_table_add(tree->by_parent, node);
 	return node;
 }
 
-const struct call_node *call_tree_look_up(struct call_tree *tree, const struct call_node *parent,
-					  const struct symbol *symbol)
+const struct call_node *call_tree_child(struct call_tree *tree, const struct call_node *parent,
+					const struct symbol *symbol)
 {
 	struct call_node key = { .parent = parent, .symbol = symbol };
 

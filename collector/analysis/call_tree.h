@@ -16,39 +16,19 @@ struct call_node {
 	const struct call_node *distinct_parent; /* the nearest caller that is not recursive */
 };
 
-#define RECENT_NODE_BITS 13
-
 struct call_tree {
 	GPtrArray *nodes;
 
 	/* private */
 	GHashTable *by_parent;
-	const struct call_node *recent[1 << RECENT_NODE_BITS];
 };
 
 struct call_tree *call_tree_create(void);
 void call_tree_destroy(struct call_tree *tree);
 
-static inline u32 call_node_hash(const struct call_node *parent, const struct symbol *symbol)
-{
-	return (KEY_INT(parent) * 3 + KEY_INT(symbol)) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
-}
-
-const struct call_node *call_tree_look_up(struct call_tree *tree, const struct call_node *parent,
-					  const struct symbol *symbol);
-
 /* Finds or adds the node. parent may be NULL. */
-static inline const struct call_node *call_tree_child(struct call_tree *tree,
-						      const struct call_node *parent,
-						      const struct symbol *symbol)
-{
-	const struct call_node **recent =
-		&tree->recent[call_node_hash(parent, symbol) >> (32 - RECENT_NODE_BITS)];
-
-	if (unlikely(!*recent || (*recent)->parent != parent || (*recent)->symbol != symbol))
-		*recent = call_tree_look_up(tree, parent, symbol);
-	return *recent;
-}
+const struct call_node *call_tree_child(struct call_tree *tree, const struct call_node *parent,
+					const struct symbol *symbol);
 
 static inline struct call_node *call_tree_node(const struct call_tree *tree, u32 index)
 {

@@ -6,8 +6,9 @@
 #include <wakeline/calls.h>
 
 #include "analysis/calls.h"
+#include "trace/schema.h"
 
-#define RECENT_SYMBOLS 4096
+#define RECENT_CALLEE_BITS 15
 #define SMALL_FRAME 3072UL
 
 /* The times of a frame that is not in use are zero. */
@@ -44,6 +45,7 @@ struct span_key {
 };
 
 struct thread_calls {
+	struct calls *calls;
 	const struct thread *thread;
 	struct process_calls *process;
 	struct call_stack *stack; /* never NULL; may be empty */
@@ -66,17 +68,17 @@ struct calls {
 	struct timeline *timeline;
 	struct call_tree *tree;
 	GArray *observers;
+	GArray *call_observers; /* those with a function for calls, and then an empty one */
 	bool has_stack_observers;
-	GPtrArray *threads; /* by index; NULL for those with no calls */
+	struct slots threads; /* struct thread_calls */
 	GHashTable *processes;
 	bool started; /* the events that set the scene are over */
 	u64 lost_until[MAX_HOSTS]; /* the end of the latest loss */
 	GHashTable *losses; /* the latest of each host and CPU */
-	struct {
-		u64 id;
-		u16 host;
-		const struct symbol *symbol;
-	} recent[RECENT_SYMBOLS];
+	u64 nr_frames; /* that all stacks have room for */
+	u64 spent; /* see calls_spend() */
+	u64 allowance;
+	const struct call_node *recent_callees[1 << RECENT_CALLEE_BITS];
 };
 
 #define for_each_observer(calls, it)                                                            \
@@ -89,10 +91,46 @@ static inline struct frame *stack_top(const struct call_stack *stack)
 	return stack->depth ? &stack->frames[stack->depth - 1] : NULL;
 }
 
+/* That of the innermost call; NULL if there is none. */
+static inline const struct call_node *stack_node(const struct call_stack *stack)
+{
+	return stack->depth ? stack_top(stack)->call.node : NULL;
+}
+
 static inline bool lost_since(const struct calls *calls, const struct thread *thread, u64 time)
 {
 	return calls->lost_until[thread->host] > time;
 }
+
+/* calls.c */
+
+struct thread_calls *add_thread(struct calls *calls, const struct thread *key, u64 time);
+void calls_start(struct calls *calls);
+
+/* NULL for one that has had no call. */
+static inline struct thread_calls *find_thread(const struct calls *calls,
+					       const struct thread *thread)
+{
+	return slots_get(&calls->threads, thread->index);
+}
+
+static inline struct thread_calls *get_thread(struct calls *calls, const struct thread *key,
+					      u64 time)
+{
+	return find_thread(calls, key) ?: add_thread(calls, key, time);
+}
+
+static inline void start_if_due(struct calls *calls, const struct event *ev)
+{
+	if (unlikely(!calls->started) && (event_counts(ev) || ev->time > calls->trace->from))
+		calls_start(calls);
+}
+
+/* call_events.c */
+
+/* What events of this type go to, with the calls as its context; may be NULL. */
+event_fn call_event_handler(enum wl_event_type type);
+void report_stray_exit(struct calls *calls, const struct event *ev, u64 function);
 
 /* call_stacks.c: which stack an event is on. */
 struct call_site {
@@ -121,6 +159,5 @@ GHashTable *spans_create(void);
 void span_begin(struct calls *calls, struct thread_calls *thread, const struct event *ev);
 void span_end(struct calls *calls, struct thread_calls *thread, const struct event *ev);
 void close_spans(struct calls *calls, struct process_calls *process, u64 time);
-void report_stray_exit(struct calls *calls, const struct event *ev, u64 function);
 
 #endif

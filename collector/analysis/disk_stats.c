@@ -86,7 +86,7 @@ static void on_completed(void *context, const struct disk_request *request)
 	struct disk_stats *stats = context;
 	struct disk_request seen = *request;
 
-	if (request->repeated || stats->before_window)
+	if (request->repeated || request->before_window)
 		return;
 	/* All that precedes a window is given the time of its start. */
 	seen.start_known &= !stats->trace->from || request->queued > stats->trace->from;
@@ -112,14 +112,6 @@ static void on_depth(void *context, u16 host, u32 dev, u64 time, u32 depth)
 	}
 	row->depth_now = depth;
 	row->depth_since = MAX(row->depth_since, time);
-}
-
-static void on_event(void *context, const struct event *ev)
-{
-	struct disk_stats *stats = context;
-
-	stats->before_window = ev->flags & EVENT_CONTEXT;
-	disks_feed(stats->disks, ev);
 }
 
 static int rows_by_bytes(const void *left, const void *right)
@@ -154,17 +146,12 @@ static void finish(void *context, u64 end)
 struct disk_stats *disk_stats_create(struct timeline *timeline, struct thread_filter filter)
 {
 	struct disk_stats *stats = g_new0(struct disk_stats, 1);
-	struct timeline_listener listener = {
-		.groups = WL_GROUP_BIT(BLOCK) | WL_GROUP_BIT(META),
-		.event = on_event,
-		.finish = finish,
-		.context = stats,
-	};
+	struct timeline_listener listener = { .finish = finish, .context = stats };
 
 	stats->rows = g_ptr_array_new_with_free_func(row_destroy);
 	stats->trace = timeline->trace;
 	stats->filter = filter;
-	stats->disks = disks_create(&(struct disks_sink){ on_completed, on_depth, stats });
+	stats->disks = disks_watch(timeline, &(struct disks_sink){ on_completed, on_depth, stats });
 	stats->by_device = g_hash_table_new(NULL, NULL);
 	timeline_listen(timeline, &listener);
 	return stats;

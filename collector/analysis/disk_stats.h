@@ -53,7 +53,6 @@ struct disk_stats {
 	struct thread_filter filter;
 	struct disks *disks;
 	GHashTable *by_device;
-	bool before_window;
 };
 
 /* Joins the timeline's pass. */

@@ -39,33 +39,14 @@ static void keep_request(void *context, const struct disk_request *request)
 		finished.ahead[i].thread = index_of(request->ahead[i].thread);
 		finished.ahead[i].requests = request->ahead[i].requests;
 	}
-	if (!paths->requests[request->host])
-		paths->requests[request->host] =
-			series_create(paths->timeline->spool, sizeof(finished));
-	series_append(paths->requests[request->host], &finished);
-}
-
-static void on_event(void *context, const struct event *ev)
-{
-	disks_feed(context, ev);
+	series_add(&paths->requests[request->host], paths->timeline->spool, &finished,
+		   sizeof(finished));
 }
 
 void paths_watch_disks(struct paths *paths)
 {
-	struct timeline_listener listener = {
-		.groups = WL_GROUP_BIT(BLOCK) | WL_GROUP_BIT(META),
-		.event = on_event,
-	};
-
 	paths->disks =
-		disks_create(&(struct disks_sink){ .completed = keep_request, .context = paths });
-	listener.context = paths->disks;
-	timeline_listen(paths->timeline, &listener);
-}
-
-void paths_release_disks(struct paths *paths)
-{
-	disks_destroy(paths->disks);
+		disks_watch(paths->timeline, &(struct disks_sink){ keep_request, NULL, paths });
 }
 
 /* The one that the wake-up names, else the last of the thread's own to end during the sleep. */

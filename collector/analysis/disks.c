@@ -1,26 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/*
- * A request is paired with its completion by id. Its submitters are found by
- * sector, among the bios that were queued and that no request has taken yet.
- */
+/* A request is paired with its completion by id. Its bios say who submitted it. */
 #include "analysis/disks.h"
 
+#include "analysis/bios.h"
 #include "base/ranking.h"
 
-#define SECTOR_SIZE 512
-#define MAX_WAITING_BIOS 8192
-#define MAX_BIO_AGE_NS (30 * NSEC_PER_SEC)
 #define MAX_IN_FLIGHT 16384
+#define MAX_DEVICES 8192
 #define NR_RECENT 1024
 #define MAX_STACKED_TRIES 256
-
-struct bio {
-	u64 time;
-	u64 sector;
-	u64 bytes;
-	enum wl_block_op op;
-	const struct thread *thread;
-};
 
 struct finished {
 	u64 queued;
@@ -51,6 +39,7 @@ struct request {
 };
 
 struct disks {
+	struct timeline *timeline; /* may be NULL */
 	struct disks_sink sink;
 	GHashTable *devices;
 	GPtrArray *stacked; /* devices that have had bios but never a request */
@@ -110,6 +99,8 @@ static struct device *device_of(struct disks *disks, const struct event *ev)
 		device->requests = g_hash_table_new_full(NULL, NULL, NULL, request_destroy);
 		device->recent = g_array_new(FALSE, FALSE, sizeof(struct finished));
 		g_hash_table_insert(disks->devices, key, device);
+		if (g_hash_table_size(disks->devices) > MAX_DEVICES && disks->timeline)
+			timeline_refuse(disks->timeline, MAX_DEVICES, "block devices");
 		if (is_bio)
 			g_ptr_array_add(disks->stacked, device);
 	}
@@ -120,111 +111,28 @@ static struct device *device_of(struct disks *disks, const struct event *ev)
 	return device;
 }
 
-static void add_share(GArray *shares, struct disk_share share)
-{
-	for (guint i = 0; i < shares->len; i++) {
-		struct disk_share *known = &g_array_index(shares, struct disk_share, i);
-
-		if (known->thread == share.thread) {
-			known->requests += share.requests;
-			known->bytes += share.bytes;
-			return;
-		}
-	}
-	g_array_append_val(shares, share);
-}
-
-/*
- * A device such as dm or md passes its bios on to a disk, at once or from a
- * kernel thread. No event links the two, so the oldest of the same size is taken.
- */
-static void inherit_from_stacked(const struct disks *disks, const struct device *device,
-				 struct bio *bio)
-{
-	int tries = 0;
-
-	for (guint i = 0; i < disks->stacked->len && tries++ < MAX_STACKED_TRIES; i++) {
-		struct device *upper = disks->stacked->pdata[i];
-
-		if (upper == device || upper->host != device->host)
-			continue;
-		for (GList *link = upper->bios.head; link && tries++ < MAX_STACKED_TRIES;
-		     link = link->next) {
-			struct bio *original = link->data;
-
-			if (original->op != bio->op || original->bytes != bio->bytes ||
-			    (original->thread != bio->thread &&
-			     !(bio->thread->flags & WL_TASK_KERNEL)))
-				continue;
-			bio->thread = original->thread;
-			bio->time = original->time;
-			g_free(original);
-			g_queue_delete_link(&upper->bios, link);
-			return;
-		}
-	}
-}
-
 static void on_bio(const struct disks *disks, struct device *device, const struct event *ev)
 {
 	const struct wl_block_bio_queue *queued = &ev->block_bio_queue;
-	struct bio *bio = g_new(struct bio, 1), *oldest;
+	struct bio bio = { ev->time, queued->sector, queued->bytes, MIN(queued->op, WL_BLOCK_OTHER),
+			   ev->thread };
+	int tries = MAX_STACKED_TRIES;
 
-	*bio = (struct bio){ ev->time, queued->sector, queued->bytes,
-			     MIN(queued->op, WL_BLOCK_OTHER), ev->thread };
-	inherit_from_stacked(disks, device, bio);
-	while ((oldest = g_queue_peek_head(&device->bios)) &&
-	       (device->bios.length >= MAX_WAITING_BIOS ||
-		ev->time - oldest->time > MAX_BIO_AGE_NS))
-		g_free(g_queue_pop_head(&device->bios));
-	g_queue_push_tail(&device->bios, bio);
-	if (bio->op == WL_BLOCK_WRITE)
-		device->last_writer = bio->thread;
-}
+	for (guint i = 0; i < disks->stacked->len && tries-- > 0; i++) {
+		struct device *upper = disks->stacked->pdata[i];
 
-/* Cuts the request's part out of a bio, which may have been split. Returns its bytes. */
-static u64 take_overlap(struct device *device, GList *link, const struct request *request)
-{
-	struct bio *bio = link->data;
-	u64 bio_end = bio->sector + bio->bytes / SECTOR_SIZE;
-	u64 start = MAX(bio->sector, request->told.sector);
-	u64 end = MIN(bio_end, request->told.sector + request->size / SECTOR_SIZE);
-
-	if (start >= end)
-		return 0;
-	if (start > bio->sector && device->bios.length < 2 * MAX_WAITING_BIOS) {
-		struct bio *front = g_memdup2(bio, sizeof(*bio));
-
-		front->bytes = (start - bio->sector) * SECTOR_SIZE;
-		g_queue_insert_before(&device->bios, link, front);
+		if (upper != device && upper->host == device->host &&
+		    bios_hand_down(&upper->bios, &bio, &tries))
+			break;
 	}
-	bio->sector = end;
-	bio->bytes = (bio_end - end) * SECTOR_SIZE;
-	return (end - start) * SECTOR_SIZE;
+	bios_add(&device->bios, &bio, ev->time);
+	if (bio.op == WL_BLOCK_WRITE)
+		device->last_writer = bio.thread;
 }
 
 static void take_bios(struct device *device, struct request *request)
 {
-	bool is_flush = request->told.op == WL_BLOCK_FLUSH;
-	u64 taken = 0;
-
-	for (GList *link = device->bios.head, *next; link && (is_flush || taken < request->size);
-	     link = next) {
-		struct bio *bio = link->data;
-		u64 bytes = bio->op == request->told.op ? take_overlap(device, link, request) : 0;
-
-		next = link->next;
-		if (!bytes && !(is_flush && bio->op == WL_BLOCK_FLUSH))
-			continue;
-		taken += bytes;
-		request->told.queued = MIN(request->told.queued, bio->time);
-		add_share(request->submitters,
-			  (struct disk_share){ .thread = bio->thread, .bytes = bytes });
-		if (!bio->bytes) {
-			g_free(bio);
-			g_queue_delete_link(&device->bios, link);
-		}
-	}
+	bios_take(&device->bios, &request->told, request->size, request->submitters);
 }
 
 static void tell_depth(const struct disks *disks, const struct device *device, u64 time)
@@ -431,6 +339,7 @@ static void on_complete(struct disks *disks, struct device *device, const struct
 	if (!request->submitters->len && request->told.op != WL_BLOCK_FLUSH)
 		take_bios(device, request);
 	request->told.completed = ev->time;
+	request->told.before_window = ev->flags & EVENT_CONTEXT;
 	if (!request->told.start_known)
 		request->told.queued = request->told.issued = ev->time;
 	settle_shares(request);
@@ -480,4 +389,20 @@ void disks_feed(struct disks *disks, const struct event *ev)
 		on_complete(disks, device, ev);
 	}
 	tell_depth(disks, device, ev->time);
+}
+
+static void on_event(void *disks, const struct event *ev)
+{
+	disks_feed(disks, ev);
+}
+
+struct disks *disks_watch(struct timeline *timeline, const struct disks_sink *sink)
+{
+	struct disks *disks = disks_create(sink);
+
+	disks->timeline = timeline;
+	for (int type = WL_EV_BLOCK_BIO_QUEUE; type <= WL_EV_BLOCK_RQ_COMPLETE; type++)
+		timeline_listen_to(timeline, type, on_event, disks);
+	timeline_listen_to(timeline, WL_EV_LOST, on_event, disks);
+	return disks;
 }

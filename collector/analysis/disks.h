@@ -6,7 +6,7 @@
 #ifndef ANALYSIS_DISKS_H
 #define ANALYSIS_DISKS_H
 
-#include "trace/catalog.h"
+#include "analysis/timeline.h"
 
 #define DISK_AHEAD_THREADS 3
 
@@ -27,6 +27,7 @@ struct disk_request {
 	bool failed;
 	/* The device's last flush once more, under the id of a request that waited for it. */
 	bool repeated;
+	bool before_window; /* it was over by then, and only sets the scene */
 	bool start_known; /* else all its times are that of the completion */
 	u64 queued;
 	u64 issued; /* the last time, if it had to go back into the queue */
@@ -54,6 +55,8 @@ struct disks;
 
 /* The sink is copied. */
 struct disks *disks_create(const struct disks_sink *sink);
+/* The same, fed by the timeline's pass. */
+struct disks *disks_watch(struct timeline *timeline, const struct disks_sink *sink);
 void disks_destroy(struct disks *disks);
 
 /* It wants the block group and WL_EV_LOST, and ignores other events. */

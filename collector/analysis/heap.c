@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "analysis/heap.h"
-
+/* Follows each block from its allocation to its release. */
+#include "analysis/heap_private.h"
 #include "analysis/timeline.h"
 #include "base/ranking.h"
 
@@ -14,32 +14,12 @@
  */
 #define LONGEST_PAUSE (10 * NSEC_PER_MSEC)
 
-/* The heap of one process. */
-struct arena {
-	GHashTable *blocks; /* by address */
-	GHashTable *sites; /* by stack */
-	struct gauge_scale scale;
-	struct gauge *wall_clock; /* the real time at each step of the scale */
-	u64 activity;
-	bool active;
-};
-
-struct heap_private {
-	struct trace *trace;
-	struct heap_options options;
-	GPtrArray *arenas; /* by process index */
-	GPtrArray *owners; /* by thread index */
-	bool reached_since;
-};
-
 static void arena_destroy(void *pointer)
 {
 	struct arena *arena = pointer;
 	GHashTableIter iter;
 	void *block;
 
-	if (!arena)
-		return;
 	g_hash_table_iter_init(&iter, arena->blocks);
 	while (g_hash_table_iter_next(&iter, NULL, &block))
 		g_free(block);
@@ -59,8 +39,6 @@ struct heap *heap_create(struct trace *trace, const struct heap_options *options
 	heap->history = gauge_create(&heap->scale);
 	heap->private = g_new0(struct heap_private, 1);
 	heap->private->trace = trace;
-	heap->private->arenas = g_ptr_array_new_with_free_func(arena_destroy);
-	heap->private->owners = g_ptr_array_new();
 	if (options)
 		heap->private->options = *options;
 	heap->private->reached_since = !heap->private->options.since;
@@ -71,25 +49,13 @@ void heap_destroy(struct heap *heap)
 {
 	if (!heap)
 		return;
-	g_ptr_array_unref(heap->private->arenas);
-	g_ptr_array_unref(heap->private->owners);
+	slots_release(&heap->private->arenas, arena_destroy);
+	slots_release(&heap->private->owners, NULL);
 	g_free(heap->private);
 	gauge_scale_release(&heap->scale);
 	g_ptr_array_unref(heap->sites);
 	g_ptr_array_unref(heap->threads);
 	g_free(heap);
-}
-
-static void **place_at(GPtrArray *array, u32 index)
-{
-	if (unlikely(index >= array->len))
-		g_ptr_array_set_size(array, (int)index + 1);
-	return &array->pdata[index];
-}
-
-static struct arena *find_arena(const struct heap *heap, const struct process *process)
-{
-	return *place_at(heap->private->arenas, process->index);
 }
 
 static struct arena *arena_of(struct heap *heap, const struct process *process)
@@ -103,21 +69,20 @@ static struct arena *arena_of(struct heap *heap, const struct process *process)
 	arena->sites = g_hash_table_new(NULL, NULL);
 	gauge_scale_init(&arena->scale, TREND_STEPS);
 	arena->wall_clock = gauge_create(&arena->scale);
-	*place_at(heap->private->arenas, process->index) = arena;
-	return arena;
+	return slots_set(&heap->private->arenas, process->index, arena);
 }
 
 static struct heap_thread *owner_of(struct heap *heap, const struct thread *thread)
 {
-	struct heap_thread **owner = (void *)place_at(heap->private->owners, thread->index);
+	struct heap_thread *owner = slots_get(&heap->private->owners, thread->index);
 
-	if (unlikely(!*owner)) {
-		*owner = g_new0(struct heap_thread, 1);
-		(*owner)->thread = thread;
-		(*owner)->history = gauge_create(&heap->scale);
-		g_ptr_array_add(heap->threads, *owner);
-	}
-	return *owner;
+	if (likely(owner))
+		return owner;
+	owner = g_new0(struct heap_thread, 1);
+	owner->thread = thread;
+	owner->history = gauge_create(&heap->scale);
+	g_ptr_array_add(heap->threads, owner);
+	return slots_set(&heap->private->owners, thread->index, owner);
 }
 
 static struct heap_site *site_of(struct heap *heap, struct arena *arena, const struct event *ev)
@@ -272,9 +237,9 @@ static void reach_since(struct heap *heap)
 		owner->allocated = (struct heap_amount){};
 		owner->peak_bytes = owner->live.bytes;
 	}
-	for (guint i = 0; i < heap->private->arenas->len; i++)
-		if (heap->private->arenas->pdata[i])
-			restart_activity(heap->private->arenas->pdata[i]);
+	for (guint i = 0; i < heap->private->arenas.count; i++)
+		if (heap->private->arenas.items[i])
+			restart_activity(heap->private->arenas.items[i]);
 }
 
 static void advance(struct heap *heap, u64 time)
@@ -286,8 +251,10 @@ static void advance(struct heap *heap, u64 time)
 	gauge_scale_advance(&heap->scale, time - MIN(time, since));
 }
 
-void heap_feed(struct heap *heap, const struct event *ev)
+static void heap_feed(void *context, const struct event *ev)
 {
+	struct heap *heap = context;
+
 	switch (ev->type) {
 	case WL_EV_HEAP_ALLOC:
 		advance(heap, ev->time);
@@ -310,102 +277,14 @@ void heap_feed(struct heap *heap, const struct event *ev)
 	}
 }
 
-/*
- * Growing: it rose in several steps, stayed above its earlier level throughout
- * the last quarter, and was still rising then. A cache that has filled up fails
- * the last test, however large it is.
- */
-static bool keeps_growing(const u64 *peaks, u32 last, u64 live)
+static void heap_finish(void *context, u64 end)
 {
-	u32 half = last / 2, late = last * 3 / 4, rises = peaks[0] > 0;
-	u64 earlier = 0, lowest_late = live;
-
-	for (u32 step = 1; step <= last; step++) {
-		rises += peaks[step] > peaks[step - 1];
-		if (step >= last / 4 && step <= half)
-			earlier = MAX(earlier, peaks[step]);
-		if (step >= late)
-			lowest_late = MIN(lowest_late, peaks[step]);
-	}
-	if (rises < 4 || lowest_late <= earlier || peaks[last] <= peaks[late])
-		return false;
-	return peaks[last] - peaks[late] >= (peaks[last] - earlier) / 8 &&
-	       live - earlier >= live / 50;
-}
-
-static u64 longest_activity(const struct heap *heap)
-{
-	u64 longest = 0;
-
-	for (guint i = 0; i < heap->private->arenas->len; i++) {
-		const struct arena *arena = heap->private->arenas->pdata[i];
-
-		longest = MAX(longest, arena ? arena->activity : 0);
-	}
-	return longest;
-}
-
-static void judge(const struct heap *heap, struct heap_site *site, u64 longest)
-{
-	struct arena *arena = find_arena(heap, site->process);
-	const u64 *peaks = gauge_peaks(site->history, &arena->scale);
-	const u64 *times = gauge_peaks(arena->wall_clock, &arena->scale);
-	u32 last = arena->scale.step, half = last / 2;
-	double seconds = (double)(times[last] - times[half]) / NSEC_PER_SEC;
-	double rise = (double)peaks[last] - (double)peaks[half];
-
-	if (seconds > 0 && site->live.count)
-		site->bytes_per_second = (s64)CLAMP(rise / seconds, -1e18, 1e18);
-	site->gain = peaks[last] - MIN(peaks[last], peaks[half]);
-	/* A helper that came and went did little but start up, and all of that looks like growth. */
-	if (site->process->exited && arena->activity < longest / 10)
-		return;
-	if (keeps_growing(peaks, last, site->live.bytes))
-		site->trend = heap->incomplete ? HEAP_INCOMPLETE : HEAP_GROWING;
-}
-
-static int by_rank(const void *left, const void *right)
-{
-	const struct heap_site *a = *(void *const *)left, *b = *(void *const *)right;
-
-	if (a->trend != b->trend)
-		return most_first(a->trend, b->trend);
-	if (a->trend != HEAP_STEADY && a->gain != b->gain)
-		return most_first(a->gain, b->gain);
-	return most_first(a->live.bytes, b->live.bytes) ?: most_first(a->live.count, b->live.count);
-}
-
-/* The preloaded library's rings belong to no CPU, and a uprobe never runs inside itself. */
-static bool may_hide_frees(struct catalog *catalog, const struct loss *loss)
-{
-	if (loss->cause == WL_LOSS_RECURSION)
-		return false;
-	return loss->cpu == CPU_UNKNOWN ||
-	       g_strcmp0(catalog_property(catalog, loss->host, "heap"), "preload") ||
-	       catalog_property(catalog, loss->host, "heap_attached_late");
-}
-
-void heap_finish(struct heap *heap, u64 end)
-{
-	struct trace *trace = heap->private->trace;
-	u64 longest;
+	struct heap *heap = context;
 
 	if (!heap->private->reached_since)
 		reach_since(heap);
-	longest = longest_activity(heap);
 	advance(heap, end);
-	for (guint i = 0; i < trace->losses->len; i++)
-		if (may_hide_frees(trace->catalog, &g_array_index(trace->losses, struct loss, i)))
-			heap->incomplete = true;
-	for (u32 host = 0; host < trace->catalog->nr_hosts; host++) {
-		if (catalog_property(trace->catalog, host, "heap_attached_late"))
-			heap->attached_late = true;
-		if (catalog_property(trace->catalog, host, "heap_interrupted"))
-			heap->incomplete = true;
-	}
-	for (guint i = 0; i < heap->sites->len; i++)
-		judge(heap, heap->sites->pdata[i], longest);
-	g_ptr_array_sort(heap->sites, by_rank);
+	heap_judge(heap);
 }
 
 int heap_load(struct heap *heap)
@@ -421,26 +300,12 @@ int heap_load(struct heap *heap)
 	return got;
 }
 
-static void on_event(void *heap, const struct event *ev)
-{
-	heap_feed(heap, ev);
-}
-
-static void on_finish(void *heap, u64 end)
-{
-	heap_finish(heap, end);
-}
-
 void heap_listen(struct heap *heap, struct timeline *timeline)
 {
-	const struct timeline_listener listener = {
-		.groups = WL_GROUP_BIT(HEAP) | WL_GROUP_BIT(SCHED),
-		.event = on_event,
-		.finish = on_finish,
-		.context = heap,
-	};
-
-	timeline_listen(timeline, &listener);
+	timeline_listen(timeline,
+			&(struct timeline_listener){ WL_GROUP_BIT(HEAP), heap_feed,
+						     .finish = heap_finish, .context = heap });
+	timeline_listen_to(timeline, WL_EV_SCHED_PROCESS_EXEC, heap_feed, heap);
 }
 
 static int by_age(const void *left, const void *right)
@@ -459,26 +324,12 @@ GPtrArray *heap_blocks(const struct heap *heap)
 {
 	GPtrArray *blocks = g_ptr_array_new();
 
-	for (guint i = 0; i < heap->private->arenas->len; i++) {
-		const struct arena *arena = heap->private->arenas->pdata[i];
+	for (guint i = 0; i < heap->private->arenas.count; i++) {
+		const struct arena *arena = heap->private->arenas.items[i];
 
 		if (arena)
 			g_hash_table_foreach(arena->blocks, collect_block, blocks);
 	}
 	g_ptr_array_sort(blocks, by_age);
 	return blocks;
-}
-
-const char *heap_trend_name(enum heap_trend trend)
-{
-	static const char *const names[] = { "steady", "growing", "incomplete" };
-
-	return names[trend];
-}
-
-enum heap_trend heap_verdict(const struct heap *heap)
-{
-	if (heap->incomplete)
-		return HEAP_INCOMPLETE;
-	return heap->sites->len ? ((struct heap_site *)heap->sites->pdata[0])->trend : HEAP_STEADY;
 }

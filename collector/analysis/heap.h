@@ -4,7 +4,7 @@
  * blocks, sites and threads, never for each allocation.
  *
  *	heap = heap_create(trace, &options);
- *	err = heap_load(heap);		or heap_listen(heap, timeline), or heap_feed() and heap_finish()
+ *	err = heap_load(heap);		or heap_listen(heap, timeline)
  *
  * The heap at an instant depends on all that came before, so the trace's window
  * must start at 0. Its end is the instant that the results describe. Blocks of a
@@ -101,11 +101,7 @@ struct heap {
 struct heap *heap_create(struct trace *trace, const struct heap_options *options);
 void heap_destroy(struct heap *heap);
 
-/* Takes any event. It needs the HEAP and SCHED groups. */
-void heap_feed(struct heap *heap, const struct event *ev);
-void heap_finish(struct heap *heap, u64 end);
-
-/* Either does the feeding and finishing: in a pass of its own, or in the timeline's. */
+/* Either reads the trace: in a pass of its own, or in the timeline's. */
 int heap_load(struct heap *heap);
 void heap_listen(struct heap *heap, struct timeline *timeline);
 

@@ -21,7 +21,8 @@ static u64 middle_of(u32 bucket)
 	return ((u64)(bucket - shift * PER_OCTAVE) << shift) + (UINT64_C(1) << shift) / 2;
 }
 
-static void grow_to(struct histogram *histogram, u32 bucket)
+static __attribute__((noinline)) void count_beyond(struct histogram *histogram, u32 bucket,
+						   u64 count)
 {
 	u32 first = bucket / PER_OCTAVE * PER_OCTAVE, end = first + PER_OCTAVE;
 	u64 *buckets;
@@ -38,13 +39,15 @@ static void grow_to(struct histogram *histogram, u32 bucket)
 	histogram->buckets = buckets;
 	histogram->first_bucket = first;
 	histogram->nr_buckets = end - first;
+	buckets[bucket - first] = count;
 }
 
 static void count_in(struct histogram *histogram, u32 bucket, u64 count)
 {
 	if (unlikely(bucket - histogram->first_bucket >= histogram->nr_buckets))
-		grow_to(histogram, bucket);
-	histogram->buckets[bucket - histogram->first_bucket] += count;
+		count_beyond(histogram, bucket, count);
+	else
+		histogram->buckets[bucket - histogram->first_bucket] += count;
 }
 
 void histogram_add(struct histogram *histogram, u64 value)

@@ -38,6 +38,7 @@ struct channel {
 };
 
 struct party {
+	const struct life *life; /* NULL unless the thread is traced */
 	struct series *receipts;
 	struct series *dispatches;
 	struct series *packet_wakeups;
@@ -56,33 +57,20 @@ struct messages {
 	struct timeline *timeline;
 	struct syscall_kinds *kinds;
 	struct lanes *lanes;
-	GPtrArray *parties; /* by thread index */
-	GPtrArray *channels; /* by object index */
+	struct slots parties; /* by thread */
+	struct slots channels; /* by object */
 	GHashTable *callers; /* channels that stand for a UDP server's clients */
 	GArray *last_packets[MAX_HOSTS]; /* struct message, by CPU */
 	bool has_objects[MAX_HOSTS];
 	struct reply slowest;
 };
 
-static inline void *slot_get(const GPtrArray *array, u32 index)
-{
-	return index < array->len ? array->pdata[index] : NULL;
-}
-
-static void *slot_fill(GPtrArray *array, u32 index, size_t size)
-{
-	if (index >= array->len)
-		g_ptr_array_set_size(array, (gint)index + 1);
-	array->pdata[index] = g_malloc0(size);
-	return array->pdata[index];
-}
-
 static inline struct party *party_of(struct messages *messages, const struct thread *thread)
 {
-	struct party *party = slot_get(messages->parties, thread->index);
+	struct party *party = slots_get(&messages->parties, thread->index);
 
 	if (unlikely(!party)) {
-		party = slot_fill(messages->parties, thread->index, sizeof(*party));
+		party = slots_set(&messages->parties, thread->index, g_new0(struct party, 1));
 		party->timer_due = UINT64_MAX;
 	}
 	return party;
@@ -106,11 +94,11 @@ static inline struct channel *channel_of(struct messages *messages, const struct
 
 	if (!object || object->kind == WL_OBJECT_FILE)
 		return NULL;
-	channel = slot_get(messages->channels, object->index);
+	channel = slots_get(&messages->channels, object->index);
 	if (likely(channel) ||
 	    (object->kind == WL_OBJECT_OTHER && !strstr(object->name, "eventfd")))
 		return channel;
-	channel = slot_fill(messages->channels, object->index, sizeof(*channel));
+	channel = slots_set(&messages->channels, object->index, g_new0(struct channel, 1));
 	channel->object = object;
 	channel->last_turn = NO_RECEIPT;
 	channel->unread_request = true;
@@ -156,7 +144,7 @@ static struct lane *lane_in(struct messages *messages, struct channel *channel)
 		channel->in = lane_to_socket(messages->lanes, object,
 					     object->local_port ?: channel->port);
 	} else if (object->peer) {
-		peer = slot_get(messages->channels, object->peer->index);
+		peer = slots_get(&messages->channels, object->peer->index);
 		channel->in = peer ? peer->out : NULL;
 	}
 	return channel->in;
@@ -176,14 +164,6 @@ static void guess_role(struct channel *channel, enum role by_first_move)
 		channel->role = local_fixed ? ROLE_SERVER : ROLE_CLIENT;
 }
 
-static void append(struct messages *messages, struct series **series, const void *record,
-		   size_t size)
-{
-	if (unlikely(!*series))
-		*series = series_create(messages->timeline->spool, size);
-	series_append(*series, record);
-}
-
 static bool is_helper(const struct messages *messages, u32 sender, const struct process *process)
 {
 	const struct thread *thread = timeline_thread(messages->timeline, sender);
@@ -191,11 +171,12 @@ static bool is_helper(const struct messages *messages, u32 sender, const struct 
 	return thread && (thread->process == process || thread->process->parent == process);
 }
 
-static u64 sleeps_of(const struct messages *messages, const struct thread *thread)
+static inline u64 sleeps_of(const struct messages *messages, struct party *party,
+			    const struct thread *thread)
 {
-	const struct life *life = states_life(messages->timeline->states, thread);
-
-	return life ? life->sleeps : 0;
+	if (unlikely(!party->life))
+		party->life = states_life(messages->timeline->states, thread);
+	return party->life ? party->life->sleeps : 0;
 }
 
 static void keep_receipt(struct messages *messages, const struct thread *thread,
@@ -208,7 +189,7 @@ static void keep_receipt(struct messages *messages, const struct thread *thread,
 			(struct receipt_ref){ thread->index, series_count(party->receipts) };
 		request->last_turn_time = receipt->time;
 	}
-	append(messages, &party->receipts, receipt, sizeof(*receipt));
+	series_add(&party->receipts, messages->timeline->spool, receipt, sizeof(*receipt));
 }
 
 /* Two pipes make a connection if a process writes to one and gets its answer from the other. */
@@ -233,7 +214,7 @@ static void on_read(struct messages *messages, const struct thread *thread,
 	const struct object *object = channel->object;
 	struct receipt receipt = { span->end, NO_MESSAGE, object->index };
 	struct lane *lane = lane_in(messages, channel);
-	bool slept = sleeps_of(messages, thread) != party->sleeps;
+	bool slept = sleeps_of(messages, party, thread) != party->sleeps;
 	struct lane_read read = {
 		.start = span->start,
 		.bytes = span->ret,
@@ -361,12 +342,14 @@ static void end_write(struct messages *messages, struct party *party,
 	if (party->writing->out)
 		lane_write_ends(party->writing->out, &party->write, span->end, MAX(span->ret, 0));
 	if (dispatch.cause.thread != NO_INDEX)
-		append(messages, &party->dispatches, &dispatch, sizeof(dispatch));
+		series_add(&party->dispatches, messages->timeline->spool, &dispatch,
+			   sizeof(dispatch));
 	party->writing = NULL;
 }
 
-static void on_sys_enter(struct messages *messages, const struct event *ev)
+static void on_sys_enter(void *context, const struct event *ev)
 {
+	struct messages *messages = context;
 	enum syscall_kind kind = syscall_kind(messages->kinds, ev->host, ev->sys_enter.id);
 	const struct syscall_span *span;
 	struct channel *channel;
@@ -375,8 +358,8 @@ static void on_sys_enter(struct messages *messages, const struct event *ev)
 	if (kind == SYSCALL_OTHER || kind > SYSCALL_POLL_MS)
 		return;
 	party = party_of(messages, ev->thread);
-	party->sleeps = sleeps_of(messages, ev->thread);
-	span = timeline_open_syscall(messages->timeline, ev->thread);
+	party->sleeps = sleeps_of(messages, party, ev->thread);
+	span = syscall_spans_latest(messages->timeline->syscalls, ev->thread);
 	channel = channel_of(messages, timeline_object(messages->timeline, span->object));
 	if (!channel)
 		return;
@@ -394,7 +377,7 @@ static void on_poll(struct messages *messages, const struct thread *thread,
 	struct party *party = party_of(messages, thread);
 	s32 timeout_ms = (s32)span->extra;
 
-	if (sleeps_of(messages, thread) != party->sleeps || span->flags & SYSCALL_NO_ENTRY)
+	if (sleeps_of(messages, party, thread) != party->sleeps || span->flags & SYSCALL_NO_ENTRY)
 		party->idle_since = MAX(span->start, 1);
 	party->polls = true;
 	party->handed_back = NULL;
@@ -409,7 +392,7 @@ static void on_syscall(void *context, const struct thread *thread, const struct 
 {
 	struct messages *messages = context;
 	enum syscall_kind kind = syscall_kind(messages->kinds, thread->host, span->id);
-	struct party *party = slot_get(messages->parties, thread->index);
+	struct party *party = slots_get(&messages->parties, thread->index);
 	const struct object *object;
 	struct channel *channel;
 
@@ -456,9 +439,10 @@ static struct message *last_packet(struct messages *messages, const struct event
 	return &g_array_index(*packets, struct message, ev->cpu);
 }
 
-static void on_transmit(struct messages *messages, const struct event *ev)
+static void on_transmit(void *context, const struct event *ev)
 {
-	struct party *party = slot_get(messages->parties, ev->thread->index);
+	struct messages *messages = context;
+	struct party *party = slots_get(&messages->parties, ev->thread->index);
 	struct message writer = NO_MESSAGE;
 	const struct channel *caller;
 
@@ -480,8 +464,9 @@ static void on_transmit(struct messages *messages, const struct event *ev)
 	lanes_transmit(messages->lanes, ev, &writer);
 }
 
-static void on_receive(struct messages *messages, const struct event *ev)
+static void on_receive(void *context, const struct event *ev)
 {
+	struct messages *messages = context;
 	struct message message = lanes_receive(messages->lanes, ev);
 	struct message *last = messages->has_objects[ev->host] ? NULL : last_packet(messages, ev);
 
@@ -489,9 +474,10 @@ static void on_receive(struct messages *messages, const struct event *ev)
 		*last = message;
 }
 
-static void on_waking(struct messages *messages, const struct event *ev)
+static void on_waking(void *context, const struct event *ev)
 {
-	struct party *party = slot_get(messages->parties, ev->thread->index);
+	struct messages *messages = context;
+	struct party *party = slots_get(&messages->parties, ev->thread->index);
 	struct receipt receipt = { .time = ev->time, .object = NO_INDEX };
 	struct message *last;
 
@@ -505,53 +491,33 @@ static void on_waking(struct messages *messages, const struct event *ev)
 		return;
 	receipt.message = *last;
 	receipt.message.flags |= MESSAGE_INFERRED;
-	append(messages, &party_of(messages, ev->peer)->packet_wakeups, &receipt, sizeof(receipt));
+	series_add(&party_of(messages, ev->peer)->packet_wakeups, messages->timeline->spool,
+		   &receipt, sizeof(receipt));
 }
 
-static void on_event(void *context, const struct event *ev)
+static void on_loss(void *context, const struct event *ev)
 {
 	struct messages *messages = context;
 
-	switch (ev->type) {
-	case WL_EV_SYS_ENTER:
-		on_sys_enter(messages, ev);
-		break;
-	case WL_EV_SCHED_WAKING:
-		on_waking(messages, ev);
-		break;
-	case WL_EV_NET_DEV_QUEUE:
-		on_transmit(messages, ev);
-		break;
-	case WL_EV_NETIF_RECEIVE_SKB:
-		on_receive(messages, ev);
-		break;
-	case WL_EV_LOST:
-		if (ev->lost.cause != WL_LOSS_RECURSION)
-			lanes_forget(messages->lanes);
-		break;
-	default:
-		break;
-	}
+	if (ev->lost.cause != WL_LOSS_RECURSION)
+		lanes_forget(messages->lanes);
 }
 
 struct messages *messages_create(struct timeline *timeline, struct syscall_kinds *kinds)
 {
 	struct messages *messages = g_new0(struct messages, 1);
-	struct timeline_listener listener = {
-		.groups = WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(SYSCALL) | WL_GROUP_BIT(NET) |
-			  WL_GROUP_BIT(META),
-		.event = on_event,
-		.syscall = on_syscall,
-		.context = messages,
-	};
+	struct timeline_listener listener = { .syscall = on_syscall, .context = messages };
 
 	messages->timeline = timeline;
 	messages->kinds = kinds;
 	messages->lanes = lanes_create();
-	messages->parties = g_ptr_array_new_with_free_func(g_free);
-	messages->channels = g_ptr_array_new_with_free_func(g_free);
 	messages->callers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	timeline_listen(timeline, &listener);
+	timeline_listen_to(timeline, WL_EV_SYS_ENTER, on_sys_enter, messages);
+	timeline_listen_to(timeline, WL_EV_SCHED_WAKING, on_waking, messages);
+	timeline_listen_to(timeline, WL_EV_NET_DEV_QUEUE, on_transmit, messages);
+	timeline_listen_to(timeline, WL_EV_NETIF_RECEIVE_SKB, on_receive, messages);
+	timeline_listen_to(timeline, WL_EV_LOST, on_loss, messages);
 	return messages;
 }
 
@@ -559,8 +525,8 @@ void messages_destroy(struct messages *messages)
 {
 	for (int host = 0; host < MAX_HOSTS; host++)
 		g_clear_pointer(&messages->last_packets[host], g_array_unref);
-	g_ptr_array_unref(messages->parties);
-	g_ptr_array_unref(messages->channels);
+	slots_release(&messages->parties, g_free);
+	slots_release(&messages->channels, g_free);
 	g_hash_table_unref(messages->callers);
 	lanes_destroy(messages->lanes);
 	g_free(messages);
@@ -573,21 +539,21 @@ const struct reply *messages_slowest_reply(const struct messages *messages)
 
 struct series *messages_receipts(const struct messages *messages, u32 thread)
 {
-	const struct party *party = slot_get(messages->parties, thread);
+	const struct party *party = slots_get(&messages->parties, thread);
 
 	return party ? party->receipts : NULL;
 }
 
 struct series *messages_dispatches(const struct messages *messages, u32 thread)
 {
-	const struct party *party = slot_get(messages->parties, thread);
+	const struct party *party = slots_get(&messages->parties, thread);
 
 	return party ? party->dispatches : NULL;
 }
 
 struct series *messages_packet_wakeups(const struct messages *messages, u32 thread)
 {
-	const struct party *party = slot_get(messages->parties, thread);
+	const struct party *party = slots_get(&messages->parties, thread);
 
 	return party ? party->packet_wakeups : NULL;
 }

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/moment.h"
 
-/* From here up, the kernel's codes ask for a restart, and programs never see them. */
-#define FIRST_RESTART_CODE 512
-
 struct naming {
 	u64 since;
 	const char *comm;
@@ -123,9 +120,4 @@ GPtrArray *moment_frames(const struct moment *moment)
 	for (const struct call_node *node = moment->call; node; node = node->parent)
 		g_ptr_array_add(frames, (void *)node->symbol);
 	return frames;
-}
-
-bool syscall_span_failed(const struct syscall_span *span)
-{
-	return !(span->flags & SYSCALL_NO_EXIT) && span->ret < 0 && span->ret > -FIRST_RESTART_CODE;
 }

@@ -37,7 +37,4 @@ const char *moments_comm(const struct moments *moments, const struct thread *thr
 /* The symbols of its stack, innermost first: the unwound one if there is one. Free the array. */
 GPtrArray *moment_frames(const struct moment *moment);
 
-/* Whether the syscall returned an error, rather than being restarted. */
-bool syscall_span_failed(const struct syscall_span *span);
-
 #endif

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
+#include "analysis/disks.h"
 #include "analysis/path_private.h"
 
 #define PATH_MEMORY_BUDGET (UINT64_C(64) << 20)
@@ -22,10 +23,11 @@ void paths_destroy(struct paths *paths)
 {
 	if (!paths)
 		return;
-	paths_release_disks(paths);
+	disks_destroy(paths->disks);
 	messages_destroy(paths->messages);
 	syscall_kinds_release(&paths->kinds);
 	g_hash_table_unref(paths->futex_names);
+	g_clear_pointer(&paths->living_children, g_hash_table_unref);
 	g_free(paths);
 }
 
@@ -124,6 +126,17 @@ enum syscall_kind paths_syscall_at(struct paths *paths, const struct thread *thr
 	return syscall_kind(&paths->kinds, thread->host, span->id);
 }
 
+bool paths_ended_by_exit(struct paths *paths, const struct interval *sleep)
+{
+	const struct thread *waker = timeline_thread(paths->timeline, sleep->waker);
+	const struct syscall_span *last =
+		waker && waker->dead ? syscall_spans_latest(paths->timeline->syscalls, waker) :
+				       NULL;
+
+	return last && last->start < sleep->end && sleep->end <= last->end &&
+	       syscall_kind(&paths->kinds, waker->host, last->id) == SYSCALL_EXIT;
+}
+
 bool paths_receipt_after(struct paths *paths, const struct thread *thread,
 			 const struct interval *sleep, struct receipt *receipt)
 {
@@ -179,11 +192,11 @@ void path_destroy(struct path *path)
 
 bool path_segment(const struct path *path, u64 index, struct segment *segment)
 {
-	if (index >= path->nr_segments || spool_error(path->spool))
+	if (index >= path->nr_segments ||
+	    !series_get(path->reversed, path->nr_segments - 1 - index, segment))
 		return false;
-	series_get(path->reversed, path->nr_segments - 1 - index, segment);
 	segment->start = path->query.to - segment->start;
-	return !spool_error(path->spool);
+	return true;
 }
 
 u64 path_seek(const struct path *path, u64 time)

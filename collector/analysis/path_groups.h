@@ -6,7 +6,7 @@
 #include "analysis/path_summary.h"
 #include "analysis/waits.h"
 
-/* Compared as bytes, so it has no padding. A coarser group leaves members NULL. */
+/* A coarser group leaves members NULL. */
 struct group_key {
 	const struct thread *thread;
 	const char *comm;

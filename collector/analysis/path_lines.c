@@ -10,31 +10,6 @@
 
 #define entry_at(entries, i) (&g_array_index(entries, struct tally_entry, i))
 
-const char *host_label(struct catalog *catalog, u16 host)
-{
-	const char *name = catalog_property(catalog, host, "hostname");
-	g_autofree char *numbered = NULL;
-	bool taken = false;
-
-	for (u16 other = 0; name && other < host; other++)
-		taken |= catalog_property(catalog, other, "hostname") == name;
-	if (name && !taken)
-		return name;
-	numbered = g_strdup_printf("%s#%u", name ?: "host", host + 1);
-	return catalog_intern(catalog, numbered);
-}
-
-char *thread_label(struct catalog *catalog, const struct thread *thread)
-{
-	GString *label = g_string_new(*thread->comm ? thread->comm : "?");
-
-	if (thread->tid && thread->tid != WL_TID_OTHER)
-		g_string_append_printf(label, "/%u", thread->tid % WL_TID_FOREIGN);
-	if (catalog->nr_hosts > 1)
-		g_string_append_printf(label, "@%s", host_label(catalog, thread->host));
-	return g_string_free(label, FALSE);
-}
-
 static void append_thread(GString *text, struct catalog *catalog, const struct thread *thread)
 {
 	g_autofree char *label = thread_label(catalog, thread);
@@ -104,17 +79,20 @@ static void note_command(const struct path_summary *summary, const struct thread
 	const struct process *namesake = find_namesake(summary, thread);
 	const char *command = thread->process->command_line;
 	g_auto(GStrv) words = g_strsplit(command, " ", -1);
-	g_auto(GStrv) common = NULL;
+	g_autoptr(GHashTable) common = g_hash_table_new(g_str_hash, g_str_equal);
+	g_auto(GStrv) others = NULL;
 	bool skipping = false;
 	GString *note;
 
 	if (!namesake || !*command)
 		return;
-	common = g_strsplit(strlen(command) > MAX_ARGUMENTS_SHOWN / 2 ? namesake->command_line : "",
+	others = g_strsplit(strlen(command) > MAX_ARGUMENTS_SHOWN / 2 ? namesake->command_line : "",
 			    " ", -1);
+	for (char **word = others; *word; word++)
+		g_hash_table_add(common, *word);
 	note = g_string_new(strrchr(words[0], '/') ? strrchr(words[0], '/') + 1 : words[0]);
 	for (char **word = words + 1; *word; word++) {
-		bool skip = g_strv_contains((const char *const *)common, *word) ||
+		bool skip = g_hash_table_contains(common, *word) ||
 			    note->len + strlen(*word) > MAX_ARGUMENTS_SHOWN;
 
 		if (!skip || !skipping)

@@ -14,12 +14,15 @@ struct paths {
 	struct series *requests[MAX_HOSTS]; /* finished disk requests */
 	struct disks *disks;
 	GHashTable *futex_names;
+	GHashTable *living_children; /* by their parent; NULL until it is needed */
 };
 
 /* The syscall that a thread was in; SYSCALL_UNCLASSIFIED, and no span, if none. */
 enum syscall_kind paths_syscall_at(struct paths *paths, const struct thread *thread, u64 time,
 				   struct syscall_span *span);
 
+/* Whether the thread that ended the sleep did so on its way out. */
+bool paths_ended_by_exit(struct paths *paths, const struct interval *sleep);
 /* The read that a sleep was for: the next, unless the thread slept again first. */
 bool paths_receipt_after(struct paths *paths, const struct thread *thread,
 			 const struct interval *sleep, struct receipt *receipt);
@@ -31,7 +34,6 @@ u64 path_walk_with_route(struct paths *paths, const struct path_query *query, st
 
 /* Joins the timeline's pass, to keep the disk requests. */
 void paths_watch_disks(struct paths *paths);
-void paths_release_disks(struct paths *paths);
 
 /* Takes a walk's segments, last first, and passes them on by function and by holder of the CPU. */
 struct segment_sink {
@@ -40,7 +42,6 @@ struct segment_sink {
 	void (*visit)(void *context, const struct segment *segment);
 	void *context;
 	struct segment held; /* kept back, since the one before may be alike */
-	GArray *stretches;
 };
 
 void segment_sink_add(struct segment_sink *sink, struct segment *segment);

@@ -2,9 +2,6 @@
 /* Cuts a walk's segments where the function or the CPU's holder changes, and joins like ones. */
 #include "analysis/path_private.h"
 
-/* Calls are found forwards and given backwards: this bounds how many are held at once. */
-#define CALLS_WINDOW_NS (20 * NSEC_PER_MSEC)
-
 static bool continues(const struct segment *earlier, const struct segment *later)
 {
 	return earlier->thread == later->thread && earlier->state == later->state &&
@@ -31,36 +28,15 @@ static void pass_on(struct segment_sink *sink, const struct segment *segment, u6
 	held->end = end;
 }
 
-static bool collect_stretch(void *context, const struct stored_call *call)
-{
-	g_array_append_vals(context, call, 1);
-	return true;
-}
-
 static void add_by_function(struct segment_sink *sink, const struct thread *thread,
 			    struct segment *segment)
 {
-	if (!sink->stretches)
-		sink->stretches = g_array_new(FALSE, FALSE, sizeof(struct stored_call));
-	for (u64 end = segment->end; end > segment->start;) {
-		u64 from = end - MIN(end - segment->start, CALLS_WINDOW_NS);
+	for (u64 end = segment->end, since; end > segment->start; end = since) {
+		const struct call_node *node =
+			call_store_stack_since(sink->paths->calls, thread, end - 1, &since);
 
-		g_array_set_size(sink->stretches, 0);
-		call_store_each_innermost(sink->paths->calls, thread, from, end, collect_stretch,
-					  sink->stretches);
-		for (guint i = sink->stretches->len; i--;) {
-			const struct stored_call *call =
-				&g_array_index(sink->stretches, struct stored_call, i);
-
-			segment->node = NO_INDEX;
-			pass_on(sink, segment, call->end, end);
-			segment->node = call->node->index;
-			pass_on(sink, segment, call->start, MIN(call->end, end));
-			end = MIN(call->start, end);
-		}
-		segment->node = NO_INDEX;
-		pass_on(sink, segment, from, end);
-		end = from;
+		segment->node = node ? node->index : NO_INDEX;
+		pass_on(sink, segment, MAX(since, segment->start), end);
 	}
 }
 
@@ -110,5 +86,4 @@ void segment_sink_finish(struct segment_sink *sink)
 {
 	if (sink->held.end)
 		sink->visit(sink->context, &sink->held);
-	g_clear_pointer(&sink->stretches, g_array_unref);
 }

@@ -3,8 +3,6 @@
  * Segments are grouped by exactly who did what. Groups that are too small to
  * earn a line are merged by the thread's name, and what is still too small by state.
  */
-#include <xxhash.h>
-
 #include "analysis/path_groups.h"
 #include "analysis/path_private.h"
 #include "base/ranking.h"
@@ -13,15 +11,17 @@
 /* A line that stands for others of its name as well says more than a small exact one. */
 #define MIN_PERCENT_AMONG_MANY 5
 #define MANY_GROUPS 8
+#define RECENT_KEYS 256
 
 struct group_set {
 	GHashTable *by_key;
 	GPtrArray *groups;
+	struct group *recent[RECENT_KEYS]; /* spare most segments a look-up */
 };
 
 struct path_groups {
 	struct group_set exact;
-	GHashTable *waiters; /* a set of struct group_key */
+	struct group_set waiters; /* only their keys are used */
 
 	/* Runs of segments have the same waiter. */
 	u32 last_waiter;
@@ -30,14 +30,23 @@ struct path_groups {
 	bool last_waiter_does_io;
 };
 
-static guint key_hash(const void *key)
+static guint key_hash(const void *pointer)
 {
-	return XXH3_64bits(key, sizeof(struct group_key));
+	const struct group_key *key = pointer;
+	u64 sum = KEY_INT(key->thread) + 3 * KEY_INT(key->comm) + 5 * KEY_INT(key->function) +
+		  9 * KEY_INT(key->syscall) + 17 * KEY_INT(key->object) +
+		  33 * KEY_INT(key->counterpart) + key->state;
+
+	return sum * UINT64_C(0x9e3779b97f4a7c15) >> 32;
 }
 
-static gboolean key_equal(const void *a, const void *b)
+static gboolean key_equal(const void *left, const void *right)
 {
-	return !memcmp(a, b, sizeof(struct group_key));
+	const struct group_key *a = left, *b = right;
+
+	return a->thread == b->thread && a->comm == b->comm && a->function == b->function &&
+	       a->syscall == b->syscall && a->object == b->object &&
+	       a->counterpart == b->counterpart && a->state == b->state && a->flags == b->flags;
 }
 
 static void group_destroy(void *object)
@@ -61,17 +70,26 @@ static void group_set_release(struct group_set *set)
 	g_ptr_array_unref(set->groups);
 }
 
-static struct group *group_for(struct group_set *set, const struct group_key *key)
+static struct group *find_or_add_group(struct group_set *set, const struct group_key *key)
 {
 	struct group *group = g_hash_table_lookup(set->by_key, key);
 
-	if (likely(group))
+	if (group)
 		return group;
 	group = g_new0(struct group, 1);
 	group->key = *key;
 	g_hash_table_insert(set->by_key, &group->key, group);
 	g_ptr_array_add(set->groups, group);
 	return group;
+}
+
+static inline struct group *group_for(struct group_set *set, const struct group_key *key)
+{
+	struct group **recent = &set->recent[key_hash(key) % RECENT_KEYS];
+
+	if (unlikely(!*recent || !key_equal(&(*recent)->key, key)))
+		*recent = find_or_add_group(set, key);
+	return *recent;
 }
 
 static void line_release(void *object)
@@ -89,7 +107,7 @@ struct path_summary *path_summary_create(struct paths *paths)
 	summary->paths = paths;
 	summary->groups = g_new0(struct path_groups, 1);
 	summary->groups->exact = group_set_create();
-	summary->groups->waiters = g_hash_table_new_full(key_hash, key_equal, g_free, NULL);
+	summary->groups->waiters = group_set_create();
 	summary->groups->last_waiter = NO_INDEX;
 	summary->lines = g_array_new(FALSE, FALSE, sizeof(struct path_line));
 	g_array_set_clear_func(summary->lines, line_release);
@@ -101,7 +119,7 @@ void path_summary_destroy(struct path_summary *summary)
 	if (!summary)
 		return;
 	group_set_release(&summary->groups->exact);
-	g_hash_table_unref(summary->groups->waiters);
+	group_set_release(&summary->groups->waiters);
 	g_free(summary->groups);
 	tally_release(&summary->by_thread);
 	tally_release(&summary->outside);
@@ -136,11 +154,7 @@ static const struct group_key *waiter_of(struct path_summary *summary,
 	groups->last_waiter = segment->waiter;
 	groups->last_waiter_at = segment->waiter_at;
 	groups->last_waiter_does_io = wait.kind == WAIT_FILE || wait.kind == WAIT_PAGE_FAULT;
-	groups->last_waiter_key = g_hash_table_lookup(groups->waiters, &key);
-	if (!groups->last_waiter_key) {
-		groups->last_waiter_key = g_memdup2(&key, sizeof(key));
-		g_hash_table_add(groups->waiters, (void *)groups->last_waiter_key);
-	}
+	groups->last_waiter_key = &group_for(&groups->waiters, &key)->key;
 	return groups->last_waiter_key;
 }
 

@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_PATH_SUMMARY_H
 #define ANALYSIS_PATH_SUMMARY_H
 
+#include "analysis/labels.h"
 #include "analysis/path.h"
 #include "analysis/tally.h"
 
@@ -56,10 +57,5 @@ GArray *path_summary_causes(const struct path_summary *summary);
 
 /* "client/1 > nginx/12 > worker/131". The caller frees it. */
 char *route_text(struct catalog *catalog, const struct route *route);
-
-/* "nginx/12", with "@hostname" if the trace has several hosts. The caller frees it. */
-char *thread_label(struct catalog *catalog, const struct thread *thread);
-/* The host's name, or "hostN". */
-const char *host_label(struct catalog *catalog, u16 host);
 
 #endif

@@ -8,11 +8,11 @@
  * write. Up to there the thread is serving the request, then the data is queued
  * for it, and at the data's arrival the walk moves to whoever wrote that.
  */
-#include "analysis/path_private.h"
+#include "analysis/path_sleeps.h"
 
 #define NEARBY_FRAMES 16
-/* Work between two sleeps that still lets them count as one wait: this, or a twentieth of it. */
-#define BRIEF_WORK_NS NSEC_PER_MSEC
+/* After this many moves at one instant, the walk starts to look out for a circle. */
+#define CARELESS_MOVES 64
 
 struct frame {
 	const struct thread *thread;
@@ -33,9 +33,13 @@ struct walk {
 	struct paths *paths;
 	struct timeline *timeline;
 	bool wakeups_only;
-	GArray *frames;
+	struct frame *frames;
+	guint depth;
+	guint capacity;
 	u64 now;
 	u64 moves_in_place; /* between threads, since time last went back */
+	GHashTable *passed; /* the threads of those moves, but for the first few */
+	bool in_circle;
 	u64 inferred_links;
 	struct route *route;
 	struct segment_sink sink;
@@ -52,12 +56,21 @@ struct link {
 
 static struct frame *frame_at(const struct walk *walk, guint depth)
 {
-	return &g_array_index(walk->frames, struct frame, depth);
+	return &walk->frames[depth];
 }
 
 static struct frame *top(const struct walk *walk)
 {
-	return frame_at(walk, walk->frames->len - 1);
+	return frame_at(walk, walk->depth - 1);
+}
+
+static void add_frame(struct walk *walk, const struct frame *frame)
+{
+	if (walk->depth == walk->capacity) {
+		walk->capacity = 2 * walk->capacity + 4;
+		walk->frames = g_renew(struct frame, walk->frames, walk->capacity);
+	}
+	walk->frames[walk->depth++] = *frame;
 }
 
 static struct segment segment_from(const struct walk *walk, u64 start, enum state state)
@@ -82,7 +95,7 @@ static struct segment segment_from(const struct walk *walk, u64 start, enum stat
 
 static void note_route(const struct walk *walk, u64 ns)
 {
-	guint depth = walk->frames->len, left_out = depth - MIN(depth, ROUTE_THREADS);
+	guint depth = walk->depth, left_out = depth - MIN(depth, ROUTE_THREADS);
 
 	walk->route->ns = ns;
 	walk->route->length = depth;
@@ -99,6 +112,7 @@ static void emit(struct walk *walk, struct segment *segment)
 		note_route(walk, end - segment->start);
 	walk->now = segment->start;
 	walk->moves_in_place = 0;
+	walk->in_circle = false;
 	segment_sink_add(&walk->sink, segment);
 }
 
@@ -111,8 +125,7 @@ static bool is_recorded(const struct walk *walk, u32 index)
 /* Events that share a time can wake each other in a circle. */
 static bool can_move_to(const struct walk *walk, u32 thread)
 {
-	return is_recorded(walk, thread) && thread != top(walk)->thread->index &&
-	       walk->moves_in_place <= walk->timeline->catalog->threads->len;
+	return is_recorded(walk, thread) && thread != top(walk)->thread->index && !walk->in_circle;
 }
 
 static void set_goal(const struct walk *walk, struct frame *frame)
@@ -127,7 +140,7 @@ static void set_goal(const struct walk *walk, struct frame *frame)
 /* Back at the thread that asked or forked, the walk resumes the wait that it had left there. */
 static void resume_earlier_frame(struct walk *walk, struct frame *frame, bool asked)
 {
-	guint depth = walk->frames->len;
+	guint depth = walk->depth;
 
 	for (guint i = depth; i-- && depth - i <= NEARBY_FRAMES;) {
 		const struct frame *earlier = frame_at(walk, i);
@@ -140,9 +153,20 @@ static void resume_earlier_frame(struct walk *walk, struct frame *frame, bool as
 			frame->waiter_object = earlier->waiter_object;
 		}
 		if (earlier->floor == frame->floor)
-			g_array_set_size(walk->frames, i);
+			walk->depth = i;
 		return;
 	}
+}
+
+static void count_move(struct walk *walk, const struct thread *to)
+{
+	if (likely(++walk->moves_in_place < CARELESS_MOVES))
+		return;
+	if (walk->moves_in_place == CARELESS_MOVES) {
+		g_clear_pointer(&walk->passed, g_hash_table_unref);
+		walk->passed = g_hash_table_new(NULL, NULL);
+	}
+	walk->in_circle = !g_hash_table_add(walk->passed, (void *)to);
 }
 
 static void push(struct walk *walk, const struct link *link)
@@ -163,8 +187,8 @@ static void push(struct walk *walk, const struct link *link)
 	frame.flags = link->message.flags & MESSAGE_INFERRED ? SEGMENT_INFERRED : 0;
 	set_goal(walk, &frame);
 	resume_earlier_frame(walk, &frame, link->is_birth || link->object != NO_INDEX);
-	g_array_append_val(walk->frames, frame);
-	walk->moves_in_place++;
+	add_frame(walk, &frame);
+	count_move(walk, frame.thread);
 }
 
 /* On loopback a packet is delivered inside the sender's own write. */
@@ -221,68 +245,6 @@ static void follow_goal(struct walk *walk)
 	follow(walk, &link);
 }
 
-/* The thread's last sleep before this time, and how long it ran in between. */
-static bool sleep_before(const struct walk *walk, u64 time, u64 floor, struct interval *sleep,
-			 u64 *ran)
-{
-	struct series *states = timeline_states(walk->timeline, top(walk)->thread);
-
-	*ran = 0;
-	for (u64 i = time > floor ? series_count_until(states, time - 1) : 0;
-	     series_get(states, --i, sleep) && sleep->end > floor;) {
-		if (state_is_sleep(sleep->state) && sleep->start < sleep->end)
-			return true;
-		if (sleep->state == STATE_UNKNOWN)
-			break;
-		if (sleep->state == STATE_RUNNING)
-			*ran += sleep->end - sleep->start;
-	}
-	return false;
-}
-
-static bool ended_by_exit(const struct walk *walk, const struct interval *sleep)
-{
-	const struct thread *waker = timeline_thread(walk->timeline, sleep->waker);
-	struct syscall_span span;
-
-	return waker && waker->dead &&
-	       paths_syscall_at(walk->paths, waker, sleep->end - 1, &span) == SYSCALL_EXIT;
-}
-
-static bool timed_out_of_same_wait(const struct walk *walk, const struct interval *earlier,
-				   const struct interval *sleep)
-{
-	const struct thread *thread = top(walk)->thread;
-	struct syscall_span first, second;
-	enum syscall_kind kind;
-
-	if (earlier->state != STATE_TIMER)
-		return false;
-	kind = paths_syscall_at(walk->paths, thread, sleep->start, &second);
-	return (kind == SYSCALL_FUTEX || (syscall_polls(kind) && second.object != NO_INDEX)) &&
-	       paths_syscall_at(walk->paths, thread, earlier->start, &first) == kind &&
-	       first.arg == second.arg;
-}
-
-/*
- * A thread that collects several children, or goes back to a wait that timed
- * out, was waiting for the last waker all along.
- */
-static u64 start_of_wait(const struct walk *walk, const struct interval *sleep, u64 floor)
-{
-	const struct thread *waker = timeline_thread(walk->timeline, sleep->waker);
-	struct interval earlier;
-	u64 start = sleep->start, ran;
-
-	while (sleep_before(walk, start, floor, &earlier, &ran) &&
-	       ran <= MAX(BRIEF_WORK_NS, (earlier.end - earlier.start) / 20) &&
-	       (timed_out_of_same_wait(walk, &earlier, sleep) ||
-		(ended_by_exit(walk, &earlier) && ended_by_exit(walk, sleep) &&
-		 states_life(walk->timeline->states, waker)->start < earlier.end)))
-		start = earlier.start;
-	return MAX(start, floor);
-}
-
 static void find_cause(const struct walk *walk, struct message *message)
 {
 	struct dispatch dispatch;
@@ -312,23 +274,6 @@ static bool find_packet(const struct walk *walk, const struct interval *sleep, s
 	return true;
 }
 
-/* The first thread of the child that a wait is for; of several, the oldest that still lives. */
-static u32 awaited_child(const struct walk *walk, s32 pid)
-{
-	const GPtrArray *threads = walk->timeline->catalog->threads;
-	const struct process *parent = top(walk)->thread->process;
-
-	for (guint i = 0; i < threads->len; i++) {
-		const struct thread *thread = threads->pdata[i];
-
-		if (!thread->dead && thread->host == parent->host && is_recorded(walk, i) &&
-		    thread->process->parent_pid == parent->pid && thread->process != parent &&
-		    (pid <= 1 || thread->process->pid == (u32)pid))
-			return i;
-	}
-	return NO_INDEX;
-}
-
 /* A sleep that outlasts the trace has no waker, but its syscall may say what it is for. */
 static bool explain_unfinished(struct walk *walk, const struct interval *sleep, struct link *link)
 {
@@ -341,7 +286,7 @@ static bool explain_unfinished(struct walk *walk, const struct interval *sleep, 
 		emit(walk, &segment);
 		return true;
 	case SYSCALL_WAIT:
-		link->message.sender = awaited_child(walk, (s32)span.arg);
+		link->message.sender = awaited_child(walk->paths, top(walk)->thread, (s32)span.arg);
 		link->message.sent = sleep->end;
 		link->message.flags = MESSAGE_INFERRED;
 		if (walk->wakeups_only || link->message.sender == NO_INDEX)
@@ -390,7 +335,8 @@ static void explain_sleep(struct walk *walk, const struct interval *sleep, u64 s
 		link.message.sent = sleep->end - sleep->woken_ago;
 		if (recorded && !walk->wakeups_only) {
 			find_cause(walk, &link.message);
-			link.floor = MIN(start, start_of_wait(walk, sleep, floor));
+			link.floor = MIN(start, start_of_wait(walk->paths, top(walk)->thread, sleep,
+							      floor));
 		}
 		follow(walk, &link);
 	} else if (sleep->flags & (INTERVAL_WOKEN | INTERVAL_STOPPED) ||
@@ -402,34 +348,6 @@ static void explain_sleep(struct walk *walk, const struct interval *sleep, u64 s
 	}
 }
 
-static bool is_idle(const struct walk *walk, const struct interval *sleep)
-{
-	struct syscall_span span;
-
-	return syscall_polls(paths_syscall_at(walk->paths, top(walk)->thread, sleep->start, &span));
-}
-
-/* Whether, between these times, the thread read or wrote for another request. */
-static bool served_others(const struct walk *walk, u64 from, u64 to)
-{
-	const struct frame *frame = top(walk);
-	struct series *receipts = messages_receipts(walk->paths->messages, frame->thread->index);
-	struct series *dispatches =
-		messages_dispatches(walk->paths->messages, frame->thread->index);
-	struct dispatch dispatch;
-	struct receipt receipt;
-
-	for (u64 i = series_count_until(receipts, from);
-	     series_get(receipts, i, &receipt) && receipt.time < to; i++)
-		if (receipt.flags & RECEIPT_TURN)
-			return true;
-	for (u64 i = series_count_until(dispatches, from);
-	     series_get(dispatches, i, &dispatch) && dispatch.start < to; i++)
-		if (memcmp(&dispatch.cause, &frame->cause, sizeof(frame->cause)) != 0)
-			return true;
-	return false;
-}
-
 /*
  * An event loop went idle with the request unanswered. Wake-ups that it used for
  * other requests say nothing about this one: they are all part of one wait.
@@ -438,15 +356,11 @@ static void explain_parking(struct walk *walk, const struct interval *sleep, u64
 {
 	struct frame *frame = top(walk);
 	bool woke_for_others = sleep->state != STATE_TIMER &&
-			       served_others(walk, sleep->end, frame->explained_from);
-	u64 start = sleep->start, ran;
-	struct interval earlier;
+			       served_others(walk->paths, frame->thread, frame->cause, sleep->end,
+					     frame->explained_from);
+	u64 start = start_of_parking(walk->paths, frame->thread, frame->cause, sleep, floor);
 	struct segment segment;
 
-	while (sleep_before(walk, start, floor, &earlier, &ran) && is_idle(walk, &earlier) &&
-	       served_others(walk, earlier.end, start))
-		start = earlier.start;
-	start = MAX(start, floor);
 	frame->explained_from = start;
 	if (!woke_for_others) {
 		explain_sleep(walk, sleep, start, floor);
@@ -502,7 +416,7 @@ static void step(struct walk *walk)
 	} else if (queued && !(interval.flags & INTERVAL_FORKED) &&
 		   (interval.waker == data->sender || interval.state == STATE_NETWORK)) {
 		follow_goal(walk);
-	} else if (serving && is_idle(walk, &interval)) {
+	} else if (serving && is_idle(walk->paths, frame->thread, &interval)) {
 		explain_parking(walk, &interval, floor);
 	} else {
 		explain_sleep(walk, &interval, MAX(interval.start, floor), floor);
@@ -516,7 +430,6 @@ u64 path_walk_with_route(struct paths *paths, const struct path_query *query, st
 		.paths = paths,
 		.timeline = paths->timeline,
 		.wakeups_only = query->wakeups_only,
-		.frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
 		.now = query->to,
 		.route = route,
 		.sink = { .paths = paths, .end = query->to, .visit = visit, .context = context },
@@ -544,17 +457,14 @@ u64 path_walk_with_route(struct paths *paths, const struct path_query *query, st
 		root.after_timer = reply.flags & MESSAGE_AFTER_TIMER;
 		set_goal(&walk, &root);
 	}
-	g_array_append_val(walk.frames, root);
+	add_frame(&walk, &root);
 	while (walk.now > query->from) {
-		guint depth = walk.frames->len;
-
-		while (walk.now <= frame_at(&walk, depth - 1)->floor)
-			depth--;
-		if (depth < walk.frames->len)
-			g_array_set_size(walk.frames, depth);
+		while (walk.now <= top(&walk)->floor)
+			walk.depth--;
 		step(&walk);
 	}
 	segment_sink_finish(&walk.sink);
-	g_array_unref(walk.frames);
+	g_clear_pointer(&walk.passed, g_hash_table_unref);
+	g_free(walk.frames);
 	return walk.inferred_links;
 }

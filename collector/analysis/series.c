@@ -1,44 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Records are packed in blocks that decode on their own. Each record is its
- * time's difference, a mask of the 32-bit lanes that changed, and those lanes'
- * differences, all as varints.
+ * The latest records wait in a tail, as they are. A tail that is full is packed
+ * into a block of the spool, and so are all tails once they take too much memory.
  */
 #include "analysis/series.h"
 
-#define BLOCK_RECORDS 64
-#define MAX_LANES ((SERIES_MAX_RECORD - 8) / 4)
-#define MAX_PACKED (10 + 5 + 5 * MAX_LANES)
-#define CACHE_BITS 10
-#define SLOTS_PER_SERIES 4
+#define TAILS_BUDGET (32U << 20)
+/* A search tries this many records next to the last result before it bisects. */
+#define NEAR_PROBES 3
+
+G_STATIC_ASSERT(PACKED_MAX_SIZE <= SPOOL_PAGE_SIZE && PACKED_SLACK <= SPOOL_SLACK);
 
 struct block {
 	u64 first_time;
-	u64 offset : 48;
-	u64 size : 16;
+	u64 first_index;
+	u64 offset;
+};
+
+/* The block that was read last. */
+struct cursor {
+	const struct packed *packed;
+	u64 evictions; /* the spool's count, for as long as packed is good */
+	u64 first_index;
+	u32 count;
+	u32 block;
 };
 
 struct series {
 	struct spool *spool;
-	u64 count;
-	struct block *blocks; /* the full ones */
-	u8 *tail; /* the block being filled */
-	u32 tail_size;
-	u32 tail_capacity;
-	u64 tail_first_time;
 	u32 record_size;
-	u32 nr_lanes;
-	struct unpacked *recent; /* may since have been given to another block */
+	u32 nr_blocks;
+	struct block *blocks;
+	u64 nr_packed;
+	u8 *tail;
+	u32 tail_count;
+	u32 tail_capacity;
+	struct series *next_with_tail;
+	struct cursor cursor;
 	u64 found; /* by the last search */
-	u64 last_time;
-	u32 last_lanes[];
 };
 
-struct unpacked {
-	const struct series *series;
-	u64 block;
-	u32 count;
-	_Alignas(u64) u8 records[BLOCK_RECORDS * SERIES_MAX_RECORD];
+/* Of one spool. */
+struct tails {
+	struct series *first;
+	u64 bytes;
 };
 
 static void series_release(void *object)
@@ -52,219 +57,198 @@ static void series_release(void *object)
 
 struct series *series_create(struct spool *spool, size_t record_size)
 {
-	struct series *series = g_malloc0(sizeof(*series) + record_size - 8);
+	struct series *series = g_new0(struct series, 1);
 
 	g_assert(record_size >= 8 && record_size <= SERIES_MAX_RECORD && record_size % 8 == 0);
 	series->spool = spool;
 	series->record_size = record_size;
-	series->nr_lanes = (record_size - 8) / 4;
 	spool_adopt(spool, series, series_release);
 	return series;
 }
 
-static inline u8 *put_varint(u8 *at, u64 value)
+static void pack_tail(struct series *series)
 {
-	for (; value >= 0x80; value >>= 7)
-		*at++ = value | 0x80;
-	*at++ = value;
-	return at;
-}
-
-static inline u64 take_varint(const u8 **at)
-{
-	u64 value = 0;
-
-	if (likely(**at < 0x80))
-		return *(*at)++;
-	for (int shift = 0;; shift += 7) {
-		u8 byte = *(*at)++;
-
-		value |= (u64)(byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return value;
-	}
-}
-
-static void seal_block(struct series *series)
-{
-	u64 index = series->count / BLOCK_RECORDS - 1;
+	u64 packed[PACKED_MAX_SIZE / 8];
+	u32 index = series->nr_blocks++;
+	size_t size =
+		pack_records(series->tail, series->tail_count, series->record_size, (void *)packed);
 
 	if (!(index & (index - 1)))
-		series->blocks = g_renew(struct block, series->blocks, MAX(2 * index, 1));
+		series->blocks = g_renew(struct block, series->blocks, MAX(2 * (size_t)index, 1));
 	series->blocks[index] = (struct block){
-		.first_time = series->tail_first_time,
-		.offset = spool_write(series->spool, series->tail, series->tail_size),
-		.size = series->tail_size,
+		.first_time = *(const u64 *)series->tail,
+		.first_index = series->nr_packed,
+		.offset = spool_write(series->spool, packed, size),
 	};
-	series->tail_size = 0;
-	series->last_time = 0;
-	memset(series->last_lanes, 0, sizeof(u32) * series->nr_lanes);
+	series->nr_packed += series->tail_count;
+	series->tail_count = 0;
+}
+
+static void drop_tails(struct tails *tails)
+{
+	for (struct series *series = tails->first; series; series = series->next_with_tail) {
+		if (series->tail_count)
+			pack_tail(series);
+		g_clear_pointer(&series->tail, g_free);
+		series->tail_capacity = 0;
+	}
+	*tails = (struct tails){};
+}
+
+static void grow_tail(struct series *series)
+{
+	struct tails *tails = spool_shared(series->spool, sizeof(*tails));
+	u32 more;
+
+	if (tails->bytes > TAILS_BUDGET)
+		drop_tails(tails);
+	if (!series->tail) {
+		series->next_with_tail = tails->first;
+		tails->first = series;
+	}
+	more = MAX(series->tail_capacity, 1);
+	series->tail_capacity += more;
+	tails->bytes += more * series->record_size;
+	series->tail =
+		g_realloc(series->tail, series->tail_capacity * series->record_size + PACKED_SLACK);
+}
+
+static inline u8 *tail_record(const struct series *series, size_t at)
+{
+	return series->tail + at * series->record_size;
+}
+
+static __attribute__((noinline)) void append_to_full_tail(struct series *series, const void *record)
+{
+	if (series->tail_count == PACKED_MAX_RECORDS)
+		pack_tail(series);
+	else
+		grow_tail(series);
+	copy_record(tail_record(series, series->tail_count++), record, series->record_size);
 }
 
 void series_append(struct series *series, const void *record)
 {
-	const u32 *lanes = (const u32 *)record + 2;
-	u64 time = *(const u64 *)record;
-	u32 nr_lanes = series->nr_lanes, changed = 0;
-	u8 *at;
-
-	if (unlikely(series->tail_size + MAX_PACKED > series->tail_capacity)) {
-		series->tail_capacity = series->tail_size * 3 / 2 + MAX_PACKED;
-		series->tail = g_realloc(series->tail, series->tail_capacity);
-	}
-	if (!series->tail_size)
-		series->tail_first_time = time;
-	for (u32 i = 0; i < nr_lanes; i += 2)
-		changed |= ((lanes[i] != series->last_lanes[i]) |
-			    (lanes[i + 1] != series->last_lanes[i + 1]) << 1)
-			   << i;
-
-	at = put_varint(series->tail + series->tail_size, time - series->last_time);
-	at = put_varint(at, changed);
-	for (; changed; changed &= changed - 1) {
-		int i = __builtin_ctz(changed);
-		u32 difference = lanes[i] - series->last_lanes[i];
-
-		at = put_varint(at, difference << 1 ^ -(difference >> 31));
-		series->last_lanes[i] = lanes[i];
-	}
-	series->last_time = time;
-	series->tail_size = at - series->tail;
-	if (++series->count % BLOCK_RECORDS == 0)
-		seal_block(series);
+	if (unlikely(series->tail_count == series->tail_capacity))
+		append_to_full_tail(series, record);
+	else
+		copy_record(tail_record(series, series->tail_count++), record, series->record_size);
 }
 
 u64 series_count(const struct series *series)
 {
-	return series ? series->count : 0;
+	return series ? series->nr_packed + series->tail_count : 0;
 }
 
-/* Records are too small for a call to memcpy() to pay. */
-static inline void copy_record(void *to, const void *from, u32 size)
+static inline u64 block_key(const struct series *series, u32 block, size_t member)
 {
-	for (u32 at = 0; at + 16 <= size; at += 16) {
-		memcpy((u8 *)to + at, (const u8 *)from + at, 16);
-		__asm__("" : "+r"(at)); /* or the compiler makes the loop that call again */
-	}
-	if (size % 16)
-		memcpy((u8 *)to + size - 8, (const u8 *)from + size - 8, 8);
+	return G_STRUCT_MEMBER(u64, &series->blocks[block], member);
 }
 
-static void unpack(const struct series *series, const u8 *at, struct unpacked *out)
+/* The last block whose first time, or first index, is at most this. The first block's is. */
+static u32 find_block(const struct series *series, size_t member, u64 key)
 {
-	u32 size = series->record_size;
-	u8 *record = out->records;
-	u64 time = 0;
+	u32 low = 0, high = series->nr_blocks, probe = series->cursor.block;
 
-	memset(record, 0, at ? size : sizeof(out->records));
-	for (u32 n = 0; at && n < out->count; n++, record += size) {
-		u32 *lanes = (u32 *)record + 2;
-
-		if (n)
-			copy_record(record, record - size, size);
-		time += take_varint(&at);
-		memcpy(record, &time, sizeof(time));
-		for (u32 changed = take_varint(&at); changed; changed &= changed - 1) {
-			u32 folded = take_varint(&at);
-
-			lanes[__builtin_ctz(changed)] += folded >> 1 ^ -(folded & 1);
-		}
-	}
-}
-
-static inline bool holds_block(const struct unpacked *slot, const struct series *series, u64 block)
-{
-	return slot && slot->series == series && slot->block == block &&
-	       (slot->count == BLOCK_RECORDS ||
-		block * BLOCK_RECORDS + slot->count == series->count);
-}
-
-static void fetch_block(struct series *series, u64 block)
-{
-	struct unpacked *cache = spool_shared(series->spool, sizeof(*cache) << CACHE_BITS);
-	u64 hash = KEY_INT(series) * UINT64_C(0x9e3779b97f4a7c15) >> (64 - CACHE_BITS);
-	/* A series keeps to a few slots, so that a long walk stays in the processor's cache. */
-	struct unpacked *slot = &cache[(hash + block % SLOTS_PER_SERIES) % (1U << CACHE_BITS)];
-
-	series->recent = slot;
-	if (holds_block(slot, series, block))
-		return;
-	slot->series = series;
-	slot->block = block;
-	slot->count = MIN(series->count - block * BLOCK_RECORDS, BLOCK_RECORDS);
-	unpack(series,
-	       slot->count < BLOCK_RECORDS ? series->tail :
-					     spool_read(series->spool, series->blocks[block].offset,
-							series->blocks[block].size),
-	       slot);
-}
-
-static inline const u8 *load_block(struct series *series, u64 block)
-{
-	if (unlikely(!holds_block(series->recent, series, block)))
-		fetch_block(series, block);
-	return series->recent->records;
-}
-
-bool series_get(struct series *series, u64 index, void *record)
-{
-	if (index >= series_count(series))
-		return false;
-	copy_record(record,
-		    load_block(series, index / BLOCK_RECORDS) +
-			    index % BLOCK_RECORDS * series->record_size,
-		    series->record_size);
-	return true;
-}
-
-static inline bool starts_by(const struct series *series, u64 block, u64 time)
-{
-	if (block < series->count / BLOCK_RECORDS)
-		return series->blocks[block].first_time <= time;
-	return block * BLOCK_RECORDS < series->count && series->tail_first_time <= time;
-}
-
-/* The last block that starts at or before the time, which the first does. */
-static u64 search_blocks(const struct series *series, u64 time)
-{
-	u64 low = 0, high = series->count / BLOCK_RECORDS;
-
-	while (low < high) {
-		u64 middle = (low + high + 1) / 2;
-
-		if (starts_by(series, middle, time))
-			low = middle;
+	for (int tries = 0; high - low > 1; tries++) {
+		if (tries >= NEAR_PROBES || probe <= low || probe >= high)
+			probe = low + (high - low) / 2;
+		if (block_key(series, probe, member) <= key)
+			low = probe++;
 		else
-			high = middle - 1;
+			high = probe--;
 	}
 	return low;
 }
 
-/* Most searches end next to where the last one did. */
+/* False after a failure, which the spool keeps. */
+static __attribute__((noinline)) bool move_cursor(struct series *series, size_t member, u64 key)
+{
+	u32 index = find_block(series, member, key);
+	const struct block *block = &series->blocks[index];
+	u64 end = index + 1 < series->nr_blocks ? block[1].first_index : series->nr_packed;
+	const struct packed *packed = spool_read(series->spool, block->offset);
+
+	series->cursor = (struct cursor){ packed, series->spool->evictions, block->first_index,
+					  packed ? end - block->first_index : 0, index };
+	return packed;
+}
+
+static inline bool cursor_is_good(const struct series *series)
+{
+	return series->cursor.evictions == series->spool->evictions;
+}
+
+static __attribute__((noinline)) bool get_elsewhere(struct series *series, u64 index, void *record)
+{
+	const struct cursor *cursor = &series->cursor;
+
+	if (index >= series_count(series))
+		return false;
+	if (index >= series->nr_packed)
+		copy_record(record, tail_record(series, index - series->nr_packed),
+			    series->record_size);
+	else if (move_cursor(series, offsetof(struct block, first_index), index))
+		unpack_record(cursor->packed, index - cursor->first_index, series->record_size,
+			      record);
+	else
+		return false;
+	return true;
+}
+
+bool series_get(struct series *series, u64 index, void *record)
+{
+	if (!series)
+		return false;
+	if (unlikely(index - series->cursor.first_index >= series->cursor.count ||
+		     !cursor_is_good(series)))
+		return get_elsewhere(series, index, record);
+	unpack_record(series->cursor.packed, index - series->cursor.first_index,
+		      series->record_size, record);
+	return true;
+}
+
+/* Among the tail's records, or the cursor's, the first of which is not after the time. */
+static inline u64 count_among(struct series *series, bool in_tail, u64 time)
+{
+	u64 first = in_tail ? series->nr_packed : series->cursor.first_index;
+	u64 low = 0, high = in_tail ? series->tail_count : series->cursor.count;
+	u64 probe = series->found - first;
+
+	for (int tries = 0; high - low > 1; tries++) {
+		if (tries >= NEAR_PROBES || probe <= low || probe >= high)
+			probe = (low + high) / 2;
+		if ((in_tail ? *(const u64 *)tail_record(series, probe) :
+			       packed_time(series->cursor.packed, probe)) <= time)
+			low = probe++;
+		else
+			high = probe--;
+	}
+	series->found = first + low;
+	return series->found + 1;
+}
+
+static __attribute__((noinline)) u64 count_elsewhere(struct series *series, u64 time)
+{
+	if (series->tail_count && *(const u64 *)series->tail <= time)
+		return count_among(series, true, time);
+	if (!series->nr_blocks || series->blocks[0].first_time > time ||
+	    !move_cursor(series, offsetof(struct block, first_time), time))
+		return 0;
+	return count_among(series, false, time);
+}
+
 u64 series_count_until(struct series *series, u64 time)
 {
-	u64 block, at;
-	const u8 *records;
-	u32 size;
+	const struct block *block;
 
-	if (!series || !starts_by(series, 0, time))
+	if (!series)
 		return 0;
-	block = series->found / BLOCK_RECORDS;
-	at = series->found % BLOCK_RECORDS;
-	if (unlikely(!starts_by(series, block, time))) {
-		block = starts_by(series, block - 1, time) ? block - 1 :
-							     search_blocks(series, time);
-		at = BLOCK_RECORDS - 1;
-	} else if (unlikely(starts_by(series, block + 1, time))) {
-		block = search_blocks(series, time);
-		at = 0;
-	}
-	records = load_block(series, block);
-	size = series->record_size;
-	while (at && *(const u64 *)(records + at * size) > time)
-		at--;
-	while (at + 1 < series->recent->count && *(const u64 *)(records + (at + 1) * size) <= time)
-		at++;
-	series->found = block * BLOCK_RECORDS + at;
-	return series->found + 1;
+	if (unlikely(!series->cursor.count || series->cursor.block + 1 == series->nr_blocks ||
+		     !cursor_is_good(series)))
+		return count_elsewhere(series, time);
+	block = &series->blocks[series->cursor.block];
+	if (unlikely(time < block->first_time || time >= block[1].first_time))
+		return count_elsewhere(series, time);
+	return count_among(series, false, time);
 }

@@ -9,14 +9,14 @@
 #ifndef ANALYSIS_SERIES_H
 #define ANALYSIS_SERIES_H
 
+#include "analysis/packing.h"
 #include "analysis/spool.h"
 
 /*
  * A record is any struct of at most this size that starts with a u64, its time.
- * Each 32-bit part is stored as the difference from the record before, so a
- * member that seldom changes costs nothing.
+ * A member that seldom changes costs next to nothing.
  */
-#define SERIES_MAX_RECORD 128
+#define SERIES_MAX_RECORD PACKED_MAX_RECORD_SIZE
 
 struct series;
 
@@ -26,9 +26,18 @@ struct series *series_create(struct spool *spool, size_t record_size);
 /* A failure to spill is kept for spool_error(). */
 void series_append(struct series *series, const void *record);
 
+/* The same for a series that is NULL until its first record. */
+static inline void series_add(struct series **series, struct spool *spool, const void *record,
+			      size_t size)
+{
+	if (unlikely(!*series))
+		*series = series_create(spool, size);
+	series_append(*series, record);
+}
+
 /* These take NULL as an empty series. */
 u64 series_count(const struct series *series);
-/* Copies a record out; false if there is none at this index. Neighbours are cheap. */
+/* Copies a record out; false if there is none at this index, or the spool has failed. */
 bool series_get(struct series *series, u64 index, void *record);
 /* How many records have a time at or before this one. Their times must not go back. */
 u64 series_count_until(struct series *series, u64 time);
@@ -37,14 +46,6 @@ u64 series_count_until(struct series *series, u64 time);
 static inline bool series_at(struct series *series, u64 time, void *record)
 {
 	return series_get(series, series_count_until(series, time) - 1, record);
-}
-
-/* Where to start reading to meet every record from the one in force at this time on. */
-static inline u64 series_seek(struct series *series, u64 time)
-{
-	u64 before = time ? series_count_until(series, time - 1) : 0;
-
-	return before ? before - 1 : 0;
 }
 
 #endif

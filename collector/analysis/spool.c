@@ -9,17 +9,6 @@ struct adopted {
 	void (*release)(void *object);
 };
 
-struct spool {
-	GPtrArray *pages; /* NULL where the page is in the file */
-	size_t used; /* of the last page */
-	u64 resident_pages;
-	int fd;
-	int error; /* an errno */
-	u8 *scratch;
-	void *shared;
-	GArray *adopted;
-};
-
 struct spool *spool_create(u64 memory_budget)
 {
 	struct spool *spool = g_new0(struct spool, 1);
@@ -43,7 +32,8 @@ void spool_destroy(struct spool *spool)
 	g_array_unref(spool->adopted);
 	g_ptr_array_unref(spool->pages);
 	close_if_open(&spool->fd);
-	g_free(spool->scratch);
+	for (int i = 0; i < SPOOL_CACHED_PAGES; i++)
+		g_free(spool->cached[i].bytes);
 	g_free(spool->shared);
 	g_free(spool);
 }
@@ -111,8 +101,9 @@ static void next_page(struct spool *spool)
 	if (count > spool->resident_pages) {
 		page = g_steal_pointer(&spool->pages->pdata[count - 1]);
 		spill_page(spool, page, (u64)(count - 1) * SPOOL_PAGE_SIZE);
+		spool->evictions++;
 	} else {
-		page = g_malloc0(SPOOL_PAGE_SIZE);
+		page = g_malloc0(SPOOL_PAGE_SIZE + SPOOL_SLACK);
 	}
 	g_ptr_array_add(spool->pages, page);
 	spool->used = 0;
@@ -130,22 +121,34 @@ u64 spool_write(struct spool *spool, const void *bytes, size_t size)
 	return (u64)last * SPOOL_PAGE_SIZE + spool->used - size;
 }
 
-const u8 *spool_read(struct spool *spool, u64 offset, size_t size)
+/* A whole page: what was written together is mostly read together. */
+static const u8 *fetch_page(struct spool *spool, u64 page)
 {
-	const u8 *page = spool->pages->pdata[offset / SPOOL_PAGE_SIZE];
+	__auto_type slot = &spool->cached[page % SPOOL_CACHED_PAGES];
 	ssize_t got;
 
-	if (page)
-		return page + offset % SPOOL_PAGE_SIZE;
 	if (spool->error)
 		return NULL;
-	if (!spool->scratch)
-		spool->scratch = g_malloc(SPOOL_PAGE_SIZE);
-	got = pread(spool->fd, spool->scratch, size, file_offset(spool, offset));
-	if (got == (ssize_t)size)
-		return spool->scratch;
+	if (slot->bytes && slot->page == page)
+		return slot->bytes;
+	if (!slot->bytes)
+		slot->bytes = g_malloc0(SPOOL_PAGE_SIZE + SPOOL_SLACK);
+	slot->page = page;
+	spool->evictions++;
+	got = pread(spool->fd, slot->bytes, SPOOL_PAGE_SIZE,
+		    file_offset(spool, page * SPOOL_PAGE_SIZE));
+	if (got == SPOOL_PAGE_SIZE)
+		return slot->bytes;
 	spool->error = got < 0 ? errno : EIO;
 	return NULL;
+}
+
+const void *spool_read(struct spool *spool, u64 offset)
+{
+	const u8 *page = spool->pages->pdata[offset / SPOOL_PAGE_SIZE] ?:
+				 fetch_page(spool, offset / SPOOL_PAGE_SIZE);
+
+	return page ? page + offset % SPOOL_PAGE_SIZE : NULL;
 }
 
 void spool_adopt(struct spool *spool, void *object, void (*release)(void *object))

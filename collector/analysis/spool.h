@@ -6,9 +6,26 @@
 #include "base/base.h"
 
 #define SPOOL_DEFAULT_BUDGET (UINT64_C(256) << 20)
-#define SPOOL_PAGE_SIZE (1U << 18)
+#define SPOOL_PAGE_SIZE (1U << 14)
+#define SPOOL_SLACK 8
+#define SPOOL_CACHED_PAGES 256
 
-struct spool;
+struct spool {
+	u64 evictions; /* what spool_read() gave is good until this changes */
+
+	/* private */
+	GPtrArray *pages; /* NULL where the page is in the file */
+	size_t used; /* of the last page */
+	u64 resident_pages;
+	int fd;
+	int error; /* an errno */
+	struct {
+		u64 page;
+		u8 *bytes;
+	} cached[SPOOL_CACHED_PAGES];
+	void *shared;
+	GArray *adopted;
+};
 
 struct spool *spool_create(u64 memory_budget);
 void spool_destroy(struct spool *spool);
@@ -19,8 +36,8 @@ u64 spool_spilled_bytes(const struct spool *spool);
 
 /* For series. size is at most SPOOL_PAGE_SIZE; the result is what spool_read() takes. */
 u64 spool_write(struct spool *spool, const void *bytes, size_t size);
-/* Valid until the next call; NULL after a failure. */
-const u8 *spool_read(struct spool *spool, u64 offset, size_t size);
+/* NULL after a failure. At least SPOOL_SLACK more bytes may be loaded from behind those. */
+const void *spool_read(struct spool *spool, u64 offset);
 /* Has release() called on the object when the spool is destroyed. */
 void spool_adopt(struct spool *spool, void *object, void (*release)(void *object));
 /* Zeroed memory that all the spool's series share. Every caller gives the same size. */

@@ -6,6 +6,8 @@
  */
 #include "analysis/states.h"
 
+#include "analysis/gaps.h"
+#include "analysis/slots.h"
 #include "analysis/wakeups.h"
 #include "trace/schema.h"
 
@@ -47,23 +49,17 @@ struct cpu {
 	const struct thread *receiver; /* of the last packet */
 };
 
-struct gap {
-	u64 start;
-	u64 end;
-};
-
 struct host {
 	bool scheduled; /* its switches are being recorded */
 	u32 nr_cpus;
 	struct cpu *cpus;
-	GArray *gaps; /* ordered and disjoint: some CPU's events are missing */
-	u64 gaps_end;
+	struct gaps gaps;
 };
 
 struct states {
 	struct trace *trace;
 	struct states_sink sink;
-	GPtrArray *threads; /* struct tracked, by index */
+	struct slots threads; /* struct tracked */
 	struct host hosts[MAX_HOSTS];
 };
 
@@ -87,7 +83,6 @@ struct states *states_create(struct trace *trace, const struct states_sink *sink
 	struct states *states = g_new0(struct states, 1);
 
 	states->trace = trace;
-	states->threads = g_ptr_array_new_with_free_func(g_free);
 	if (sink)
 		states->sink = *sink;
 	return states;
@@ -99,15 +94,27 @@ void states_destroy(struct states *states)
 		return;
 	for (int host = 0; host < MAX_HOSTS; host++) {
 		g_free(states->hosts[host].cpus);
-		g_clear_pointer(&states->hosts[host].gaps, g_array_unref);
+		gaps_release(&states->hosts[host].gaps);
 	}
-	g_ptr_array_unref(states->threads);
+	slots_release(&states->threads, g_free);
 	g_free(states);
 }
 
 static inline struct tracked *find(const struct states *states, const struct thread *thread)
 {
-	return thread->index < states->threads->len ? states->threads->pdata[thread->index] : NULL;
+	return slots_get(&states->threads, thread->index);
+}
+
+static struct tracked *start_tracking(struct states *states, const struct thread *thread, u64 now)
+{
+	struct tracked *t = g_new0(struct tracked, 1);
+
+	t->thread = thread;
+	t->cpu = CPU_UNKNOWN;
+	t->stack = NO_INDEX;
+	t->since = now;
+	t->life = (struct life){ .start = now, .end = now, .first_active = UINT64_MAX };
+	return slots_set(&states->threads, thread->index, t);
 }
 
 /* NULL for a thread whose history is not recorded, or is over. */
@@ -117,36 +124,29 @@ static inline struct tracked *track(struct states *states, const struct thread *
 
 	if (likely(t))
 		return t->phase == PHASE_GONE ? NULL : t;
-	if (!thread_is_traced(thread))
+	return thread_is_traced(thread) ? start_tracking(states, thread, now) : NULL;
+}
+
+static __attribute__((noinline)) struct cpu *add_cpu(struct states *states, struct host *host,
+						     u16 cpu)
+{
+	if (cpu >= MAX_CPUS)
 		return NULL;
-	t = g_new0(struct tracked, 1);
-	t->thread = thread;
-	t->cpu = CPU_UNKNOWN;
-	t->stack = NO_INDEX;
-	t->since = now;
-	t->life = (struct life){ .start = now, .end = now, .first_active = UINT64_MAX };
-	if (thread->index >= states->threads->len)
-		g_ptr_array_set_size(states->threads, (gint)thread->index + 1);
-	states->threads->pdata[thread->index] = t;
-	return t;
+	host->cpus = g_renew(struct cpu, host->cpus, cpu + 1);
+	for (; host->nr_cpus <= cpu; host->nr_cpus++)
+		host->cpus[host->nr_cpus] = (struct cpu){ .since = states->trace->from };
+	return &host->cpus[cpu];
 }
 
 static inline struct cpu *cpu_of(struct states *states, u16 host_index, u16 cpu)
 {
 	struct host *host = &states->hosts[host_index];
 
-	if (unlikely(cpu >= host->nr_cpus)) {
-		if (cpu >= MAX_CPUS)
-			return NULL;
-		host->cpus = g_renew(struct cpu, host->cpus, cpu + 1);
-		for (; host->nr_cpus <= cpu; host->nr_cpus++)
-			host->cpus[host->nr_cpus] = (struct cpu){ .since = states->trace->from };
-	}
-	return &host->cpus[cpu];
+	return likely(cpu < host->nr_cpus) ? &host->cpus[cpu] : add_cpu(states, host, cpu);
 }
 
-static void emit(struct states *states, struct tracked *t, enum state state, u64 end,
-		 const struct wakeup *wakeup)
+static inline void emit(struct states *states, struct tracked *t, enum state state, u64 end,
+			const struct wakeup *wakeup)
 {
 	struct interval interval = {
 		.start = t->since,
@@ -188,34 +188,22 @@ static enum state open_state(const struct tracked *t)
 }
 
 /*
- * A thread that is off the CPUs may have run on one whose events are missing.
- * Closes its interval up to the end of the last such gap; true if there was one.
+ * A thread that is off the CPUs may have run on one whose events are missing, and
+ * nothing says what that left it doing. Closes its interval up to the end of the
+ * last such gap; true if there was one.
  */
-static bool pass_gaps(struct states *states, struct tracked *t, u64 now)
+static inline bool pass_gaps(struct states *states, struct tracked *t, u64 now)
 {
-	const struct host *host = &states->hosts[t->thread->host];
-	bool passed = false;
-	guint first;
+	const struct gaps *gaps = &states->hosts[t->thread->host].gaps;
+	struct gap hull;
 
-	if (likely(host->gaps_end <= t->since))
+	if (likely(gaps->end <= t->since) || !gaps_around(gaps, t->since, now, &hull))
 		return false;
-	for (first = host->gaps->len; first; first--)
-		if (g_array_index(host->gaps, struct gap, first - 1).end <= t->since)
-			break;
-	for (guint i = first; i < host->gaps->len; i++) {
-		const struct gap *gap = &g_array_index(host->gaps, struct gap, i);
-
-		if (gap->start >= now)
-			break;
-		/* Between two gaps, nothing says what the first left it doing. */
-		emit(states, t, passed ? STATE_UNKNOWN : open_state(t), gap->start, NULL);
-		emit(states, t, STATE_UNKNOWN, MIN(gap->end, now), NULL);
-		t->stack = NO_INDEX;
-		passed = true;
-	}
-	if (passed)
-		t->flags = 0;
-	return passed;
+	emit(states, t, open_state(t), hull.start, NULL);
+	emit(states, t, STATE_UNKNOWN, MIN(hull.end, now), NULL);
+	t->stack = NO_INDEX;
+	t->flags = 0;
+	return true;
 }
 
 static void enter(struct tracked *t, enum phase phase, u32 flags)
@@ -284,23 +272,38 @@ static struct tracked *found_running(struct states *states, const struct event *
 	return t;
 }
 
-static inline struct tracked *seen_running(struct states *states, const struct event *ev)
+static struct tracked *check_running(struct states *states, const struct event *ev)
 {
 	struct cpu *cpu = cpu_of(states, ev->host, ev->cpu);
 	struct tracked *t;
 
-	if (unlikely(!cpu))
+	if (!cpu)
 		return NULL;
 	t = cpu->tracked;
-	if (unlikely(cpu->thread != ev->thread || (!t && thread_is_traced(ev->thread))))
+	if (cpu->thread != ev->thread || (!t && thread_is_traced(ev->thread)))
 		t = found_running(states, ev, cpu);
 	if (!t)
 		return NULL;
 	/* A CPU that is losing events may still get a few through. */
-	if (unlikely(t->last_seen < cpu->gap_end))
+	if (t->last_seen < cpu->gap_end)
 		emit(states, t, STATE_UNKNOWN, MIN(ev->time, cpu->gap_end), NULL);
 	t->last_seen = ev->time;
 	return t;
+}
+
+/* The usual case of that, in which the event is no surprise; else NULL. */
+static inline struct tracked *still_running(struct states *states, const struct event *ev)
+{
+	const struct host *host = &states->hosts[ev->host];
+	const struct cpu *cpu;
+
+	if (unlikely(ev->cpu >= host->nr_cpus || !host->scheduled))
+		return NULL;
+	cpu = &host->cpus[ev->cpu];
+	if (cpu->thread != ev->thread || !cpu->tracked || cpu->tracked->last_seen < cpu->gap_end)
+		return NULL;
+	cpu->tracked->last_seen = ev->time;
+	return cpu->tracked;
 }
 
 static u32 sleep_flags(enum wl_task_state state)
@@ -361,13 +364,15 @@ static void switch_in(struct states *states, struct tracked *t, const struct eve
 	enter(t, PHASE_ON_CPU, 0);
 }
 
-static void on_switch(struct states *states, const struct event *ev)
+static void on_switch(void *context, const struct event *ev)
 {
+	struct states *states = context;
 	struct tracked *t;
 
+	states->hosts[ev->host].scheduled = true;
 	if (!cpu_of(states, ev->host, ev->cpu))
 		return;
-	t = seen_running(states, ev);
+	t = still_running(states, ev) ?: check_running(states, ev);
 	if (t)
 		switch_out(states, t, ev);
 	t = track(states, ev->peer, ev->time);
@@ -411,32 +416,10 @@ static void join_queue(struct states *states, const struct event *ev, u64 index)
 		return;
 	/* A move that is part of the wake-up is no wait on the first CPU. */
 	if (t->cpu != index && ev->time > t->since + PLACEMENT_NS &&
-	    states->hosts[ev->host].gaps_end <= t->since)
+	    states->hosts[ev->host].gaps.end <= t->since)
 		emit(states, t, STATE_RUNNABLE, ev->time, NULL);
 	t->cpu = index;
 	cpu->last_wanted = ev->time;
-}
-
-static void on_waking(struct states *states, const struct event *ev)
-{
-	const struct cpu *cpu = cpu_of(states, ev->host, ev->cpu);
-	struct wakeup wakeup =
-		wakeup_of(states->trace->catalog, ev, cpu && cpu->receiver == ev->thread);
-
-	wake(states, ev, &wakeup);
-	join_queue(states, ev, ev->sched_waking.target_cpu);
-}
-
-static void on_fork(struct states *states, const struct event *ev)
-{
-	struct wakeup birth = {
-		.time = ev->time,
-		.state = STATE_BLOCKED,
-		.flags = INTERVAL_WOKEN | INTERVAL_FORKED,
-		.waker = ev->thread->index,
-	};
-
-	wake(states, ev, &birth);
 }
 
 /* A rundown is not atomic: the events that came before it know better. */
@@ -463,16 +446,16 @@ static void on_thread_state(struct states *states, const struct event *ev)
 	}
 }
 
-static void add_gap(struct host *host, struct gap gap)
+static void lose_cpu(struct states *states, u16 host, u16 index, struct gap gap)
 {
-	if (!host->gaps)
-		host->gaps = g_array_new(FALSE, FALSE, sizeof(gap));
-	if (host->gaps->len && gap.start <= host->gaps_end)
-		g_array_index(host->gaps, struct gap, host->gaps->len - 1).end =
-			MAX(host->gaps_end, gap.end);
-	else
-		g_array_append_val(host->gaps, gap);
-	host->gaps_end = MAX(host->gaps_end, gap.end);
+	struct cpu *cpu = cpu_of(states, host, index);
+
+	if (!cpu)
+		return;
+	cpu->gap_end = MAX(cpu->gap_end, gap.end);
+	if (cpu->tracked && cpu->tracked->phase == PHASE_ON_CPU)
+		lose_track(states, cpu->tracked, gap.start);
+	occupy(states, host, index, NULL, gap.start);
 }
 
 static void on_lost(struct states *states, const struct event *ev)
@@ -483,98 +466,167 @@ static void on_lost(struct states *states, const struct event *ev)
 	/* Single events, at unknown times: the contradiction shows where one mattered. */
 	if (ev->lost.cause == WL_LOSS_RECURSION || ev->lost.cause == WL_LOSS_CONTENDED)
 		return;
-	add_gap(host, gap);
-	cpu_of(states, ev->host, ev->cpu);
-	for (u32 index = 0; index < host->nr_cpus; index++) {
-		struct cpu *cpu = &host->cpus[index];
-
-		if (ev->cpu != index && ev->cpu != CPU_UNKNOWN)
-			continue;
-		cpu->gap_end = MAX(cpu->gap_end, gap.end);
-		if (cpu->tracked && cpu->tracked->phase == PHASE_ON_CPU)
-			lose_track(states, cpu->tracked, ev->time);
-		occupy(states, ev->host, index, NULL, ev->time);
-	}
+	gaps_add(&host->gaps, gap);
+	lose_cpu(states, ev->host, ev->cpu, gap);
+	for (u32 index = 0; ev->cpu == CPU_UNKNOWN && index < host->nr_cpus; index++)
+		lose_cpu(states, ev->host, index, gap);
 }
 
-static void on_property(struct states *states, const struct event *ev)
+static void on_definition(void *context, const struct event *ev)
 {
-	const char *groups = catalog_property(states->trace->catalog, ev->host, "groups");
+	struct states *states = context;
+	struct host *host = &states->hosts[ev->host];
+	const char *groups;
 
-	if (groups && strstr(groups, group_names[WL_GROUP_SCHED]))
-		states->hosts[ev->host].scheduled = true;
+	if (ev->type == WL_EV_LOST)
+		on_lost(states, ev);
+	if (ev->type != WL_EV_PROPERTY && ev->type != WL_EV_THREAD_STATE)
+		return;
+	groups = catalog_property(states->trace->catalog, ev->host, "groups");
+	if (ev->type == WL_EV_PROPERTY)
+		host->scheduled |= groups && strstr(groups, group_names[WL_GROUP_SCHED]);
+	else if (host->scheduled || !groups)
+		on_thread_state(states, ev);
 }
 
 /*
  * Events made in user space are stamped by another clock and may name no CPU,
  * so they prove only that the thread exists.
  */
-static void on_user_event(struct states *states, const struct event *ev)
+static __attribute__((noinline)) void seen_alive(struct states *states, const struct event *ev)
 {
 	struct tracked *t = track(states, ev->thread, ev->time);
-	const struct stack *stack;
 
-	if (!t)
+	if (!t || t->phase > PHASE_UNKNOWN)
 		return;
 	if (t->phase == PHASE_UNSEEN)
 		enter(t, PHASE_UNKNOWN, 0);
-	if (t->phase == PHASE_UNKNOWN) {
-		t->life.last_active = ev->time;
-		if (states->hosts[ev->host].scheduled)
-			seen_running(states, ev);
-	} else if (t->phase == PHASE_ON_CPU && t->cpu == ev->cpu) {
+	t->life.last_active = ev->time;
+	if (states->hosts[ev->host].scheduled)
+		check_running(states, ev);
+}
+
+static void on_user_event(void *states, const struct event *ev)
+{
+	struct tracked *t = find(states, ev->thread);
+
+	if (unlikely(!t || t->phase <= PHASE_UNKNOWN))
+		seen_alive(states, ev);
+	else if (t->cpu == ev->cpu && t->phase == PHASE_ON_CPU)
 		t->last_seen = ev->time;
-	}
-	if (ev->type == WL_EV_SLEEP_STACK) {
-		stack = catalog_stack(states->trace->catalog, ev->host, ev->sleep_stack.stack);
+}
+
+static void on_sleep_stack(void *context, const struct event *ev)
+{
+	struct states *states = context;
+	const struct stack *stack =
+		catalog_stack(states->trace->catalog, ev->host, ev->sleep_stack.stack);
+	struct tracked *t;
+
+	on_user_event(states, ev);
+	t = track(states, ev->thread, ev->time);
+	if (t)
 		t->stack = stack ? stack->index : NO_INDEX;
-	}
+}
+
+static __attribute__((noinline)) void on_surprise(struct states *states, const struct event *ev)
+{
+	struct tracked *t = NULL;
+
+	if (!states->hosts[ev->host].scheduled)
+		on_user_event(states, ev);
+	else if (ev->tid != WL_TID_OTHER)
+		t = check_running(states, ev);
+	if (t && event_schemas[ev->type].group == WL_GROUP_SYSCALL)
+		t->early.flags = 0;
+}
+
+static void on_kernel_event(void *states, const struct event *ev)
+{
+	if (!still_running(states, ev))
+		on_surprise(states, ev);
+}
+
+/* It has gone on with its work, so an early wake-up was not for its next sleep. */
+static void on_syscall(void *states, const struct event *ev)
+{
+	struct tracked *t = still_running(states, ev);
+
+	if (likely(t))
+		t->early.flags = 0;
+	else
+		on_surprise(states, ev);
+}
+
+static void on_waking(void *context, const struct event *ev)
+{
+	struct states *states = context;
+	const struct cpu *cpu;
+	struct wakeup wakeup;
+
+	states->hosts[ev->host].scheduled = true;
+	on_kernel_event(states, ev);
+	cpu = cpu_of(states, ev->host, ev->cpu);
+	wakeup = wakeup_of(states->trace->catalog, ev, cpu && cpu->receiver == ev->thread);
+	wake(states, ev, &wakeup);
+	join_queue(states, ev, ev->sched_waking.target_cpu);
+}
+
+static void on_fork(void *context, const struct event *ev)
+{
+	struct states *states = context;
+	struct wakeup birth = {
+		.time = ev->time,
+		.state = STATE_BLOCKED,
+		.flags = INTERVAL_WOKEN | INTERVAL_FORKED,
+		.waker = ev->thread->index,
+	};
+
+	on_kernel_event(states, ev);
+	if (states->hosts[ev->host].scheduled)
+		wake(states, ev, &birth);
+}
+
+static void on_migration(void *states, const struct event *ev)
+{
+	on_kernel_event(states, ev);
+	join_queue(states, ev, ev->sched_migrate_task.dest_cpu);
+}
+
+static void on_packet(void *states, const struct event *ev)
+{
+	struct cpu *cpu;
+
+	on_kernel_event(states, ev);
+	cpu = cpu_of(states, ev->host, ev->cpu);
+	if (cpu)
+		cpu->receiver = ev->thread;
+}
+
+event_fn states_handler(enum wl_event_type type)
+{
+	static const event_fn special[WL_MAX_TYPES] = {
+		[WL_EV_SCHED_SWITCH] = on_switch,      [WL_EV_SCHED_WAKING] = on_waking,
+		[WL_EV_SCHED_PROCESS_FORK] = on_fork,  [WL_EV_SCHED_MIGRATE_TASK] = on_migration,
+		[WL_EV_NETIF_RECEIVE_SKB] = on_packet, [WL_EV_SYS_ENTER] = on_syscall,
+		[WL_EV_SYS_EXIT] = on_syscall,	       [WL_EV_SLEEP_STACK] = on_sleep_stack,
+	};
+	u8 group = event_schemas[type].group;
+
+	if (group == WL_GROUP_META)
+		return on_definition;
+	return special[type] ?: group > WL_GROUP_SYSCALL ? on_user_event : on_kernel_event;
 }
 
 void states_feed(struct states *states, const struct event *ev)
 {
-	struct host *host = &states->hosts[ev->host];
-	u8 group = event_schemas[ev->type].group;
-	struct tracked *t = NULL;
-
-	if (ev->type == WL_EV_SCHED_SWITCH) {
-		host->scheduled = true;
-		on_switch(states, ev);
-		return;
-	}
-	if (unlikely(group == WL_GROUP_META)) {
-		if (ev->type == WL_EV_LOST)
-			on_lost(states, ev);
-		else if (ev->type == WL_EV_PROPERTY)
-			on_property(states, ev);
-		else if (ev->type == WL_EV_THREAD_STATE &&
-			 (host->scheduled ||
-			  !catalog_property(states->trace->catalog, ev->host, "groups")))
-			on_thread_state(states, ev);
-		return;
-	}
-	host->scheduled |= ev->type == WL_EV_SCHED_WAKING;
-	if (group > WL_GROUP_SYSCALL || unlikely(!host->scheduled))
-		on_user_event(states, ev);
-	else if (ev->tid != WL_TID_OTHER)
-		t = seen_running(states, ev);
-
-	if (group == WL_GROUP_SYSCALL && t)
-		t->early.flags = 0;
-	else if (ev->type == WL_EV_SCHED_WAKING)
-		on_waking(states, ev);
-	else if (ev->type == WL_EV_SCHED_PROCESS_FORK && host->scheduled)
-		on_fork(states, ev);
-	else if (ev->type == WL_EV_SCHED_MIGRATE_TASK)
-		join_queue(states, ev, ev->sched_migrate_task.dest_cpu);
-	else if (ev->type == WL_EV_NETIF_RECEIVE_SKB && cpu_of(states, ev->host, ev->cpu))
-		host->cpus[ev->cpu].receiver = ev->thread;
+	states_handler(ev->type)(states, ev);
 }
 
 void states_finish(struct states *states, u64 end)
 {
-	for (guint i = 0; i < states->threads->len; i++) {
-		struct tracked *t = states->threads->pdata[i];
+	for (u32 i = 0; i < states->threads.count; i++) {
+		struct tracked *t = states->threads.items[i];
 		bool in_doubt;
 
 		if (!t || t->phase == PHASE_GONE)

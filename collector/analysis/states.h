@@ -92,6 +92,10 @@ struct states;
 struct states *states_create(struct trace *trace, const struct states_sink *sink);
 void states_destroy(struct states *states);
 
+typedef void (*event_fn)(void *context, const struct event *ev);
+
+/* What states_feed() calls for events of this type, with the states as its context. */
+event_fn states_handler(enum wl_event_type type);
 /* Every event of the trace in order, then the end. */
 void states_feed(struct states *states, const struct event *ev);
 void states_finish(struct states *states, u64 end);

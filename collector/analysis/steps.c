@@ -11,9 +11,8 @@ struct thread_steps {
 
 struct steps {
 	struct timeline *timeline;
-	GPtrArray *threads; /* by index */
-	GPtrArray *texts;
-	GHashTable *text_ids;
+	struct slots threads; /* struct thread_steps */
+	struct texts texts;
 	u64 count;
 	/* The newest step is held back: its event, which has the arguments, reaches us later. */
 	struct step newest;
@@ -24,14 +23,13 @@ static void thread_steps_destroy(void *data)
 {
 	struct thread_steps *own = data;
 
-	if (own)
-		g_array_unref(own->open);
+	g_array_unref(own->open);
 	g_free(own);
 }
 
 static struct thread_steps *find_steps(const struct steps *steps, const struct thread *thread)
 {
-	return thread->index < steps->threads->len ? steps->threads->pdata[thread->index] : NULL;
+	return slots_get(&steps->threads, thread->index);
 }
 
 static struct thread_steps *get_steps(struct steps *steps, const struct thread *thread)
@@ -43,10 +41,7 @@ static struct thread_steps *get_steps(struct steps *steps, const struct thread *
 	own = g_new0(struct thread_steps, 1);
 	own->series = series_create(steps->timeline->spool, sizeof(struct step));
 	own->open = g_array_new(FALSE, FALSE, sizeof(u64));
-	if (thread->index >= steps->threads->len)
-		g_ptr_array_set_size(steps->threads, (int)thread->index + 1);
-	steps->threads->pdata[thread->index] = own;
-	return own;
+	return slots_set(&steps->threads, thread->index, own);
 }
 
 static void flush(struct steps *steps)
@@ -120,14 +115,7 @@ static void take_words(struct steps *steps, const struct event *ev, enum step_ki
 
 static u32 text_of(struct steps *steps, const struct event *ev)
 {
-	g_autofree char *text = event_strings_joined(ev);
-	u32 id = KEY_INT(g_hash_table_lookup(steps->text_ids, text));
-
-	if (id || !*text)
-		return id;
-	g_hash_table_insert(steps->text_ids, text, INT_KEY(steps->texts->len));
-	g_ptr_array_add(steps->texts, g_steal_pointer(&text));
-	return steps->texts->len - 1;
+	return texts_add(&steps->texts, event_strings_joined(ev));
 }
 
 static void add_probe(struct steps *steps, const struct event *ev)
@@ -201,10 +189,7 @@ struct steps *steps_create(struct timeline *timeline, struct calls *calls)
 	};
 
 	steps->timeline = timeline;
-	steps->threads = g_ptr_array_new_with_free_func(thread_steps_destroy);
-	steps->texts = g_ptr_array_new_with_free_func(g_free);
-	steps->text_ids = g_hash_table_new(g_str_hash, g_str_equal);
-	g_ptr_array_add(steps->texts, g_strdup(""));
+	texts_init(&steps->texts);
 	calls_observe(calls, &(struct call_observer){ steps, .push = on_push, .pop = on_pop });
 	timeline_listen(timeline, &listener);
 	return steps;
@@ -212,9 +197,8 @@ struct steps *steps_create(struct timeline *timeline, struct calls *calls)
 
 void steps_destroy(struct steps *steps)
 {
-	g_ptr_array_unref(steps->threads);
-	g_hash_table_unref(steps->text_ids);
-	g_ptr_array_unref(steps->texts);
+	slots_release(&steps->threads, thread_steps_destroy);
+	texts_release(&steps->texts);
 	g_free(steps);
 }
 
@@ -238,7 +222,7 @@ u64 steps_until(const struct steps *steps, const struct thread *thread, u64 time
 
 const char *steps_text(const struct steps *steps, const struct step *step)
 {
-	return steps->texts->pdata[step->text];
+	return texts_get(&steps->texts, step->text);
 }
 
 const struct symbol *steps_symbol(const struct steps *steps, const struct step *step)

@@ -10,7 +10,8 @@ static const char *const names_by_kind[] = {
 	[SYSCALL_CLOSE] = " close shutdown ",
 	[SYSCALL_ACCEPT] = " accept accept4 ",
 	[SYSCALL_CONNECT] = " connect ",
-	[SYSCALL_POLL] = " ppoll ppoll_time64 select _newselect pselect6 epoll_pwait2 ",
+	[SYSCALL_POLL] =
+		" ppoll ppoll_time64 select _newselect pselect6 pselect6_time64 epoll_pwait2 ",
 	[SYSCALL_POLL_MS] = " poll epoll_wait epoll_pwait ",
 	[SYSCALL_FUTEX] = " futex futex_time64 futex_wait ",
 	[SYSCALL_WAIT] = " wait4 waitid waitpid vfork ",

@@ -8,17 +8,10 @@ struct counted {
 	guint order;
 };
 
-void tally_add(struct tally *tally, const void *key, u64 amount)
+static __attribute__((noinline)) void add_to_rest(struct tally *tally, const void *key, u64 amount)
 {
 	struct counted *counted;
 
-	if (!key || !amount)
-		return;
-	if (likely(tally->first.key == key || !tally->first.key)) {
-		tally->first.key = key;
-		tally->first.amount += amount;
-		return;
-	}
 	if (!tally->rest)
 		tally->rest = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	counted = g_hash_table_lookup(tally->rest, key);
@@ -29,6 +22,21 @@ void tally_add(struct tally *tally, const void *key, u64 amount)
 		g_hash_table_insert(tally->rest, (void *)key, counted);
 	}
 	counted->entry.amount += amount;
+	tally->recent = &counted->entry;
+}
+
+void tally_add(struct tally *tally, const void *key, u64 amount)
+{
+	if (!key || !amount)
+		return;
+	if (likely(tally->first.key == key || !tally->first.key)) {
+		tally->first.key = key;
+		tally->first.amount += amount;
+	} else if (tally->recent && tally->recent->key == key) {
+		tally->recent->amount += amount;
+	} else {
+		add_to_rest(tally, key, amount);
+	}
 }
 
 void tally_merge(struct tally *into, const struct tally *from)
@@ -50,7 +58,7 @@ void tally_merge(struct tally *into, const struct tally *from)
 void tally_release(struct tally *tally)
 {
 	g_clear_pointer(&tally->rest, g_hash_table_unref);
-	tally->first = (struct tally_entry){};
+	*tally = (struct tally){};
 }
 
 u64 tally_get(const struct tally *tally, const void *key)

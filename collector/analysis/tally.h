@@ -13,6 +13,7 @@ struct tally_entry {
 struct tally {
 	struct tally_entry first;
 	GHashTable *rest;
+	struct tally_entry *recent; /* of the rest */
 };
 
 /* A key of NULL, or an amount of 0, adds nothing. */

@@ -11,7 +11,9 @@
 #define ANALYSIS_TIMELINE_H
 
 #include "analysis/series.h"
+#include "analysis/slots.h"
 #include "analysis/states.h"
+#include "analysis/syscall_spans.h"
 
 /* With none of these, nothing grows with the trace's length. */
 #define KEEP_STATES 0x1
@@ -19,29 +21,11 @@
 #define KEEP_SYSCALLS 0x4
 #define KEEP_SLEEPING_SYSCALLS 0x8 /* only those during which the thread left its CPU */
 
-#define SYSCALL_NO_ENTRY 0x1 /* it began before the trace, or its entry was lost */
-#define SYSCALL_NO_EXIT 0x2
-
-struct syscall_span {
-	u64 start;
-	u64 end;
-	s64 ret;
-	u64 arg;
-	u64 extra;
-	u32 id; /* for catalog_name() */
-	u32 object; /* an object's index, or NO_INDEX */
-	u32 path; /* for timeline_text() */
-	u32 flags; /* SYSCALL_* */
-};
-
 /* Any of the functions may be NULL. */
 struct timeline_listener {
 	u32 groups; /* WL_GROUP_BIT()s of the events that it is given */
-	/* The states already include the event. */
-	void (*event)(void *context, const struct event *ev);
-	/* Each syscall once it is over, kept or not. */
-	void (*syscall)(void *context, const struct thread *thread,
-			const struct syscall_span *span);
+	event_fn event; /* the states and the syscalls already include the event */
+	syscall_fn syscall; /* each one once it is over, kept or not */
 	/* After the last event, while the states still tell what each thread is doing. */
 	void (*finish)(void *context, u64 end);
 	void *context;
@@ -53,6 +37,7 @@ struct timeline {
 	struct trace *trace; /* the caller's, and must outlive this */
 	struct catalog *catalog;
 	struct states *states;
+	struct syscall_spans *syscalls;
 	struct spool *spool;
 	u64 start; /* the span that was read, once loaded */
 	u64 end;
@@ -66,6 +51,11 @@ void timeline_destroy(struct timeline *timeline);
 /* Before loading. The listener is copied; listeners are called in the order given. */
 void timeline_listen(struct timeline *timeline, const struct timeline_listener *listener);
 
+/* The same for one type of event: the others then cost it nothing. */
+void timeline_listen_to(struct timeline *timeline, enum wl_event_type type, event_fn event,
+			void *context);
+/* For a listener: ends the pass because the trace has more than this many of something. */
+void timeline_refuse(struct timeline *timeline, u64 limit, const char *what);
 /* Reads the trace to its end, selecting the groups that are needed. */
 int timeline_load(struct timeline *timeline);
 
@@ -80,10 +70,6 @@ bool timeline_state_at(const struct timeline *timeline, const struct thread *thr
 		       struct interval *interval);
 bool timeline_syscall_at(const struct timeline *timeline, const struct thread *thread, u64 time,
 			 struct syscall_span *span);
-
-/* While loading: the syscall that the thread is in, or NULL. */
-const struct syscall_span *timeline_open_syscall(const struct timeline *timeline,
-						 const struct thread *thread);
 
 /* A syscall's path argument; "" for 0. */
 const char *timeline_text(const struct timeline *timeline, u32 id);

@@ -6,6 +6,8 @@
 #include "base/ranking.h"
 #include "trace/flow.h"
 
+#define MAX_INTERFACES 65536
+
 enum role {
 	ROLE_UNSEEN,
 	ROLE_NONE,
@@ -204,6 +206,9 @@ static struct interface *interface_of(struct transfer_stats *stats, u16 host, u3
 		interface->ifindex = ifindex;
 		g_hash_table_insert(stats->private->interfaces, key, interface);
 		g_ptr_array_add(stats->interfaces, interface);
+		if (stats->interfaces->len > MAX_INTERFACES)
+			timeline_refuse(stats->private->timeline, MAX_INTERFACES,
+					"network interfaces");
 	}
 	return interface;
 }

@@ -3,14 +3,6 @@
 
 #include "analysis/path_private.h"
 
-static const char *intern(struct paths *paths, char *text)
-{
-	const char *interned = catalog_intern(paths->timeline->catalog, text);
-
-	g_free(text);
-	return interned;
-}
-
 static bool is_runtime_library(const struct binary *binary)
 {
 	static const char *const prefixes[] = { "/libc.so", "/libc-", "/libpthread", "/ld-",
@@ -49,8 +41,9 @@ static const char *futex_name(struct paths *paths, const struct process *process
 	if (name)
 		return name;
 	variable = catalog_variable(paths->timeline->catalog, process, address);
-	name = intern(paths, variable ? g_strdup_printf("futex %s", variable) :
-					g_strdup_printf("futex 0x%" PRIx64, address));
+	name = catalog_take(paths->timeline->catalog,
+			    variable ? g_strdup_printf("futex %s", variable) :
+				       g_strdup_printf("futex 0x%" PRIx64, address));
 	g_hash_table_insert(paths->futex_names, key, (void *)name);
 	return name;
 }
@@ -71,18 +64,15 @@ static bool name_child(struct paths *paths, const struct thread *thread, enum sy
 		       const struct interval *sleep, struct wait *wait)
 {
 	const struct thread *waker = timeline_thread(paths->timeline, sleep->waker);
-	struct syscall_span span;
 
-	if (!waker || waker->flags & WL_TASK_KERNEL)
-		return false;
-	if (kind != SYSCALL_WAIT &&
-	    (!waker->dead || paths_syscall_at(paths, waker, sleep->end - 1, &span) != SYSCALL_EXIT))
+	if (!waker || waker->flags & WL_TASK_KERNEL ||
+	    (kind != SYSCALL_WAIT && !paths_ended_by_exit(paths, sleep)))
 		return false;
 	wait->kind = WAIT_CHILD;
-	wait->object = intern(paths, g_strdup_printf("%s %s/%u",
-						     waker->process == thread->process ? "thread" :
-											 "child",
-						     waker->comm, waker->tid));
+	wait->object = catalog_take(
+		paths->timeline->catalog,
+		g_strdup_printf("%s %s/%u", waker->process == thread->process ? "thread" : "child",
+				waker->comm, waker->tid));
 	return true;
 }
 

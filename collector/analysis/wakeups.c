@@ -4,8 +4,10 @@
 /* The idle task and threaded handlers wake nobody of their own accord. */
 static bool serves_interrupts(const struct thread *thread)
 {
-	return !thread->tid || !strncmp(thread->comm, "irq/", 4) ||
-	       !strncmp(thread->comm, "napi/", 5);
+	const char *comm = thread->comm;
+
+	return !thread->tid || (*comm == 'i' && !strncmp(comm, "irq/", 4)) ||
+	       (*comm == 'n' && !strncmp(comm, "napi/", 5));
 }
 
 struct wakeup wakeup_of(struct catalog *catalog, const struct event *ev, bool after_packet)

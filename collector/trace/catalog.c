@@ -196,6 +196,8 @@ struct symbol *catalog_symbol(struct catalog *catalog, u16 host, u64 id)
 		return symbol;
 	symbol = g_new0(struct symbol, 1);
 	symbol->index = catalog->symbols->len;
+	symbol->host = host;
+	symbol->id = id;
 	symbol->name = "(unknown)";
 	symbol->file = "";
 	g_ptr_array_add(catalog->symbols, symbol);

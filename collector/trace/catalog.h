@@ -63,6 +63,8 @@ struct binary {
 
 struct symbol {
 	u32 index; /* in catalog.symbols */
+	u16 host;
+	u64 id; /* as that host's events give it */
 	const char *name; /* binary+0xoffset unless named */
 	bool named;
 	bool truncated;
@@ -108,6 +110,8 @@ void catalog_destroy(struct catalog *catalog);
 void catalog_update(struct catalog *catalog, struct event *ev);
 
 const char *catalog_intern(struct catalog *catalog, const char *text);
+/* The same, and frees the text. */
+const char *catalog_take(struct catalog *catalog, char *text);
 
 /* The thread that has this id now; NULL if none was seen. */
 struct thread *catalog_find_thread(struct catalog *catalog, u16 host, u32 tid);

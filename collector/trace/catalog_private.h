@@ -25,8 +25,6 @@ static inline struct catalog_host *catalog_host(struct catalog *catalog, u16 hos
 					      catalog_add_host(catalog, host);
 }
 
-/* Interns a string and frees it. */
-const char *catalog_take(struct catalog *catalog, char *text);
 void catalog_define(struct catalog *catalog, const struct event *ev);
 
 #endif

@@ -64,24 +64,38 @@ struct thread *catalog_find_thread(struct catalog *catalog, u16 host, u32 tid)
 	return g_hash_table_lookup(catalog_host(catalog, host)->threads, INT_KEY(tid));
 }
 
-/* A dead thread cannot run, so an id that is seen running again has a new owner. */
-static inline struct thread *thread_get(struct catalog *catalog, const struct event *ev, u32 tid,
-					bool runs)
+/* NULL unless it is alive, and was seen lately. */
+static inline struct thread *recent_thread(const struct catalog *catalog, const struct event *ev,
+					   u32 tid)
 {
-	struct catalog_host *host = catalog_host(catalog, ev->host);
-	u64 id = tid ? tid : IDLE_KEY(ev->cpu);
-	struct thread **recent = &host->recent[id % RECENT_THREADS];
-	struct thread *thread = *recent;
+	const struct catalog_host *host = catalog->hosts[ev->host];
+	struct thread *thread;
 
-	if (likely(thread && thread->tid == tid && !thread->dead &&
-		   (tid || thread->key == ev->cpu)))
+	if (unlikely(!host))
+		return NULL;
+	if (!tid) {
+		thread = host->recent[IDLE_KEY(ev->cpu) % RECENT_THREADS];
+		return thread && !thread->tid && thread->key == ev->cpu ? thread : NULL;
+	}
+	thread = host->recent[tid % RECENT_THREADS];
+	return thread && thread->tid == tid && !thread->dead ? thread : NULL;
+}
+
+/* A dead thread cannot run, so an id that is seen running again has a new owner. */
+static struct thread *thread_get(struct catalog *catalog, const struct event *ev, u32 tid,
+				 bool runs)
+{
+	struct thread *thread = recent_thread(catalog, ev, tid);
+	u64 id = tid ? tid : IDLE_KEY(ev->cpu);
+
+	if (thread)
 		return thread;
-	thread = g_hash_table_lookup(host->threads, INT_KEY(id));
+	thread = g_hash_table_lookup(catalog_host(catalog, ev->host)->threads, INT_KEY(id));
 	if (!thread || (thread->dead && runs))
 		thread = thread_create(catalog, ev->host, id, NULL);
 	if (!tid)
 		thread->key = ev->cpu;
-	*recent = thread;
+	catalog->hosts[ev->host]->recent[id % RECENT_THREADS] = thread;
 	return thread;
 }
 
@@ -195,7 +209,7 @@ static void on_exit_event(const struct event *ev)
 	ev->thread->process->exit_status = ev->sched_process_exit.status;
 }
 
-void catalog_update(struct catalog *catalog, struct event *ev)
+static __attribute__((noinline)) void update_in_full(struct catalog *catalog, struct event *ev)
 {
 	bool is_meta = event_schemas[ev->type].group == WL_GROUP_META;
 
@@ -236,4 +250,25 @@ void catalog_update(struct catalog *catalog, struct event *ev)
 		if (unlikely(is_meta))
 			catalog_define(catalog, ev);
 	}
+}
+
+/* Most events change nothing, and are about threads that were seen a moment ago. */
+void catalog_update(struct catalog *catalog, struct event *ev)
+{
+	u8 group = event_schemas[ev->type].group;
+	struct thread *thread = recent_thread(catalog, ev, ev->tid), *peer = NULL;
+
+	if (unlikely(!thread || group == WL_GROUP_META))
+		return update_in_full(catalog, ev);
+	if (group == WL_GROUP_SCHED) {
+		if (ev->type == WL_EV_SCHED_WAKING)
+			peer = recent_thread(catalog, ev, ev->sched_waking.target_tid);
+		else if (ev->type == WL_EV_SCHED_SWITCH &&
+			 ev->sched_switch.prev_state != WL_STATE_DEAD)
+			peer = recent_thread(catalog, ev, ev->sched_switch.next_tid);
+		if (!peer)
+			return update_in_full(catalog, ev);
+	}
+	ev->thread = thread;
+	ev->peer = peer;
 }

@@ -29,7 +29,7 @@ static int answer_functions(struct model *model, const struct query *query, stru
 	struct calls *calls;
 	struct pass pass;
 	int err = query_number(query, "limit", API_MAX_ROWS, &limit) ?:
-			  pass_begin(&pass, model, query, 0);
+			  pass_begin(&pass, model, query);
 
 	if (err)
 		return err;
@@ -101,7 +101,7 @@ static int answer_flame(struct model *model, const struct query *query, struct j
 	struct calls *calls;
 	struct pass pass;
 	int err = query_number(query, "limit", FLAME_MAX_BOXES, &limit) ?:
-			  pass_begin(&pass, model, query, 0);
+			  pass_begin(&pass, model, query);
 
 	if (err)
 		return err;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* All that is known of the slice under the pointer. */
-#include "analysis/path_summary.h"
+#include "analysis/labels.h"
 #include "analysis/waits.h"
 #include "output/moment_text.h"
 #include "viewer/api.h"

@@ -66,7 +66,7 @@ static int answer_events(struct model *model, const struct query *query, struct 
 	struct listing listing = { .json = json, .words = words, .line = line };
 	struct timeline_listener listener = { UINT32_MAX, on_event, .context = &listing };
 	int err = query_number(query, "skip", QUERY_MAX_NUMBER, &listing.skip) ?:
-			  pass_begin(&listing.pass, model, query, 0);
+			  pass_begin(&listing.pass, model, query);
 
 	if (err)
 		return err;

@@ -13,7 +13,7 @@
 static int answer_threads(struct model *model, const struct query *query, struct json *json)
 {
 	struct pass pass;
-	int err = pass_begin(&pass, model, query, 0);
+	int err = pass_begin(&pass, model, query);
 
 	if (err)
 		return err;
@@ -34,7 +34,7 @@ static int answer_syscalls(struct model *model, const struct query *query, struc
 {
 	struct syscall_stats *stats;
 	struct pass pass;
-	int err = pass_begin(&pass, model, query, 0);
+	int err = pass_begin(&pass, model, query);
 
 	if (err)
 		return err;
@@ -82,7 +82,7 @@ static int answer_heap(struct model *model, const struct query *query, struct js
 {
 	struct heap_report report = {};
 	struct pass pass;
-	int err = pass_begin(&pass, model, query, 0);
+	int err = pass_begin(&pass, model, query);
 
 	if (err)
 		return err;

@@ -72,7 +72,7 @@ static void add_transfer(struct meters *meters, u16 host, bool is_disk, u32 devi
 
 static void on_request(void *context, const struct disk_request *request)
 {
-	if (!request->repeated && request->bytes &&
+	if (!request->repeated && !request->before_window && request->bytes &&
 	    (request->op == WL_BLOCK_READ || request->op == WL_BLOCK_WRITE))
 		add_transfer(context, request->host, true, request->dev,
 			     &(struct transfer){ request->completed, request->bytes,
@@ -84,8 +84,6 @@ static void on_event(void *context, const struct event *ev)
 	u8 group = event_schemas[ev->type].group;
 	struct meters *meters = context;
 
-	if (group == WL_GROUP_BLOCK || ev->type == WL_EV_LOST)
-		disks_feed(meters->disks, ev);
 	if (group != WL_GROUP_NET)
 		interrupts_feed(meters->interrupts, ev);
 	else if (event_counts(ev) && ev->net_dev_queue.bytes)
@@ -99,8 +97,8 @@ struct meters *meters_create(struct timeline *timeline)
 	struct meters *meters = g_new0(struct meters, 1);
 	struct heap_options heap_options = { .changed = on_block, .context = meters };
 	struct timeline_listener listener = {
-		.groups = WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(IRQ) | WL_GROUP_BIT(BLOCK) |
-			  WL_GROUP_BIT(NET) | WL_GROUP_BIT(META),
+		.groups = WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(IRQ) | WL_GROUP_BIT(NET) |
+			  WL_GROUP_BIT(META),
 		.event = on_event,
 		.context = meters,
 	};
@@ -111,7 +109,8 @@ struct meters *meters_create(struct timeline *timeline)
 	meters->by_cpu = g_hash_table_new(NULL, NULL);
 	meters->by_thread = g_hash_table_new(NULL, NULL);
 	meters->interrupts = interrupts_create(timeline->catalog, on_interrupt, meters);
-	meters->disks = disks_create(&(struct disks_sink){ on_request, .context = meters });
+	meters->disks =
+		disks_watch(timeline, &(struct disks_sink){ on_request, .context = meters });
 	if (!timeline->trace->from) {
 		meters->heap = heap_create(timeline->trace, &heap_options);
 		heap_listen(meters->heap, timeline);

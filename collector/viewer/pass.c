@@ -50,7 +50,7 @@ static int open_span(struct pass *pass)
 	return 0;
 }
 
-int pass_begin(struct pass *pass, struct model *model, const struct query *query, u32 keep)
+int pass_begin(struct pass *pass, struct model *model, const struct query *query)
 {
 	int err;
 
@@ -61,7 +61,7 @@ int pass_begin(struct pass *pass, struct model *model, const struct query *query
 		model_end_pass(model);
 		return err;
 	}
-	pass->timeline = timeline_create(pass->trace, keep);
+	pass->timeline = timeline_create(pass->trace, 0);
 	running = pass;
 	return 0;
 }

@@ -20,7 +20,7 @@ struct pass {
 };
 
 /* Takes the arguments "span" and "thread". After success, pass_end() must follow. */
-int pass_begin(struct pass *pass, struct model *model, const struct query *query, u32 keep);
+int pass_begin(struct pass *pass, struct model *model, const struct query *query);
 /* Fails with -ECANCELED once nobody waits for the answer. */
 int pass_read(struct pass *pass);
 void pass_end(struct pass *pass);

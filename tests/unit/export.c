@@ -232,4 +232,18 @@ TEST(mistakes_name_the_way_out)
 	EXPECT_STREQ("wakeline.data\n", RUN_OK("ls").out);
 }
 
+TEST(a_flush_that_a_request_waited_for_is_one_row)
+{
+	struct script *s = script_create(true);
+
+	SCRIPT_ADD(s, BLOCK_RQ_ISSUE, .block_rq_issue = { 7, 0, 0, WL_BLOCK_FLUSH, 1 });
+	s->now += 50;
+	SCRIPT_ADD(s, BLOCK_RQ_COMPLETE, .block_rq_complete = { 7, 0, 0, WL_BLOCK_FLUSH, 1 });
+	SCRIPT_ADD(s, BLOCK_RQ_COMPLETE, .block_rq_complete = { 7, 0, 0, WL_BLOCK_WRITE, 2 });
+	script_save(s, "wakeline.data");
+	WAKELINE_OK("export", "-o", "out.db");
+
+	EXPECT_STREQ("flush|50\n", query("SELECT operation, duration_ns FROM io"));
+}
+
 TEST_HARNESS_MAIN

@@ -40,12 +40,12 @@ static bool holds(struct series *series, u64 index, u64 salt)
 TEST(records_come_back_from_memory_and_from_disk)
 {
 	struct spool *spool = spool_create(SPOOL_PAGE_SIZE);
-	struct series *first = filled(spool, 200001, 1), *second = filled(spool, 100000, 2);
+	struct series *first = filled(spool, 400001, 1), *second = filled(spool, 100000, 2);
 
-	EXPECT_GT(spool_spilled_bytes(spool), 4 * SPOOL_PAGE_SIZE);
-	for (u64 i = 200001; i--;)
+	EXPECT_GT(spool_spilled_bytes(spool), SPOOL_CACHED_PAGES * SPOOL_PAGE_SIZE);
+	for (u64 i = 400001; i--;)
 		ASSERT_TRUE(holds(first, i, 1) && holds(second, i * 7919 % 100000, 2));
-	EXPECT_FALSE(holds(first, 200001, 1));
+	EXPECT_FALSE(holds(first, 400001, 1));
 	EXPECT_EQ(0, spool_error(spool));
 }
 
@@ -83,6 +83,52 @@ TEST(no_scratch_space_is_an_error_that_names_the_way_out)
 	filled(spool, 100000, 0);
 	EXPECT_EQ(-ENOENT, spool_error(spool));
 	EXPECT_CONTAINS(failure(), "set TMPDIR");
+}
+
+TEST(records_of_every_size_and_spread_come_back)
+{
+	g_autoptr(GRand) random = g_rand_new_with_seed(1);
+	struct spool *spool = spool_create(SPOOL_DEFAULT_BUDGET);
+	u32 records[200][SERIES_MAX_RECORD / 4], got[SERIES_MAX_RECORD / 4];
+
+	for (u32 round = 0; round < 33 * SERIES_MAX_RECORD / 8; round++) {
+		u32 size = 8 * (1 + round / 33);
+		struct series *series = series_create(spool, size);
+
+		for (u32 lane = 0; lane < size / 4; lane++) {
+			u32 mask = (UINT64_C(1) << (round + lane) % 33) - 1;
+			u32 base = lane % 2 ? g_rand_int(random) : -mask / 2;
+
+			for (size_t i = 0; i < ARRAY_SIZE(records); i++)
+				records[i][lane] = base + (g_rand_int(random) & mask);
+		}
+		for (size_t i = 0; i < ARRAY_SIZE(records); i++)
+			series_append(series, records[i]);
+		for (size_t i = 0; i < ARRAY_SIZE(records); i++)
+			ASSERT_TRUE(series_get(series, i, got) && !memcmp(got, records[i], size));
+	}
+}
+
+TEST(many_series_that_grow_together_spill_too)
+{
+	enum {
+		NR_SERIES = 50000,
+		EACH = PACKED_MAX_RECORDS - 1
+	};
+	struct spool *spool = spool_create(0);
+	static struct series *all[NR_SERIES];
+
+	for (u64 i = 0; i < EACH; i++)
+		for (u64 n = 0; n < NR_SERIES; n++)
+			series_add(&all[n], spool, (struct sample[]){ sample_at(i, n) },
+				   sizeof(struct sample));
+	EXPECT_GT(spool_spilled_bytes(spool), 10 << 20);
+	for (u64 n = 0; n < NR_SERIES; n += 97) {
+		for (u64 i = 0; i < EACH; i++) {
+			ASSERT_TRUE(holds(all[n], i, n));
+			ASSERT_EQ(i / 3 * 3 + 3, series_count_until(all[n], sample_at(i, n).time));
+		}
+	}
 }
 
 TEST_HARNESS_MAIN

@@ -114,7 +114,7 @@ static void on_disk_request(void *context, const struct disk_request *request)
 	const struct export_job *job = tables->job;
 	const struct thread *thread = request->submitters[0].thread;
 
-	if (job->trace->from && request->completed == job->trace->from)
+	if (request->repeated || request->before_window)
 		return;
 	if (thread ? thread_filter_wants(&job->filter, thread) : !job->filter.wants)
 		ROW(tables, TABLE_IO, THREAD_CELLS(thread),
@@ -125,11 +125,6 @@ static void on_disk_request(void *context, const struct disk_request *request)
 		    number(request->bytes),
 		    number_if(request->start_known, request->issued - request->queued),
 		    number(request->failed));
-}
-
-static void on_block_event(void *context, const struct event *ev)
-{
-	disks_feed(((struct tables *)context)->disks, ev);
 }
 
 static void on_packet(void *context, const struct event *ev)
@@ -158,8 +153,6 @@ static void listen_for_rows(struct tables *tables)
 	struct export_job *job = tables->job;
 	struct timeline_listener syscalls = { .syscall = on_syscall, .context = tables };
 	struct timeline_listener packets = { WL_GROUP_BIT(NET), on_packet, .context = tables };
-	struct timeline_listener blocks = { WL_GROUP_BIT(BLOCK) | WL_GROUP_BIT(META),
-					    on_block_event, .context = tables };
 
 	if (wanted(tables, TABLE_CALLS))
 		calls_observe(job->calls, &(struct call_observer){ tables, on_call });
@@ -169,10 +162,9 @@ static void listen_for_rows(struct tables *tables)
 		timeline_listen(job->timeline, &syscalls);
 	if (wanted(tables, TABLE_PACKETS))
 		timeline_listen(job->timeline, &packets);
-	if (wanted(tables, TABLE_IO)) {
-		tables->disks = disks_create(&(struct disks_sink){ on_disk_request, NULL, tables });
-		timeline_listen(job->timeline, &blocks);
-	}
+	if (wanted(tables, TABLE_IO))
+		tables->disks = disks_watch(job->timeline,
+					    &(struct disks_sink){ on_disk_request, NULL, tables });
 }
 
 static void write_trace(const struct tables *tables)

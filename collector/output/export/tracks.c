@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which tracks there are. Each is described when it first gets something to show. */
 #include "analysis/disks.h"
-#include "analysis/path_summary.h"
+#include "analysis/labels.h"
 #include "output/export/tracks_private.h"
 
 /* These rows are filled from the top. */

@@ -167,7 +167,6 @@ static void on_event(void *context, const struct event *ev)
 {
 	struct tracks *tracks = context;
 
-	disks_feed(tracks->disks, ev);
 	switch (ev->type) {
 	case WL_EV_PROBE_INSTANT:
 	case WL_EV_PROBE_COUNTER:
@@ -194,14 +193,15 @@ void tracks_listen(struct tracks *tracks)
 {
 	struct export_job *job = tracks->job;
 	struct timeline_listener listener = {
-		.groups = WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(BLOCK) | WL_GROUP_BIT(NET) |
-			  WL_GROUP_BIT(PROBE) | WL_GROUP_BIT(META),
+		.groups = WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(NET) | WL_GROUP_BIT(PROBE) |
+			  WL_GROUP_BIT(META),
 		.event = on_event,
 		.syscall = on_syscall,
 		.context = tracks,
 	};
 
-	tracks->disks = disks_create(&(struct disks_sink){ NULL, on_disk_depth, tracks });
+	tracks->disks =
+		disks_watch(job->timeline, &(struct disks_sink){ NULL, on_disk_depth, tracks });
 	timeline_listen(job->timeline, &listener);
 	calls_observe(job->calls, &(struct call_observer){ tracks, on_call, on_push, on_pop });
 	export_follow_heap(job,

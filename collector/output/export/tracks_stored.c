@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What goes onto tracks once the trace is read: states, wake-ups, CPUs, the path and losses. */
-#include "analysis/path_summary.h"
+#include "analysis/labels.h"
 #include "analysis/waits.h"
 #include "output/export/tracks_private.h"
 #include "trace/schema.h"
