@@ -60,13 +60,15 @@ int free_loopback_port(void)
 {
 	struct sockaddr_in address = { .sin_family = AF_INET };
 	socklen_t size = sizeof(address);
-	int fd = socket(AF_INET, SOCK_STREAM, 0);
+	int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
 	address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	if (fd < 0 || bind(fd, (struct sockaddr *)&address, size) ||
 	    getsockname(fd, (struct sockaddr *)&address, &size))
 		test_fail("no free port on loopback: %m");
-	close(fd);
+	/* It stays bound, so that the kernel gives the port to nobody else before the server starts. */
+	if (setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)))
+		test_fail("SO_REUSEADDR: %m");
 	return ntohs(address.sin_port);
 }
 

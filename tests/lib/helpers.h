@@ -29,6 +29,7 @@ bool test_in_vm(void);
 const char *test_backend(void);
 /* CLOCK_MONOTONIC */
 int64_t test_now_ns(void);
+/* Kept for the case, for a server that sets SO_REUSEADDR. */
 int free_loopback_port(void);
 
 /* Absolute paths. The scratch directory is also the case's working directory. */
