@@ -3,7 +3,7 @@
 
 #include <getopt.h>
 
-#include "base/text.h"
+#include "base/suggestion.h"
 #include "base/units.h"
 
 #define FIRST_LONG_ONLY 256
@@ -131,24 +131,20 @@ bool options_given(const struct option_group *groups, char letter, const char *n
 
 static int reject(const struct option_group *groups, const char *word)
 {
-	const char *nearest = NULL;
-	size_t least = 3;
+	g_autofree char *name = NULL;
+	struct suggestion suggestion = {};
 
 	if (optopt >= FIRST_LONG_ONLY)
 		return fail(-EUSAGE, "%s: this option takes no value", word);
 	if (optopt)
 		return fail(-EUSAGE, "unknown option -%c", optopt);
-	for_each_option(groups, group, spec) {
-		size_t distance = text_distance(word + 2, spec->name);
-
-		if (distance < least) {
-			least = distance;
-			nearest = spec->name;
-		}
-	}
-	if (nearest)
-		return fail(-EUSAGE, "unknown option %s; did you mean --%s?", word, nearest);
-	return fail(-EUSAGE, "unknown option %s", word);
+	suggestion.typed = name = g_strndup(word + 2, strcspn(word + 2, "="));
+	for_each_option(groups, group, spec)
+		suggestion_consider(&suggestion, spec->name);
+	if (suggestion.meant)
+		return fail(-EUSAGE, "unknown option --%s; did you mean --%s?", name,
+			    suggestion.meant);
+	return fail(-EUSAGE, "unknown option --%s", name);
 }
 
 int options_parse(const struct option_group *groups, int argc, char **argv, bool takes_command)
