@@ -9,22 +9,32 @@ BPF_CFLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard bpf/*.bpf.c)))
 
 PACKAGES += libbpf
-GENERATED += $(BUILD)/generated/wakeline.skel.h
+GENERATED += $(BUILD)/generated/wakeline.skel.h $(BUILD)/generated/wakeline_castless.skel.h
 
-$(BUILD)/bpf/%.o: bpf/%.c | have-packages
+define bpf_compile
 	$(call say,BPF)
 	@mkdir -p $(@D)
-	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -c -o $@ $<
+	$(Q)$(CLANG) $(BPF_CFLAGS) $(1) -MMD -MP -c -o $@ $<
+endef
+
+$(BUILD)/bpf/%.o: bpf/%.c | have-packages
+	$(call bpf_compile)
+
+$(BUILD)/bpf/castless.bpf.o: bpf/memory.bpf.c | have-packages
+	$(call bpf_compile,-DWITHOUT_CAST)
+
+$(BUILD)/bpf/wakeline_castless.o: $(BPF_OBJECTS:%/memory.bpf.o=%/castless.bpf.o)
+	$(Q)$(BPFTOOL) gen object $@ $^
 
 $(BUILD)/bpf/wakeline.o: $(BPF_OBJECTS)
 	$(Q)$(BPFTOOL) gen object $@ $^
 
-$(BUILD)/generated/wakeline.skel.h: $(BUILD)/bpf/wakeline.o
+$(BUILD)/generated/%.skel.h: $(BUILD)/bpf/%.o
 	$(call say,SKEL)
 	@mkdir -p $(@D)
-	$(Q)$(BPFTOOL) gen skeleton $< name wakeline_bpf > $@
+	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf > $@
 
--include $(BPF_OBJECTS:.o=.d)
+-include $(BPF_OBJECTS:.o=.d) $(BUILD)/bpf/castless.bpf.d
 
 .PHONY: print-bpf-flags
 print-bpf-flags:

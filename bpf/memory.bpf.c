@@ -2,8 +2,12 @@
 /* The one use of a kernel function: bpftool 7.1 cannot link two files that name the same one. */
 #include "memory.h"
 
+#ifdef WITHOUT_CAST /* see open_programs() in the collector */
+#define bpf_rdonly_cast(address, type) (address)
+#else
 /* Since Linux 6.2. The verifier turns it into a move. */
 extern void *bpf_rdonly_cast(const void *address, u32 type) __ksym __weak;
+#endif
 
 /* Any struct that starts with a word would do; this one is ABI. */
 struct __kernel_timespec {

@@ -13,6 +13,7 @@
 
 #pragma GCC diagnostic ignored "-Woverlength-strings"
 #include "wakeline.skel.h"
+#include "wakeline_castless.skel.h"
 
 #define ALWAYS (1U << WL_GROUP_META)
 
@@ -56,9 +57,29 @@ static u32 groups_served(const struct bpf_program *program)
 	return g_str_has_prefix(name, "task_") ? ALWAYS : groups;
 }
 
+/*
+ * libbpf 1.1 looks for a missing kernel function in the modules, and fails there without
+ * CAP_SYS_ADMIN, even for a weak one. So such a kernel gets an object that does not name it.
+ */
+static struct wakeline_bpf *open_programs(bool can_cast)
+{
+	struct wakeline_bpf *programs = g_new0(struct wakeline_bpf, 1);
+	int err = wakeline_bpf__create_skeleton(programs);
+
+	if (!err && !can_cast)
+		programs->skeleton->data =
+			wakeline_castless_bpf__elf_bytes(&programs->skeleton->data_sz);
+	err = err ?: bpf_object__open_skeleton(programs->skeleton, NULL);
+	if (!err)
+		return programs;
+	wakeline_bpf__destroy(programs);
+	errno = -err;
+	return NULL;
+}
+
 static int open_skeleton(struct bpf_backend *bpf, struct wakeline_bpf **skeleton)
 {
-	*skeleton = wakeline_bpf__open();
+	*skeleton = open_programs(bpf->settings.can_cast);
 	if (!*skeleton)
 		return fail_errno("cannot open the BPF programs");
 	(*skeleton)->rodata->settings = bpf->settings;
