@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/base.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -12,12 +11,8 @@ static __thread char last_failure[4096];
 
 void set_failure(const char *format, ...)
 {
-	g_autofree char *message = NULL;
-	va_list args;
+	g_autofree char *message = FORMATTED(format);
 
-	va_start(args, format);
-	message = g_strdup_vprintf(format, args);
-	va_end(args);
 	g_strlcpy(last_failure, message, sizeof(last_failure));
 }
 
@@ -28,14 +23,9 @@ const char *failure(void)
 
 void remark(const char *format, ...)
 {
-	g_autofree char *message = NULL;
-	g_autofree char *safe = NULL;
-	va_list args;
+	g_autofree char *message = FORMATTED(format);
+	g_autofree char *safe = text_printable(message);
 
-	va_start(args, format);
-	message = g_strdup_vprintf(format, args);
-	va_end(args);
-	safe = text_printable(message);
 	progress_hide();
 	fprintf(stderr, "%s\n", safe);
 }

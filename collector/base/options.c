@@ -77,7 +77,13 @@ static int append_ids(void *member, const char *value)
 	if (!*words)
 		return fail(-EUSAGE, "the list has an empty entry");
 	for (char **word = words; *word; word++) {
-		if (!g_ascii_string_to_unsigned(*word, 10, 0, INT32_MAX, &number, NULL))
+		/* Answers show a thread as worker/152. */
+		const char *slash = strrchr(*word, '/');
+
+		if (!**word)
+			continue;
+		if (!g_ascii_string_to_unsigned(slash ? slash + 1 : *word, 10, 0, INT32_MAX,
+						&number, NULL))
 			return fail(-EUSAGE, "'%s' is not a process or thread id", *word);
 		if (!*list)
 			*list = g_array_new(FALSE, FALSE, sizeof(u32));

@@ -3,7 +3,20 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include <stdarg.h>
+
 #include "base/base.h"
+
+/* In a function whose last parameters are a printf format and "...": the text that they make. */
+#define FORMATTED(format)                                   \
+	({                                                  \
+		va_list args;                               \
+		char *formatted;                            \
+		va_start(args, format);                     \
+		formatted = g_strdup_vprintf(format, args); \
+		va_end(args);                               \
+		formatted;                                  \
+	})
 
 /* Valid UTF-8: each byte that is not becomes \xNN. For formats that do their own escaping. */
 char *text_valid(const char *text);

@@ -5,14 +5,10 @@
 
 #include <sys/types.h>
 
+#include "base/account.h"
 #include "capture/backend.h"
 #include "capture/clock.h"
 #include "capture/drain.h"
-
-struct account {
-	uid_t uid;
-	gid_t gid;
-};
 
 struct command {
 	char **argv; /* NULL if the recording has no command */

@@ -12,26 +12,6 @@
 
 #define NOT_EXECUTED 127
 
-static bool parse_id(const char *text, u32 *id)
-{
-	guint64 number;
-
-	if (!text || !g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX - 1, &number, NULL))
-		return false;
-	*id = number;
-	return true;
-}
-
-struct account invoking_account(void)
-{
-	struct account account;
-
-	if (!geteuid() && parse_id(getenv("SUDO_UID"), &account.uid) &&
-	    parse_id(getenv("SUDO_GID"), &account.gid))
-		return account;
-	return (struct account){ getuid(), getgid() };
-}
-
 static int choose_account(struct command *command, const char *user)
 {
 	const struct passwd *entry = user ? getpwnam(user) : NULL;
@@ -41,7 +21,7 @@ static int choose_account(struct command *command, const char *user)
 		command->account = invoking_account();
 	} else if (entry) {
 		command->account = (struct account){ entry->pw_uid, entry->pw_gid };
-	} else if (parse_id(user, &uid)) {
+	} else if (parse_account_id(user, &uid)) {
 		entry = getpwuid(uid);
 		command->account = (struct account){ uid, entry ? entry->pw_gid : uid };
 	} else {
@@ -69,6 +49,10 @@ int command_prepare(struct command *command, char **argv, const char *user)
 	command->argv = argv;
 	command->environment = g_get_environ();
 	command->path = strchr(argv[0], '/') ? g_strdup(argv[0]) : g_find_program_in_path(argv[0]);
+	if (strchr(argv[0], ' ') && (!command->path || access(command->path, F_OK)))
+		return fail(-ENOENT,
+			    "%s: command not found; for a shell's line, give -- sh -c '...'",
+			    argv[0]);
 	if (!command->path)
 		return fail(-ENOENT, "%s: command not found; check its name, or give its path",
 			    argv[0]);

@@ -7,9 +7,6 @@
 
 #include "capture/capture.h"
 
-/* Whoever typed the command line: under sudo, not root. */
-struct account invoking_account(void);
-
 /* Fills in path, account and environment. user may be NULL. */
 int command_prepare(struct command *command, char **argv, const char *user);
 void command_release(struct command *command);

@@ -6,9 +6,9 @@
 
 #include "base/text.h"
 #include "capture/procfs.h"
+#include "symbols/image.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
-#define DELETED " (deleted)"
 
 int find_by_id(u32 id, GHashTable *found)
 {
@@ -38,9 +38,7 @@ static bool is_called(u32 pid, const char *comm, const char *name)
 	g_autofree char *arguments = NULL;
 	size_t size;
 
-	if (executable && g_str_has_suffix(executable, DELETED))
-		executable[strlen(executable) - strlen(DELETED)] = '\0';
-	if (executable && has_base_name(executable, name))
+	if (executable && has_base_name(cut_deleted_mark(executable), name))
 		return true;
 	if (strlen(comm) < WL_COMM_SIZE - 1 || !g_str_has_prefix(name, comm))
 		return !strcmp(comm, name);

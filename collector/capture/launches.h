@@ -39,7 +39,7 @@ bool launches_has_mistakes(const struct launches *launches);
 void launches_forget_mistakes(struct launches *launches, u64 now);
 
 /* Rewrites the finished trace without the runs that passed. */
-int launches_keep_failed(const struct launches *launches, struct output *file, const char *path,
+int launches_keep_failed(const struct launches *launches, struct output *file,
 			 struct writer_totals *totals);
 
 #endif

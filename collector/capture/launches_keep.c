@@ -4,6 +4,7 @@
  * end; those that passed are taken out when the recording is over. A collector
  * that is killed before then leaves too much, never too little.
  */
+#include "base/progress.h"
 #include "capture/launches.h"
 #include "trace/schema.h"
 #include "trace/trace.h"
@@ -120,16 +121,19 @@ static int copy_event(void *context, const struct trace *trace, struct event *ev
 	return writer_add(sieve->writer, ev);
 }
 
-int launches_keep_failed(const struct launches *launches, struct output *file, const char *path,
+int launches_keep_failed(const struct launches *launches, struct output *file,
 			 struct writer_totals *totals)
 {
 	g_autoptr(GHashTable) dropped = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) used_objects = g_hash_table_new(NULL, NULL);
+	g_autofree char *path = output_published_path(file);
 	struct sieve sieve = { dropped, used_objects };
 	struct survey survey = { &sieve, launches->runs };
 	struct writer_config config = {};
-	int err = read_file(path, survey_event, &survey);
+	int err;
 
+	progress_next("dropping the runs that passed");
+	err = read_file(path, survey_event, &survey);
 	if (err || !g_hash_table_size(dropped))
 		return err;
 	config.fd = output_draft(file);

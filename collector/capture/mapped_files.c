@@ -101,7 +101,7 @@ static int open_mapped(u32 tid, const char *root, const struct region *region)
 {
 	g_autofree char *link = g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, tid,
 						region->start, region->end);
-	int fd = open(link, IMAGE_OPEN_FLAGS), root_fd __autoclose = -1;
+	int fd = open_in_root(-1, link), root_fd __autoclose = -1;
 	g_autofree char *target = fd >= 0 ? procfs_link("/proc/self/fd/%d", fd) : NULL;
 
 	/* By now something else may be mapped there. */
@@ -176,20 +176,27 @@ u32 mappings_binary_id(struct mappings *mappings, struct image *image)
 	return image ? binary_of(mappings, image, image_path(image), image_build_id(image))->id : 0;
 }
 
+static u32 emit_symbol(struct mappings *mappings, struct wl_symbol symbol, const char *name,
+		       const char *file)
+{
+	struct event ev = event_definition(WL_EV_SYMBOL, 0, NULL, 0);
+
+	ev.symbol = symbol;
+	ev.symbol.id = ++mappings->nr_symbols;
+	emit_with_strings(mappings, &ev, name, file);
+	return mappings->nr_symbols;
+}
+
 static u32 define_symbol(struct mappings *mappings, struct image *image, struct wl_symbol symbol,
 			 const char *name)
 {
-	struct event ev = event_definition(WL_EV_SYMBOL, 0, NULL, 0);
 	const char *file = "";
 	u32 line = 0;
 
 	if (image)
 		image_source_line(image, symbol.address, &file, &line);
-	ev.symbol = symbol;
-	ev.symbol.id = ++mappings->nr_symbols;
-	ev.symbol.line = line;
-	emit_with_strings(mappings, &ev, name, file);
-	return mappings->nr_symbols;
+	symbol.line = line;
+	return emit_symbol(mappings, symbol, name, file);
 }
 
 u32 mappings_define_symbol(struct mappings *mappings, struct image *image, u64 address,
@@ -202,30 +209,45 @@ u32 mappings_define_symbol(struct mappings *mappings, struct image *image, u64 a
 	return define_symbol(mappings, image, symbol, name);
 }
 
-/* The file is named after the pid that the process itself sees. */
 u32 mappings_define_place(struct mappings *mappings, struct image *image, u64 address,
 			  const char *name, const char *file, u32 line)
 {
-	struct event ev = event_definition(WL_EV_SYMBOL, 0, NULL, 0);
-	u32 binary = mappings_binary_id(mappings, image);
+	struct wl_symbol symbol = { .binary = mappings_binary_id(mappings, image),
+				    .address = address,
+				    .line = line };
 
-	ev.symbol = (struct wl_symbol){ ++mappings->nr_symbols, binary, address, line };
-	emit_with_strings(mappings, &ev, name, file);
-	return mappings->nr_symbols;
+	return emit_symbol(mappings, symbol, name, file);
 }
 
+/* The last of the numbers on a line of /proc/PID/status. */
+static u32 last_number(const char *status, const char *key, u32 absent)
+{
+	const char *line = status ? strstr(status, key) : NULL;
+	const char *tab = line ? memrchr(line, '\t', strcspn(line + 1, "\n")) : NULL;
+
+	return tab ? strtoul(tab, NULL, 10) : absent;
+}
+
+/*
+ * The file is named after the pid that the process itself sees. Anyone can make
+ * one, and the process could link it to a file that only we may read.
+ */
 static int open_perf_map(u32 tid)
 {
 	g_autofree char *status = procfs_read(NULL, "/proc/%u/status", tid);
-	g_autofree char *root = g_strdup_printf("/proc/%u/root", tid), *path = NULL;
-	char *ids = status ? strstr(status, "\nNStgid:") : NULL;
+	g_autofree char *root = g_strdup_printf("/proc/%u/root", tid);
+	g_autofree char *path =
+		g_strdup_printf("/tmp/perf-%u.map", last_number(status, "\nNStgid:", tid));
 	int root_fd __autoclose = open(root, O_PATH | O_CLOEXEC);
+	int fd = open_in_root(root_fd, path);
+	g_autofree char *real = fd >= 0 ? procfs_link("/proc/self/fd/%d", fd) : NULL;
+	struct stat file;
 
-	if (ids)
-		ids[1 + strcspn(ids + 1, "\n")] = '\0';
-	ids = ids ? strrchr(ids, '\t') : NULL;
-	path = g_strdup_printf("/tmp/perf-%lu.map", ids ? strtoul(ids, NULL, 10) : tid);
-	return open_in_root(root_fd, path);
+	if (real && g_str_has_suffix(real, strrchr(path, '/')) && !fstat(fd, &file) &&
+	    (!file.st_uid || !status || file.st_uid == last_number(status, "\nUid:", 0)))
+		return fd;
+	close_if_open(&fd);
+	return -1;
 }
 
 static u32 jit_symbol(struct mappings *mappings, struct address_space *space, u64 address, u64 time)

@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * The files that a recording writes. Each is made under a temporary name and
- * takes its real one only when there is something to keep, so that a failure
- * leaves the previous trace as it was.
- */
+/* The files that a recording writes under one name, one after another. See base/new_file.h. */
 #ifndef CAPTURE_OUTPUT_H
 #define CAPTURE_OUTPUT_H
 
@@ -18,7 +14,7 @@ enum predecessor {
 	PREDECESSOR_REPLACED,
 };
 
-/* Numbered files are removed, oldest first, while they take more than numbered_cap. */
+/* path must outlive it. Numbered files go, oldest first, while they take over numbered_cap. */
 int output_create(const char *path, u64 numbered_cap, struct output **created);
 void output_destroy(struct output *file);
 
@@ -27,6 +23,11 @@ int output_draft(struct output *file);
 /* Gives the draft the name. The descriptor stays open until the next one gets it. */
 int output_publish(struct output *file, enum predecessor predecessor);
 void output_discard(struct output *file);
+
+/* The numbered files that are left, in words; NULL if none is. The caller frees it. */
+char *output_earlier_files(const struct output *file);
+/* Leads to the file that was published last, whatever has its name by now. The caller frees it. */
+char *output_published_path(const struct output *file);
 
 /* False for a device or a pipe, which is written to as it is. */
 bool output_is_regular(const struct output *file);

@@ -8,10 +8,11 @@
 #include <sys/sysinfo.h>
 #include <sys/sysmacros.h>
 
+#include "base/ranking.h"
 #include "capture/procfs.h"
 #include "symbols/image.h"
 
-#define FEED_PAGE 4096
+#define FEED_PAGE ((size_t)getpagesize())
 #define FEED_BYTES (1 << 17)
 
 static bool visit_line(char *line, void (*visit)(void *, const struct region *), void *context)
@@ -211,7 +212,7 @@ static int compare_times(const void *left, const void *right)
 {
 	const struct map_record *a = *(void *const *)left, *b = *(void *const *)right;
 
-	return (a->time > b->time) - (a->time < b->time);
+	return least_first(a->time, b->time);
 }
 
 void map_feed_read(struct map_feed *feed, u64 now,

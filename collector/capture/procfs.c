@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/procfs.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
+
+#include "base/text.h"
 
 #define PF_KTHREAD 0x00200000
 
@@ -13,16 +14,6 @@ enum {
 	STAT_FLAGS = 6,
 	STAT_CPU = 36
 };
-
-#define FORMATTED(format)                                   \
-	({                                                  \
-		va_list args;                               \
-		char *formatted;                            \
-		va_start(args, format);                     \
-		formatted = g_strdup_vprintf(format, args); \
-		va_end(args);                               \
-		formatted;                                  \
-	})
 
 char *procfs_read(size_t *size, const char *format, ...)
 {

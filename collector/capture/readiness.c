@@ -2,9 +2,9 @@
 #include "capture/readiness.h"
 
 #include <linux/capability.h>
-#include <stdarg.h>
 #include <sys/utsname.h>
 
+#include "base/text.h"
 #include "capture/backend.h"
 #include "capture/bpf_kernel.h"
 #include "capture/clock.h"
@@ -14,12 +14,8 @@
 static void __printf(4, 5)
 	find(GArray *findings, const char *topic, enum verdict verdict, const char *format, ...)
 {
-	struct finding finding = { topic, verdict };
-	va_list args;
+	struct finding finding = { topic, verdict, FORMATTED(format) };
 
-	va_start(args, format);
-	finding.detail = g_strdup_vprintf(format, args);
-	va_end(args);
 	g_array_append_val(findings, finding);
 }
 
@@ -54,6 +50,18 @@ static void examine_backend(GArray *findings, const char *name, const char **usa
 	report(findings, name, err, *usable ? "works too" : "works, and is the one used");
 	if (!err && !*usable)
 		*usable = name;
+}
+
+static void excuse_unused_backend(GArray *findings)
+{
+	for (guint i = 0; i < findings->len; i++) {
+		struct finding *finding = &g_array_index(findings, struct finding, i);
+
+		if (finding->verdict == VERDICT_MISSING &&
+		    g_strv_contains((const char *[]){ "btf", "bpf", "module", NULL },
+				    finding->topic))
+			finding->verdict = VERDICT_OPTIONAL;
+	}
 }
 
 static void examine_uprobes(GArray *findings)
@@ -111,6 +119,8 @@ GArray *readiness_examine(const char **backend)
 	*backend = NULL;
 	examine_backend(findings, "module", backend);
 	examine_backend(findings, "bpf", backend);
+	if (*backend)
+		excuse_unused_backend(findings);
 	examine_uprobes(findings);
 	examine_timing(findings);
 	return findings;

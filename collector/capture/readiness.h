@@ -8,7 +8,8 @@
 enum verdict {
 	VERDICT_OK,
 	VERDICT_WARNING,
-	VERDICT_MISSING
+	VERDICT_MISSING,
+	VERDICT_OPTIONAL, /* a back end that is missing, where the other works */
 };
 
 struct finding {

@@ -117,6 +117,7 @@ static int finish_flight(struct recording *recording)
 int retention_finish(struct recording *recording)
 {
 	const char *path = recording->options.output;
+	g_autofree char *earlier = output_earlier_files(recording->file);
 	struct writer_totals totals;
 
 	if (recording->options.flight)
@@ -129,9 +130,12 @@ int retention_finish(struct recording *recording)
 			    path, recording->write_failure);
 	totals = writer_totals(recording->writer);
 	if (recording->scope.options.keep_failed &&
-	    launches_keep_failed(recording->scope.launches, recording->file, path, &totals))
+	    launches_keep_failed(recording->scope.launches, recording->file, &totals))
 		remark("warning: the runs that passed are still in %s: %s", path, failure());
 	recording_announce(path, &totals);
+	if (earlier)
+		remark("those counts are of the whole recording; what came earlier is in %s",
+		       earlier);
 	if (totals.lost)
 		remark("events were lost: 'wakeline info' says why; a larger --buffer may help");
 	return 0;

@@ -70,6 +70,8 @@ struct session {
 
 /* Takes the name for a new session, and clears away what dead ones left. */
 int session_claim(const char *name, struct session *session);
+/* Removes the files of this user's sessions that were killed, and says so. */
+void session_clear_away_dead(void);
 /* Stops listening. The log stays for 'wakeline stop' to show, unless told otherwise. */
 void session_release(struct session *session, bool keep_log);
 

@@ -6,7 +6,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
-#include "capture/command.h"
+#include "base/account.h"
+#include "base/trusted_path.h"
 #include "capture/session.h"
 
 #define SYSTEM_DIRECTORY "/run/wakeline"
@@ -23,6 +24,21 @@ static char *own_directory(void)
 	if (!geteuid())
 		return g_strdup(SYSTEM_DIRECTORY);
 	return g_strdup_printf("%s/wakeline-%u", getenv("XDG_RUNTIME_DIR") ?: "/tmp", geteuid());
+}
+
+/* Nobody else may be able to put a link, or a socket of their own, where a session file goes. */
+static int check_directory(const char *directory)
+{
+	__autoclose int fd = trusted_path_open(AT_FDCWD, directory, NULL);
+	struct stat entry;
+
+	if (fd < 0)
+		return fail(fd, "cannot use %s for sessions: %s", directory, failure());
+	if (fstat(fd, &entry) || !S_ISDIR(entry.st_mode) || entry.st_mode & 022 ||
+	    (entry.st_uid && entry.st_uid != geteuid()))
+		return fail(-EPERM, "%s must be a directory that only its user can write to",
+			    directory);
+	return 0;
 }
 
 /* A user also looks among root's, for those that they started with sudo. */
@@ -103,6 +119,8 @@ int session_find(const char *name, struct session *session)
 	int err = check_name(name);
 
 	for (char **directory = directories; !err && *directory; directory++) {
+		if (check_directory(*directory) == -EPERM)
+			return -EPERM;
 		session_init(session, *directory, name);
 		if (open_log(session, O_RDONLY))
 			return 0;
@@ -118,7 +136,7 @@ int session_find(const char *name, struct session *session)
 
 static void add_names(const char *directory, GPtrArray *names)
 {
-	g_autoptr(GDir) dir = g_dir_open(directory, 0, NULL);
+	g_autoptr(GDir) dir = check_directory(directory) ? NULL : g_dir_open(directory, 0, NULL);
 	const char *file;
 
 	while (dir && (file = g_dir_read_name(dir)))
@@ -143,8 +161,9 @@ char **session_names(void)
 	return (char **)g_ptr_array_free(names, FALSE);
 }
 
-static void clear_away_dead(const char *directory)
+void session_clear_away_dead(void)
 {
+	g_autofree char *directory = own_directory();
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
 	add_names(directory, names);
@@ -162,19 +181,19 @@ static void clear_away_dead(const char *directory)
 	}
 }
 
-/* Nobody else may be able to put a link where a session file will go. */
 static int make_directory(const char *directory)
 {
-	struct stat entry;
+	g_autofree char *whole = g_canonicalize_filename(directory, NULL);
+	g_autofree char *above = g_path_get_dirname(whole), *name = g_path_get_basename(whole);
+	__autoclose int parent = trusted_path_open(AT_FDCWD, above, NULL);
 
-	if (!mkdir(directory, 0755))
-		chmod(directory, 0755);
-	if (lstat(directory, &entry))
+	if (parent < 0)
+		return fail(parent, "cannot use %s for sessions: %s", directory, failure());
+	if (!mkdirat(parent, name, 0755))
+		fchmodat(parent, name, 0755, AT_SYMLINK_NOFOLLOW);
+	else if (errno != EEXIST)
 		return fail_errno("cannot make the session directory %s", directory);
-	if (!S_ISDIR(entry.st_mode) || entry.st_uid != geteuid() || entry.st_mode & 022)
-		return fail(-EPERM, "%s must be a directory that only its user can write to",
-			    directory);
-	return 0;
+	return check_directory(directory);
 }
 
 static int start_listening(struct session *session)
@@ -204,7 +223,7 @@ int session_claim(const char *name, struct session *session)
 
 	if (err)
 		return err;
-	clear_away_dead(directory);
+	session_clear_away_dead();
 	session_init(session, directory, name);
 	if (!open_log(session, O_RDWR | O_CREAT | O_APPEND))
 		err = fail_errno("cannot create %s", session->log_path);

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/socket.h>
 
-#include "capture/command.h"
+#include "base/account.h"
 #include "capture/recording_private.h"
 #include "capture/session.h"
 #include "trace/schema.h"

@@ -8,7 +8,7 @@ struct doctor_options {
 	bool json;
 };
 
-static const char *const verdict_names[] = { "ok", "warning", "missing" };
+static const char *const verdict_names[] = { "ok", "warning", "missing", "optional" };
 
 static void print_json(const GArray *findings, const char *backend)
 {

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "capture/recording.h"
+#include "capture/session.h"
 #include "cli/verb.h"
 #include "base/progress.h"
 
@@ -7,6 +7,7 @@ static int record(struct recording *recording, char **command)
 {
 	int result;
 
+	session_clear_away_dead();
 	progress_begin("attaching");
 	result = recording_start(recording, command, NULL);
 	progress_end();

@@ -21,12 +21,17 @@ static int open_below(int root_fd, const char *path, int flags)
 int open_in_root(int root_fd, const char *path)
 {
 	int place __autoclose = open_below(root_fd, path, O_PATH | O_CLOEXEC);
+	char again[32];
 	struct stat file;
+	int fd;
 
 	/* These paths come from traces and traced programs, and opening a device may start it. */
 	if (place < 0 || fstat(place, &file) || !S_ISREG(file.st_mode))
 		return -1;
-	return open_below(root_fd, path, IMAGE_OPEN_FLAGS);
+	g_snprintf(again, sizeof(again), "/proc/self/fd/%d", place);
+	fd = open(again, IMAGE_OPEN_FLAGS);
+	/* The name may have changed hands by now, so it is only for where there is no /proc. */
+	return fd < 0 && errno == ENOENT ? open_below(root_fd, path, IMAGE_OPEN_FLAGS) : fd;
 }
 
 static u32 checksum(int fd)

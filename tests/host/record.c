@@ -59,6 +59,8 @@ TEST(a_refusal_names_its_cause_and_keeps_the_previous_trace)
 	chmod("script", 0755);
 
 	EXPECT_FAILS(WAKELINE("record", "--", "no-such-command"), 1, "command not found");
+	EXPECT_FAILS(WAKELINE("record", "--", "make -C a/b"), 1, "sh -c");
+	EXPECT_FAILS(WAKELINE("record", "-p", " a/4194303  4194302"), 1, "no process 4194303");
 	EXPECT_FAILS(WAKELINE("record", "--", "./" TRACE), 1, "not an executable");
 	EXPECT_FAILS(WAKELINE("record", "--", "./script"), 1, "interpreter");
 	EXPECT_FAILS(WAKELINE("record", "-p", "4194303"), 1, "no process 4194303");
@@ -86,18 +88,6 @@ TEST(a_refusal_names_its_cause_and_keeps_the_previous_trace)
 	EXPECT_EQ(0, count_files(TRACE ".*") + count_files(".wakeline*") + count_files("ran"));
 }
 
-TEST(another_users_symbolic_link_is_not_followed)
-{
-	mkdir("victim", 0755);
-	test_write_file("victim/file", "precious", 8);
-	ASSERT_EQ(0, symlink("victim/file", "link") || lchown("link", NOBODY, NOBODY));
-	ASSERT_EQ(0, symlink("victim", "way") || lchown("way", NOBODY, NOBODY));
-
-	EXPECT_FAILS(WAKELINE("record", "-o", "link", "--", "true"), 1, "symbolic link");
-	EXPECT_FAILS(WAKELINE("record", "-o", "way/file", "--", "true"), 1, "symbolic link");
-	EXPECT_STREQ("precious", test_read_file("victim/file", NULL));
-}
-
 TEST(two_capabilities_are_enough_and_doctor_names_a_missing_one)
 {
 	char *wakeline = private_copy(build_path("wakeline"));
@@ -113,6 +103,33 @@ TEST(two_capabilities_are_enough_and_doctor_names_a_missing_one)
 	RUN_OK(AS_NOBODY, "--inh-caps=+bpf,+perfmon", "--ambient-caps=+bpf,+perfmon", wakeline,
 	       "record", "--", "true");
 	EXPECT_EQ(1, syscall_count(TRACE, "exit_group"));
+}
+
+/* In a mount namespace of its own, where /sys says this. */
+static json_t *checks_with(const char *governor, const char *clock)
+{
+	return j_parse(
+		RUN_OK("unshare", "--mount", "sh", "-ec",
+		       "cd /sys/devices/system; mount -t tmpfs none cpu/cpu0; "
+		       "mkdir cpu/cpu0/cpufreq; echo $0 > cpu/cpu0/cpufreq/scaling_governor; "
+		       "mount -t tmpfs none clocksource/clocksource0; "
+		       "echo $1 > clocksource/clocksource0/current_clocksource; "
+		       "exec \"$WAKELINE\" doctor --json",
+		       governor, clock)
+			.out);
+}
+
+TEST(doctor_warns_of_a_governor_or_a_clock_that_distorts_times)
+{
+	json_t *bad = checks_with("powersave", "hpet"), *good = checks_with("performance", "tsc");
+
+	for (const char *const *name = ARGV("frequency", "clock"); *name; name++) {
+		EXPECT_STREQ("warning", j_str(j_find(bad, "checks", "name", *name), "status"));
+		EXPECT_STREQ("ok", j_str(j_find(good, "checks", "name", *name), "status"));
+	}
+	EXPECT_CONTAINS(j_str(j_find(bad, "checks", "name", "frequency"), "detail"), "powersave");
+	EXPECT_CONTAINS(j_str(j_find(bad, "checks", "name", "clock"), "detail"), "hpet");
+	EXPECT_STRNE("missing", j_str(j_find(good, "checks", "name", "module"), "status"));
 }
 
 TEST(a_long_name_matches_whole_and_in_every_process)

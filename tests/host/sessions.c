@@ -71,6 +71,13 @@ TEST_F(session, a_dead_one_is_noticed_and_cleaned_up)
 	WAIT_UNTIL(kill(collector, 0));
 	EXPECT_FAILS(WAKELINE("status"), 1, "has died");
 	EXPECT_EQ(0, rmdir("run"));
+
+	WAKELINE_OK("start", "-p", self->puppet->pid);
+	collector = (pid_t)j_int(WAKELINE_JSON("status"), "pid");
+	kill(collector, SIGKILL);
+	WAIT_UNTIL(kill(collector, 0));
+	EXPECT_CONTAINS(WAKELINE_OK("record", "--", "true").err, "had died");
+	EXPECT_EQ(0, rmdir("run"));
 	puppet_do(self->puppet, "syscalls 1");
 }
 
@@ -132,7 +139,7 @@ TEST_F(session, rotation_by_age_loses_nothing)
 		puppet_do(self->puppet, "syscalls 1000");
 		WAIT_UNTIL(!access(strf(TRACE ".%d", round), F_OK));
 	}
-	WAKELINE_OK("stop");
+	EXPECT_CONTAINS(WAKELINE_OK("stop").err, TRACE ".1 to .");
 	EXPECT_EQ(3000, total_over_files(TRACE "*", &bytes, &files));
 	EXPECT_GE(files, 4);
 }

@@ -110,7 +110,9 @@ static int write_sqlite(struct export_job *job)
 	/* A relative name might start with "file:", and be taken for a URI. */
 	path = g_strconcat(g_path_is_absolute(job->file) ? "" : "./", job->file, NULL);
 	check(&database, sqlite.sqlite3_open_v2(path, &database.handle,
-						SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL));
+						SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
+							SQLITE_OPEN_NOFOLLOW,
+						NULL));
 	execute(&database, PREAMBLE);
 	for (int table = 0; table < TABLE_TIMELINE; table++)
 		create_table(&database, table);
