@@ -56,7 +56,9 @@ struct feature {
 
 	/* After the last event, before the file is closed: the time for last notes. */
 	void (*finish)(void *state, struct capture *capture);
-	/* After the file is complete, before the back end goes. Also if plan() never ran. */
+	/* The file is complete, and the command may run on: the time to take probes out. */
+	void (*detach)(void *state);
+	/* Last, before the back end goes. Also if plan() never ran. */
 	void (*destroy)(void *state);
 };
 

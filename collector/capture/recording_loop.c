@@ -239,6 +239,9 @@ int recording_run(struct recording *recording)
 	/* Said at once: the command may run on for a long time. */
 	if (err)
 		remark("wakeline: %s", failure());
+	for_each_feature(&recording->features, it)
+		if (it->feature->detach)
+			it->feature->detach(it->state);
 	if (recording->capture.command.argv)
 		status = await_command(recording);
 	return status ? status : err != 0;

@@ -548,7 +548,12 @@ static void uprobes_finish(void *state, struct capture *capture)
 				image_path(set->config.image), COUNT(set->nr_late_children),
 				set->nr_late_children == 1 ? "" : "es", DURATION(set->longest_gap));
 	}
-	/* The file does not wait for this, and a command that runs on is rid of the probes. */
+}
+
+static void uprobes_take_out(void *state)
+{
+	struct uprobes *service = state;
+
 	if (service->sets->len)
 		service->dismantler = g_thread_new("dismantle", dismantle, service);
 }
@@ -588,6 +593,7 @@ static const struct feature uprobes_feature = {
 	.process = uprobes_process,
 	.tick = uprobes_tick,
 	.finish = uprobes_finish,
+	.detach = uprobes_take_out,
 	.destroy = uprobes_destroy,
 };
 REGISTER_FEATURE(uprobes_feature);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A recording under pressure: full rings, preempted writers, a collector that is killed. */
+#include <sys/stat.h>
+
 #include "recording.h"
 #include "test.h"
 #include "trace/trace.h"
@@ -97,29 +99,51 @@ FIXTURE_VARIANT_ADD(signalled, interrupt){ SIGINT };
 FIXTURE_VARIANT_ADD(signalled, terminate){ SIGTERM };
 FIXTURE_VARIANT_ADD(signalled, kill){ SIGKILL };
 
-static bool file_has_calls(int64_t count)
+static size_t trace_size(void)
 {
-	struct outcome run = WAKELINE("syscalls", "--json");
+	struct stat file;
 
-	return !run.status && j_sum(j_where(j_parse(run.out), "syscalls", "name", "getppid"), "",
-				    "calls") == count;
+	return stat(TRACE, &file) ? 0 : file.st_size;
+}
+
+/*
+ * Makes calls at the worst moment, just after a write, until some are in the file a second
+ * later. Load can only spoil an attempt. Returns how many calls it made in all.
+ */
+static int call_until_written_in_a_second(struct puppet *puppet)
+{
+	for (int calls = 100; calls <= 2000; calls += 100) {
+		size_t size = trace_size();
+		char *bytes;
+
+		WAIT_UNTIL(trace_size() != size);
+		puppet_do(puppet, "syscalls 100");
+		sleep(1);
+		bytes = test_read_file(TRACE, &size);
+		test_write_file("so-far", bytes, size);
+		if (syscall_count("so-far", "getppid") == calls)
+			return calls;
+	}
+	test_fail("events never reached the file within a second");
 }
 
 TEST_F(signalled, the_target_runs_on_and_the_trace_reads)
 {
 	struct child *recorder;
 	struct puppet *puppet = record_puppet(&recorder, "1M");
+	int calls = 100;
 
 	test_write_file("still-running", "", 0);
-	puppet_do(puppet, "syscalls 100");
 	if (variant->signal == SIGKILL)
-		WAIT_UNTIL(file_has_calls(100));
+		calls = call_until_written_in_a_second(puppet);
+	else
+		puppet_do(puppet, "syscalls 100");
 	kill(recorder->pid, variant->signal);
 	WAIT_UNTIL(has_state(strf("%d", recorder->pid), 'Z'));
 
 	child_send(recorder, "syscalls 7\nopen still-running\n");
 	WAIT_UNTIL(!access(strf("/proc/%s/fd/3", puppet->pid), F_OK));
-	EXPECT_EQ(100, syscall_count(TRACE, "getppid"));
+	EXPECT_EQ(calls, syscall_count(TRACE, "getppid"));
 	EXPECT_EQ(variant->signal != SIGKILL, j_bool(WAKELINE_JSON("info"), "complete"));
 }
 

@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Changing a running session, and waiting for launches: both need the back end's help. */
+#include <fcntl.h>
+
+#include "capture/session.h"
+#include "events.h"
 #include "recording.h"
 #include "test.h"
 
@@ -85,6 +89,36 @@ TEST(a_trigger_saves_a_call_that_is_longer_than_the_flight)
 	EXPECT_TRUE(j_bool(WAKELINE_JSON("info"), "complete"));
 	EXPECT_GE(j_int(j_find(WAKELINE_JSON("funcs"), "functions", "name", "request"), "max_ns"),
 		  took);
+}
+
+TEST(a_flight_recorder_that_wrapped_100_times_names_everything_and_states_its_window)
+{
+	struct puppet *puppet = puppet_start(private_copy(workload_path("puppet")));
+	int nowhere = open("/dev/null", O_WRONLY);
+	struct session_reply reply;
+	json_t *info, *request;
+
+	use_private_sessions();
+	WAKELINE_OK("start", "-p", puppet->pid, "-e", "sched,syscall", "-F", "request", "--flight",
+		    "10ms");
+	puppet_do(puppet, "syscalls 1");
+	/* Each call outlasts the window. A snapshot ends a chunk, by which the past is dropped. */
+	for (int round = 0; round <= 100; round++) {
+		puppet_do(puppet, "request 12");
+		ASSERT_EQ(0, session_call(DEFAULT_SESSION, SESSION_SNAPSHOT, NULL,
+					  round < 100 ? nowhere : test_create_file(TRACE), &reply));
+	}
+	WAKELINE_OK("stop");
+
+	info = WAKELINE_JSON("info");
+	EXPECT_TRUE(j_bool(info, "complete"));
+	EXPECT_GE(j_int(info, "hosts.0.flight_window_ns"), 10000000);
+	request = j_find(WAKELINE_JSON("funcs"), "functions", "name", "request");
+	EXPECT_LE(j_int(request, "calls"), 4);
+	EXPECT_CONTAINS(j_str(request, "binary"), "/puppet");
+	EXPECT_LT(0, j_len(j_where(events_named(TRACE, "sys_enter"), "", "comm", "puppet"), ""));
+	EXPECT_LT(0, syscall_count(TRACE, "clock_nanosleep"));
+	EXPECT_EQ(0, syscall_count(TRACE, "getppid"));
 }
 
 TEST_HARNESS_MAIN
