@@ -78,6 +78,8 @@ GPtrArray *ctf_find_traces(const char *path);
 char *ctf_boot_id(const char *trace);
 /* Whether a trace's index lists packets that this data file no longer holds. */
 bool ctf_file_is_short(const char *file);
+#define MAX_METADATA (256 << 20)
+bool ctf_metadata_is_too_large(const char *trace);
 /* The library would wait for the rest of it for ever. */
 bool ctf_metadata_is_cut(const char *trace);
 /* The library would stop at the first such packet, and miss the good ones after it. */

@@ -68,6 +68,14 @@ GPtrArray *ctf_find_traces(const char *path)
 	return found;
 }
 
+bool ctf_metadata_is_too_large(const char *trace)
+{
+	g_autofree char *path = g_build_filename(trace, "metadata", NULL);
+	struct stat file;
+
+	return !stat(path, &file) && file.st_size > MAX_METADATA;
+}
+
 /* The metadata's text, out of its packets if it is in some. NULL if it cannot be read. */
 static GString *read_metadata(const char *trace, bool *is_cut)
 {
@@ -78,7 +86,7 @@ static GString *read_metadata(const char *trace, bool *is_cut)
 	size_t size;
 
 	*is_cut = false;
-	if (!g_file_get_contents(path, &bytes, &size, NULL))
+	if (ctf_metadata_is_too_large(trace) || !g_file_get_contents(path, &bytes, &size, NULL))
 		return NULL;
 	if (g_str_has_prefix(bytes, "/* CTF "))
 		return g_string_new(bytes);

@@ -2,6 +2,7 @@
 /* The data streams of one machine's CTF traces, merged by time into tracepoints. */
 #include <sys/stat.h>
 
+#include "base/units.h"
 #include "import/ctf.h"
 
 /* How far to look for the switch that tells who was on a CPU. */
@@ -351,6 +352,8 @@ static int open_or_repair(const struct import_input *input, const char *director
 	g_autofree char *reason = NULL;
 	int err;
 
+	if (ctf_metadata_is_too_large(directory))
+		return fail(-EFBIG, "%s: its metadata is over %s", directory, SIZE(MAX_METADATA));
 	if (ctf_metadata_is_cut(directory))
 		return open_repaired(input, directory, importer, trace) ?
 			       fail(-EBADMSG, "%s: too little is left of its metadata", directory) :

@@ -15,6 +15,9 @@
 
 /* Above every inode number, which is what the state dump's pipes and sockets go by. */
 #define FIRST_MADE_UP_OBJECT (UINT64_C(1) << 40)
+/* Descriptors times live processes: a short file can describe very many of both. */
+#define MAX_INHERITED (1U << 24)
+#define FEW_DESCRIPTORS 16
 #define SOCKET_TYPE_MASK 0xf
 #define CLOSE_RANGE_ON_EXEC 0x4
 
@@ -75,9 +78,14 @@ static void copy_entry(void *fd, void *entry, void *process)
 		  KEY_INT(entry) & CLOSES_ON_EXEC ? O_CLOEXEC : 0);
 }
 
-void descriptors_inherit(struct import_process *child, const struct import_process *parent)
+void descriptors_inherit(struct importer *im, struct import_process *child,
+			 const struct import_process *parent)
 {
-	if (parent->descriptors)
+	u64 count = parent->descriptors ? g_hash_table_size(parent->descriptors) : 0;
+
+	if (count > FEW_DESCRIPTORS && count * g_hash_table_size(im->processes) > MAX_INHERITED)
+		im->nr_bare_forks++;
+	else if (count)
 		g_hash_table_foreach(parent->descriptors, copy_entry, child);
 }
 

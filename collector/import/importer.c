@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "import/syscall_names.h"
 
@@ -71,29 +72,18 @@ void import_property(struct importer *im, const char *key, const char *value)
 	import_define(im, WL_EV_PROPERTY, key, value);
 }
 
-static __printf(2, 0) void add_note(struct importer *im, const char *format, va_list args)
+void import_note(struct importer *im, const char *format, ...)
 {
-	g_autofree char *text = g_strdup_vprintf(format, args);
+	g_autofree char *text = FORMATTED(format);
 
 	import_define(im, WL_EV_NOTE, text, NULL);
 }
 
-void import_note(struct importer *im, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	add_note(im, format, args);
-	va_end(args);
-}
-
 void import_damage(struct importer *im, const char *format, ...)
 {
-	va_list args;
+	g_autofree char *text = FORMATTED(format);
 
-	va_start(args, format);
-	add_note(im, format, args);
-	va_end(args);
+	import_define(im, WL_EV_NOTE, text, NULL);
 	im->stream.incomplete = true;
 }
 
@@ -213,7 +203,7 @@ static void translate(struct importer *im, const struct tracepoint *tp)
 		im->nr_malformed++;
 }
 
-static int finish(struct importer *im)
+static void finish(struct importer *im)
 {
 	im->ended = true;
 	if (im->nr_malformed)
@@ -222,6 +212,9 @@ static int finish(struct importer *im)
 	if (im->nr_late)
 		import_note(im, "%s events are out of time order, and were moved later",
 			    COUNT(im->nr_late));
+	if (im->nr_bare_forks)
+		import_note(im, "%s new processes have too many descriptors to follow",
+			    COUNT(im->nr_bare_forks));
 	if (im->has_switches && !im->has_wakeups)
 		import_note(im, "the trace has no wake-ups: record sched_waking as well");
 	if (im->has_wakeups && !im->has_switches)
@@ -230,7 +223,6 @@ static int finish(struct importer *im)
 		import_note(
 			im, "%s: record the irq, softirq and hrtimer events as well",
 			"an interrupt's wake-ups are charged to the thread that it interrupted");
-	return 0;
 }
 
 static int fill(struct importer *im)
@@ -243,9 +235,10 @@ static int fill(struct importer *im)
 			return got;
 		if (got < 0)
 			import_damage(im, "%s", failure());
-		if (got <= 0)
-			return finish(im);
-		translate(im, tp);
+		if (got > 0)
+			translate(im, tp);
+		else
+			finish(im);
 	}
 	return 0;
 }

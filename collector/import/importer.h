@@ -78,6 +78,7 @@ struct importer {
 	u64 nr_tracepoints;
 	u64 nr_late;
 	u64 nr_malformed;
+	u64 nr_bare_forks;
 
 	/* The tracepoint being translated. */
 	const struct tracepoint *tp;
@@ -178,7 +179,8 @@ extern const struct translation syscall_translations[];
 
 /* descriptors.c */
 void descriptors_destroy(struct descriptor_state *descriptors);
-void descriptors_inherit(struct import_process *child, const struct import_process *parent);
+void descriptors_inherit(struct importer *im, struct import_process *child,
+			 const struct import_process *parent);
 void descriptors_exec(struct import_process *process);
 void descriptors_thread_found(struct importer *im, u32 tid);
 /* The current thread has entered connect(); a connection request left in an interrupt. */

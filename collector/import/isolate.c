@@ -14,6 +14,7 @@
 
 #define PIPE_BUFFER (256 * 1024)
 #define STALL_SECONDS 15 /* of CPU time */
+#define MAX_MEMORY (UINT64_C(4) << 30)
 
 /* Precedes each event's data, or an error's text. */
 struct message {
@@ -73,7 +74,7 @@ static void check_progress(int signal)
 static int open_guarded(const struct import_input *input, struct importer *importer,
 			struct source **source)
 {
-	static const int signals[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE };
+	static const int signals[] = { SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGTRAP };
 	struct sigaction action = { .sa_handler = send_held_events, .sa_flags = SA_RESETHAND };
 
 	running = running ?: importer;
@@ -82,6 +83,17 @@ static int open_guarded(const struct import_input *input, struct importer *impor
 	signal(SIGPROF, check_progress);
 	setitimer(ITIMER_PROF, &(struct itimerval){ { STALL_SECONDS }, { STALL_SECONDS } }, NULL);
 	return unguarded.open(input, importer, source);
+}
+
+static void cap_memory(void)
+{
+#ifndef __SANITIZE_ADDRESS__ /* which reserves terabytes */
+	struct rlimit data;
+
+	if (!getrlimit(RLIMIT_DATA, &data))
+		setrlimit(RLIMIT_DATA,
+			  &(struct rlimit){ MIN(data.rlim_cur, MAX_MEMORY), data.rlim_max });
+#endif
 }
 
 static void prepare_child(int fd)
@@ -97,6 +109,7 @@ static void prepare_child(int fd)
 	out = fdopen(STDIN_FILENO, "w");
 	setvbuf(out, g_malloc(PIPE_BUFFER), _IOFBF, PIPE_BUFFER);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){});
+	cap_memory();
 	/* A CTF trace has a file for each CPU, channel and process. */
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });

@@ -215,7 +215,7 @@ static bool on_newtask(struct importer *im)
 	return translate_other(im);
 }
 
-static void inherit(struct task *child, const struct task *parent)
+static void inherit(struct importer *im, struct task *child, const struct task *parent)
 {
 	child->comm = g_strdup(parent->comm);
 	child->flags = parent->flags;
@@ -228,7 +228,7 @@ static void inherit(struct task *child, const struct task *parent)
 		return;
 	}
 	child->parent_pid = parent->process->pid;
-	descriptors_inherit(child->process, parent->process);
+	descriptors_inherit(im, child->process, parent->process);
 }
 
 static u32 innermost_id(const struct tracepoint *tp)
@@ -261,7 +261,7 @@ static bool on_fork(struct importer *im)
 	child->scheduled = true;
 	child->vtid = innermost_id(tp);
 	if (parent) {
-		inherit(child, parent);
+		inherit(im, child, parent);
 		parent->clone_flags = 0;
 	}
 	ev = import_emit(im, WL_EV_SCHED_PROCESS_FORK, NULL, 0);

@@ -8,17 +8,16 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
+#include "import/line_reader.h"
 
 #define MAX_LINES_LISTED 10
-#define MAX_LINE 16384
 #define UTF8_BOM "\xef\xbb\xbf"
 
 struct text_source {
 	struct source source;
-	GIOChannel *channel;
+	struct line_reader *reader;
 	char *name;
 	enum text_dialect dialect;
-	GString *text;
 	struct text_line line;
 	u64 line_number;
 	u64 nr_tracepoints;
@@ -28,13 +27,6 @@ struct text_source {
 	bool damaged; /* as opposed to merely having a title */
 	GArray *losses; /* whose gap ends with the next tracepoint */
 };
-
-static const char *utf16_encoding(const u8 *head, size_t size)
-{
-	if (size >= 2 && head[0] == 0xff && head[1] == 0xfe)
-		return "UTF-16LE";
-	return size >= 2 && head[0] == 0xfe && head[1] == 0xff ? "UTF-16BE" : NULL;
-}
 
 static char *skip_bom(char *text)
 {
@@ -139,11 +131,8 @@ static int reach_end(struct text_source *text)
 	return 0;
 }
 
-static bool take_line(struct text_source *text)
+static bool take_line(struct text_source *text, char *start)
 {
-	char *start = skip_bom(text->text->str);
-
-	g_string_truncate(text->text, MAX_LINE);
 	switch (text_line_parse(&text->line, text->dialect, start)) {
 	case LINE_TRACEPOINT:
 		if (!text->nr_tracepoints++ && text->line.time_has_no_unit)
@@ -169,20 +158,22 @@ static bool take_line(struct text_source *text)
 static int text_next(struct source *source, const struct tracepoint **tp)
 {
 	struct text_source *text = container_of(source, struct text_source, source);
-	g_autoptr(GError) error = NULL;
+	enum line_status status;
+	char *line;
 
-	while (g_io_channel_read_line_string(text->channel, text->text, NULL, &error) ==
-	       G_IO_STATUS_NORMAL) {
+	while ((status = line_reader_next(text->reader, &line)) <= LINE_TOO_LONG) {
 		text->line_number++;
-		source->progress += text->text->len;
-		if (take_line(text)) {
+		source->progress = line_reader_position(text->reader);
+		if (status == LINE_TOO_LONG) {
+			count_unknown(text);
+		} else if (take_line(text, skip_bom(line))) {
 			*tp = &text->line.tp;
 			return 1;
 		}
 	}
-	if (error)
+	if (status == LINES_FAILED)
 		import_damage(source->importer, "%s: after line %" PRIu64 ": %s", text->name,
-			      text->line_number, error->message);
+			      text->line_number, failure());
 	return reach_end(text);
 }
 
@@ -190,8 +181,7 @@ static void text_destroy(struct source *source)
 {
 	struct text_source *text = container_of(source, struct text_source, source);
 
-	g_io_channel_unref(text->channel);
-	g_string_free(text->text, TRUE);
+	line_reader_destroy(text->reader);
 	g_string_free(text->unknown_lines, TRUE);
 	g_array_unref(text->losses);
 	g_free(text->name);
@@ -203,18 +193,13 @@ struct source *text_source_create(int fd, const char *name, enum text_dialect di
 {
 	struct text_source *text = g_new0(struct text_source, 1);
 	struct stat status;
-	u8 head[2];
 
 	text->source = (struct source){ text_next, text_reject, text_destroy, importer };
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
 		text->source.progress_total = status.st_size;
-	text->channel = g_io_channel_unix_new(fd);
-	g_io_channel_set_close_on_unref(text->channel, TRUE);
-	g_io_channel_set_encoding(text->channel,
-				  utf16_encoding(head, pread(fd, head, 2, 0) == 2 ? 2 : 0), NULL);
+	text->reader = line_reader_create(fd);
 	text->name = g_strdup(name);
 	text->dialect = dialect;
-	text->text = g_string_new(NULL);
 	text->unknown_lines = g_string_new(NULL);
 	text->losses = g_array_new(FALSE, FALSE, sizeof(struct import_loss));
 	return &text->source;

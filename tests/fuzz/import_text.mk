@@ -2,4 +2,4 @@
 $(FUZZ_DIR)/import_text: $(call fuzz_objects, \
 	$(foreach name,catalog catalog_threads event schema stream trace,trace/$(name).c) \
 	$(foreach name,importer tasks sched interrupts block net syscall* descriptors symbols calls \
-		marks text*,import/$(name).c))
+		marks line_reader text*,import/$(name).c))
