@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/bundle.h"
 
+#include "base/progress.h"
 #include "base/units.h"
+#include "cli/reading_output.h"
 #include "output/json.h"
 #include "symbols/namer.h"
-#include "base/progress.h"
-#include "cli/reading_output.h"
 
 #define DEFAULT_BUNDLE "wakeline-bundle.tar.gz"
 #define MISSING_SHOWN 5

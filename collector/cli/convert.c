@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/progress.h"
 #include "base/units.h"
+#include "cli/reading_output.h"
 #include "output/json.h"
 #include "trace/copy.h"
-#include "base/progress.h"
-#include "cli/reading_output.h"
 
 struct convert_options {
 	const char *output;

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/progress.h"
 #include "capture/readiness.h"
 #include "cli/verb.h"
 #include "output/json.h"
-#include "base/progress.h"
 
 struct doctor_options {
 	bool json;

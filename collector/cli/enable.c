@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* enable, and its opposite. */
+#include "base/progress.h"
 #include "capture/session.h"
 #include "cli/session_verb.h"
-#include "base/progress.h"
 
 static int run_change(const struct verb *verb, int argc, char **argv)
 {

@@ -3,12 +3,12 @@
 
 #include <sys/stat.h>
 
+#include "base/progress.h"
 #include "base/units.h"
 #include "cli/reading_calls.h"
+#include "cli/reading_output.h"
 #include "output/json.h"
 #include "output/terminal.h"
-#include "base/progress.h"
-#include "cli/reading_output.h"
 
 struct export_request {
 	const struct export_format *format;

@@ -2,9 +2,9 @@
 #include "cli/html_report.h"
 
 #include "base/units.h"
+#include "cli/reading_output.h"
 #include "cli/view.h"
 #include "viewer/html_report.h"
-#include "cli/reading_output.h"
 
 static int write_page(const struct new_file *file, const GString *page)
 {

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/progress.h"
 #include "capture/proc_maps.h"
 #include "cli/verb.h"
 #include "output/offers.h"
 #include "output/terminal.h"
-#include "base/progress.h"
 
 struct list_options {
 	GArray *pids;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <stdlib.h>
 
+#include "base/progress.h"
 #include "base/suggestion.h"
 #include "cli/verb.h"
 #include "output/terminal.h"
-#include "base/progress.h"
 
 #define EXIT_USAGE 2
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/reading.h"
 
+#include "base/progress.h"
 #include "base/units.h"
 #include "capture/session.h"
 #include "import/advice.h"
@@ -9,7 +10,6 @@
 #include "trace/follow.h"
 #include "trace/merge.h"
 #include "trace/schema.h"
-#include "base/progress.h"
 
 static int option_window(void *member, const char *value)
 {

@@ -3,10 +3,10 @@
 #ifndef CLI_READING_H
 #define CLI_READING_H
 
+#include "analysis/thread_filter.h"
 #include "cli/verb.h"
 #include "trace/copy.h"
 #include "trace/trace.h"
-#include "analysis/thread_filter.h"
 
 #define DEFAULT_TRACE "wakeline.data"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/progress.h"
 #include "capture/session.h"
 #include "cli/verb.h"
-#include "base/progress.h"
 
 static int record(struct recording *recording, char **command)
 {

@@ -2,8 +2,8 @@
 #include <editline/readline.h>
 
 #include "base/dynlib.h"
-#include "cli/replay_commands.h"
 #include "base/progress.h"
+#include "cli/replay_commands.h"
 
 #define PROMPT "(replay) "
 

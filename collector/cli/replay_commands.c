@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/replay_commands.h"
 
+#include "base/progress.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/at.h"
 #include "output/heap_report.h"
 #include "output/replay_text.h"
 #include "output/terminal.h"
-#include "base/progress.h"
 
 #define HEAP_STACKS 5
 #define HEAP_FRAMES 6

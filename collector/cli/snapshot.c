@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <sys/stat.h>
 
-#include "capture/session.h"
 #include "capture/output.h"
+#include "capture/session.h"
 #include "cli/session_verb.h"
 
 struct snapshot_options {

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
+#include "base/progress.h"
 #include "capture/command.h"
 #include "capture/session.h"
 #include "cli/session_verb.h"
-#include "base/progress.h"
 
 /* From here on nothing may hold the caller's terminal or pipes, or it would wait for us. */
 static void let_go_of_caller(const struct session *session, int live)

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+#include "base/progress.h"
 #include "base/units.h"
 #include "capture/session.h"
 #include "cli/session_verb.h"
 #include "output/json.h"
 #include "output/table.h"
 #include "trace/schema.h"
-#include "base/progress.h"
 
 struct status_options {
 	bool json;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <fcntl.h>
 
+#include "base/progress.h"
 #include "capture/procfs.h"
 #include "capture/session.h"
 #include "cli/session_verb.h"
-#include "base/progress.h"
 
 /* The lines were made safe when they were written. Returns whether one tells of a failure. */
 static bool show_log(const struct session *session)

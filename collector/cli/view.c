@@ -3,10 +3,10 @@
 
 #include <signal.h>
 
+#include "base/progress.h"
 #include "cli/reading.h"
 #include "output/json.h"
 #include "viewer/server.h"
-#include "base/progress.h"
 
 struct view_options {
 	u64 port;

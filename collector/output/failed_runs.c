@@ -3,11 +3,11 @@
 
 #include <sys/wait.h>
 
+#include "analysis/labels.h"
 #include "base/errno_name.h"
 #include "base/units.h"
 #include "output/table.h"
 #include "output/terminal.h"
-#include "analysis/path_summary.h"
 
 #define RUNS_SHOWN 10
 

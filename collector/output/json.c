@@ -107,18 +107,28 @@ void json_put_string(struct json *json, const char *key, const char *text)
 		yajl_gen_null(json->gen);
 }
 
+/* Numbers are most of a large answer, and snprintf() would be most of its time. */
+static void put_integer(struct json *json, const char *key, u64 magnitude, bool negative)
+{
+	char digits[24], *end = digits + sizeof(digits), *first = end;
+
+	do
+		*--first = (char)('0' + magnitude % 10);
+	while (magnitude /= 10);
+	if (negative)
+		*--first = '-';
+	put_key(json, key);
+	yajl_gen_number(json->gen, first, end - first);
+}
+
 void json_put_uint(struct json *json, const char *key, u64 value)
 {
-	char digits[24];
-
-	put_key(json, key);
-	yajl_gen_number(json->gen, digits, snprintf(digits, sizeof(digits), "%" PRIu64, value));
+	put_integer(json, key, value, false);
 }
 
 void json_put_int(struct json *json, const char *key, s64 value)
 {
-	put_key(json, key);
-	yajl_gen_integer(json->gen, value);
+	put_integer(json, key, value < 0 ? -(u64)value : (u64)value, value < 0);
 }
 
 void json_put_double(struct json *json, const char *key, double value)

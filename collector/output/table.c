@@ -45,12 +45,8 @@ struct table *table_create(const char *heading, ...)
 
 void table_cell(struct table *table, const char *format, ...)
 {
-	g_autofree char *text = NULL;
-	va_list args;
+	g_autofree char *text = FORMATTED(format);
 
-	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
-	va_end(args);
 	add_cell(table, table->cells->len % table->nr_columns, text);
 }
 

@@ -2,7 +2,6 @@
 #include "output/terminal.h"
 
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
@@ -75,31 +74,18 @@ void pager_stop(void)
 	pager = NULL;
 }
 
-static __printf(1, 0) char *printable_format(const char *format, va_list args)
-{
-	g_autofree char *text = g_strdup_vprintf(format, args);
-
-	return text_printable(text);
-}
-
 void print_line(const char *format, ...)
 {
-	g_autofree char *line = NULL;
-	va_list args;
+	g_autofree char *text = FORMATTED(format);
+	g_autofree char *line = text_printable(text);
 
-	va_start(args, format);
-	line = printable_format(format, args);
-	va_end(args);
 	puts(line);
 }
 
 void print_heading(const char *format, ...)
 {
-	g_autofree char *line = NULL;
-	va_list args;
+	g_autofree char *text = FORMATTED(format);
+	g_autofree char *line = text_printable(text);
 
-	va_start(args, format);
-	line = printable_format(format, args);
-	va_end(args);
 	printf("%s%s%s\n\n", terminal_style(STYLE_BOLD), line, terminal_style(STYLE_PLAIN));
 }

@@ -3,8 +3,8 @@
 
 #include <math.h>
 
+#include "analysis/labels.h"
 #include "base/units.h"
-#include "analysis/path_summary.h"
 
 char *on_host(struct catalog *catalog, u16 host, const char *name)
 {
