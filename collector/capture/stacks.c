@@ -24,7 +24,6 @@ struct place {
 struct studied_image {
 	GHashTable *rules;
 	GHashTable *inlined; /* arrays of symbol ids, innermost first */
-	struct inlines *inlines;
 };
 
 struct frames {
@@ -70,7 +69,6 @@ static void studied_destroy(void *pointer)
 
 	g_hash_table_unref(studied->rules);
 	g_hash_table_unref(studied->inlined);
-	inlines_destroy(studied->inlines);
 	g_free(studied);
 }
 
@@ -84,7 +82,6 @@ static struct studied_image *study(struct stacks *stacks, struct image *image)
 	studied->rules =
 		g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)unwind_rule_destroy);
 	studied->inlined = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	studied->inlines = inlines_create(image);
 	g_hash_table_insert(stacks->images, image, studied);
 	return studied;
 }
@@ -145,7 +142,7 @@ static const GArray *inlined_symbols(struct stacks *stacks, struct image *image,
 	GArray *symbols = g_hash_table_lookup(studied->inlined, INT_KEY(address));
 
 	if (!symbols) {
-		g_autoptr(GArray) calls = inlines_at(studied->inlines, address);
+		g_autoptr(GArray) calls = inlines_at(image, address);
 
 		symbols = g_array_new(FALSE, FALSE, sizeof(u32));
 		if (calls->len)

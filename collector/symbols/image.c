@@ -202,6 +202,7 @@ void image_unref(struct image *image)
 	names_destroy(image->functions);
 	names_destroy(image->variables);
 	g_clear_pointer(&image->units, g_array_unref);
+	g_clear_pointer(&image->unit_functions, g_hash_table_unref);
 	g_clear_pointer(&image->unwind_ranges, g_array_unref);
 	g_array_unref(image->segments);
 	dwarf_cfi_end(image->cfi);

@@ -9,6 +9,7 @@
 
 /* Of one file's debug information, unpacked. */
 #define MAX_DEBUG_BYTES (INT64_C(8) << 30)
+#define MAX_NESTING 64 /* of its entries */
 
 struct image {
 	gatomicrefcount references;
@@ -33,6 +34,7 @@ struct image {
 	Dwarf *dwarf; /* what this file itself holds */
 	struct image *shared_debug;
 	GArray *units; /* struct unit_range, by address; NULL until they are read */
+	GHashTable *unit_functions;
 
 	bool read_cfi;
 	Dwarf_CFI *cfi;
@@ -54,6 +56,7 @@ struct image *image_find_shared_debug(const struct image *image, const struct im
 Dwarf *image_begin_dwarf(struct image *image);
 /* The compilation unit, or NULL. */
 Dwarf_Die *image_unit_at(struct image *image, u64 address);
+bool image_function_at(struct image *image, Dwarf_Die *unit, u64 address, Dwarf_Die *function);
 void image_read_go_functions(struct image *image, struct names *functions);
 
 #endif

@@ -5,79 +5,6 @@
 
 #include "symbols/image_private.h"
 
-#define MAX_NESTING 64
-
-struct function_range {
-	Dwarf_Addr start;
-	Dwarf_Addr end;
-	Dwarf_Die function;
-};
-
-struct inlines {
-	struct image *image;
-	/* By unit. dwarf_getscopes() would walk all of one again for each address. */
-	GHashTable *ranges;
-};
-
-struct inlines *inlines_create(struct image *image)
-{
-	struct inlines *inlines = g_new(struct inlines, 1);
-
-	inlines->image = image;
-	inlines->ranges = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-	return inlines;
-}
-
-void inlines_destroy(struct inlines *inlines)
-{
-	g_hash_table_unref(inlines->ranges);
-	g_free(inlines);
-}
-
-static void index_functions(GArray *ranges, Dwarf_Die *parent, int nesting)
-{
-	struct function_range range;
-	Dwarf_Die *die = &range.function;
-	Dwarf_Addr base;
-
-	if (nesting == MAX_NESTING || dwarf_child(parent, die))
-		return;
-	do {
-		int tag = dwarf_tag(die);
-		ptrdiff_t next = 0;
-
-		while (tag == DW_TAG_subprogram &&
-		       (next = dwarf_ranges(die, next, &base, &range.start, &range.end)) > 0)
-			if (range.start)
-				g_array_append_val(ranges, range);
-		if (tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
-		    tag == DW_TAG_class_type)
-			index_functions(ranges, die, nesting + 1);
-	} while (!dwarf_siblingof(die, die));
-}
-
-static bool find_function(struct inlines *inlines, Dwarf_Die *unit, u64 address,
-			  Dwarf_Die *function)
-{
-	GArray *ranges = g_hash_table_lookup(inlines->ranges, unit->addr);
-
-	if (!ranges) {
-		ranges = g_array_new(FALSE, FALSE, sizeof(struct function_range));
-		index_functions(ranges, unit, 0);
-		g_hash_table_insert(inlines->ranges, unit->addr, ranges);
-	}
-	for (guint i = 0; i < ranges->len; i++) {
-		const struct function_range *range =
-			&g_array_index(ranges, struct function_range, i);
-
-		if (address >= range->start && address < range->end) {
-			*function = range->function;
-			return true;
-		}
-	}
-	return false;
-}
-
 static bool enter_scope(Dwarf_Die *scope, u64 address)
 {
 	if (dwarf_child(scope, scope))
@@ -123,13 +50,13 @@ static void call_release(void *call)
 	g_free(((struct inlined_call *)call)->callee);
 }
 
-GArray *inlines_at(struct inlines *inlines, u64 address)
+GArray *inlines_at(struct image *image, u64 address)
 {
 	GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call));
-	Dwarf_Die *unit = image_unit_at(inlines->image, address), scope;
+	Dwarf_Die *unit = image_unit_at(image, address), scope;
 
 	g_array_set_clear_func(calls, call_release);
-	if (!unit || !find_function(inlines, unit, address, &scope))
+	if (!unit || !image_function_at(image, unit, address, &scope))
 		return calls;
 	for (int nesting = 0; nesting < MAX_NESTING && enter_scope(&scope, address); nesting++)
 		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)

@@ -11,13 +11,7 @@ struct inlined_call {
 	u32 line;
 };
 
-/* An index of one image, which must outlive it. */
-struct inlines;
-
-struct inlines *inlines_create(struct image *image);
-void inlines_destroy(struct inlines *inlines);
-
 /* The struct inlined_call's that an address is inside, outermost first. The caller frees it. */
-GArray *inlines_at(struct inlines *inlines, u64 address);
+GArray *inlines_at(struct image *image, u64 address);
 
 #endif

@@ -4,21 +4,6 @@
 
 #include "symbols/image_private.h"
 
-struct function_search {
-	u64 address;
-	Dwarf_Die found;
-};
-
-static int match_function(Dwarf_Die *function, void *context)
-{
-	struct function_search *search = context;
-
-	if (dwarf_haspc(function, search->address) <= 0)
-		return DWARF_CB_OK;
-	search->found = *function;
-	return DWARF_CB_ABORT;
-}
-
 /* False if it is neither absent nor a scalar that fits a register. */
 static bool read_type(Dwarf_Die *owner, struct integer_type *integer)
 {
@@ -52,17 +37,16 @@ static bool read_type(Dwarf_Die *owner, struct integer_type *integer)
 
 bool image_signature(struct image *image, u64 address, struct signature *signature)
 {
-	struct function_search search = { address };
-	Dwarf_Die *unit = image_unit_at(image, address), child;
+	Dwarf_Die *unit = image_unit_at(image, address), function, child;
 	struct integer_type type;
 
 	*signature = (struct signature){};
 	/* Go lists a function's results among its parameters; assembly has no types at all. */
 	if (!unit || image->is_go || dwarf_srclang(unit) == DW_LANG_Mips_Assembler ||
-	    dwarf_getfuncs(unit, match_function, &search, 0) <= 0 ||
-	    !read_type(&search.found, &signature->result))
+	    !image_function_at(image, unit, address, &function) ||
+	    !read_type(&function, &signature->result))
 		return false;
-	for (int end = dwarf_child(&search.found, &child); !end;
+	for (int end = dwarf_child(&function, &child); !end;
 	     end = dwarf_siblingof(&child, &child)) {
 		if (dwarf_tag(&child) == DW_TAG_unspecified_parameters)
 			return false;

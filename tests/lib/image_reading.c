@@ -47,9 +47,9 @@ static void unwind_from(struct image *image, u64 address)
 	unwind_rule_destroy(rule);
 }
 
-static void read_place(struct image *image, struct inlines *inlines, u64 address)
+static void read_place(struct image *image, u64 address)
 {
-	g_autoptr(GArray) calls = inlines_at(inlines, address);
+	g_autoptr(GArray) calls = inlines_at(image, address);
 	u64 start, size;
 	const char *file;
 	u32 line;
@@ -62,7 +62,7 @@ static void read_place(struct image *image, struct inlines *inlines, u64 address
 	unwind_from(image, address);
 }
 
-static bool read_function(struct image *image, struct inlines *inlines, struct name *name)
+static bool read_function(struct image *image, struct name *name)
 {
 	struct function_plan *plan;
 	struct signature signature;
@@ -70,8 +70,8 @@ static bool read_function(struct image *image, struct inlines *inlines, struct n
 	touch(names_readable(image_functions(image), name));
 	g_free(readable_signature(name->raw));
 	image_signature(image, name->address, &signature);
-	read_place(image, inlines, name->address);
-	read_place(image, inlines, name->address + name->size / 2);
+	read_place(image, name->address);
+	read_place(image, name->address + name->size / 2);
 	if (name->flags & NAME_IFUNC)
 		g_array_unref(plan_ifunc_choices(image, name));
 	if (plan_function(image, name->address, name->size, 0, &plan))
@@ -84,15 +84,13 @@ size_t image_read_everything(struct image *image, size_t most_functions)
 {
 	size_t count, planned = 0;
 	struct name *names = names_all(image_functions(image), &count);
-	struct inlines *inlines = inlines_create(image);
 
 	g_strfreev(image_run_path(image));
 	image_debug_path(image);
 	arch_import_stub(image, image_import_slot(image, "usleep"));
 	read_probes(image);
-	read_place(image, inlines, image_entry_point(image));
+	read_place(image, image_entry_point(image));
 	for (size_t i = 0; i < MIN(count, most_functions); i++)
-		planned += read_function(image, inlines, &names[i]);
-	inlines_destroy(inlines);
+		planned += read_function(image, &names[i]);
 	return planned;
 }

@@ -50,7 +50,7 @@ static void write_recursion(u32 depth, const char *name, size_t length)
 	trace_file_finish(file);
 }
 
-TEST(calls_nest_to_any_depth)
+TEST(deeply_nested_calls_need_no_deep_stack)
 {
 	write_recursion(100000, "first", 5);
 	EXPECT_EQ(100000, j_sum(CAPPED_JSON("funcs"), "functions", "calls"));

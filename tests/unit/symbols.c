@@ -248,6 +248,27 @@ TEST(debug_information_that_unpacks_to_far_more_than_the_file_is_left_alone)
 	}
 }
 
+TEST(debug_information_may_nest_deeper_than_the_stack)
+{
+	/* A unit with 200,000 lexical blocks inside each other, and then its function. */
+	static const char source[] =
+		".text; .globl _start; .type _start, @function; _start: ret; .size _start, 1\n"
+		".section .debug_abbrev\n"
+		".byte 1, 0x11, 1, 0x11, 1, 0x12, 0xb, 0, 0\n"
+		".byte 2, 0x0b, 1, 0, 0\n"
+		".byte 3, 0x2e, 0, 0x11, 1, 0x12, 0xb, 0, 0, 0\n"
+		".section .debug_info; .long 2f - 1f; 1: .short 4; .long 0; .byte 8\n"
+		".byte 1; .quad _start; .byte 1; .fill 200000, 1, 2; .fill 200000, 1, 0\n"
+		".byte 3; .quad _start; .byte 1, 0; 2:\n";
+	struct image *image __autoimage = NULL;
+	struct signature signature;
+
+	test_write_file("deep.s", source, strlen(source));
+	RUN_OK("gcc", "-nostdlib", "-static", "-o", "deep", "deep.s");
+	image = opened("deep");
+	EXPECT_TRUE(image_signature(image, image_entry_point(image), &signature));
+}
+
 TEST(a_name_that_would_demangle_without_end_stays_as_it_is)
 {
 	g_autoptr(GString) doubling = g_string_new("_Z1f1AIiiE");
