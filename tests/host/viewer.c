@@ -312,6 +312,33 @@ TEST(states_calls_and_losses_are_drawn_and_explained_in_both_themes)
 	close_viewer(session);
 }
 
+TEST(what_is_too_short_to_draw_shows_in_proportion_in_both_themes)
+{
+	struct script *script = script_create(true);
+	struct session session;
+
+	/* A quarter of each column is running, and the rest asleep. */
+	for (int round = 0; round < 10000; round++) {
+		script_enter(script, 0, "tick", SP(0), 0);
+		script_leave(script, 250, "tick", SP(0), 0);
+		script_sleep(script, 750, WL_CAUSE_TIMER, 0);
+	}
+	script_save(script, "wakeline.data");
+	session = open_viewer();
+	for (int theme = 0; theme < 2; theme++) {
+		struct browser *browser = session.browser;
+		struct point state = point_in(browser, 100, "states", 5000000);
+
+		EXPECT_STREQ(theme_color(browser, "timer"), color_at(browser, state));
+		state.y += 6;
+		EXPECT_STREQ(theme_color(browser, "running"), color_at(browser, state));
+		EXPECT_STRNE(theme_color(browser, "page"),
+			     color_at(browser, point_in(browser, 100, "calls", 5500000)));
+		browser_click(browser, "#theme");
+	}
+	close_viewer(session);
+}
+
 static struct schedule *host_with_thread(const char *hostname, const char *comm)
 {
 	struct schedule *host = schedule_create();

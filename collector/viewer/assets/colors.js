@@ -34,12 +34,39 @@ export function themed(name) {
 	return value;
 }
 
+/** @type {Map<string, number>} */
+const pixels = new Map();
+const parser = /** @type {CanvasRenderingContext2D} */ (el('canvas').getContext('2d'));
+
+/**
+ * The colour as a pixel of an ImageData.
+ * @param {string} color
+ */
+export function pixelOf(color) {
+	const remembered = pixels.get(color);
+
+	if (remembered !== undefined)
+		return remembered;
+	// A canvas gives any colour back as #rrggbb.
+	parser.fillStyle = color;
+
+	const pixel = new Int32Array(Uint8Array.of(...channelsOf(parser.fillStyle), 255).buffer)[0];
+
+	pixels.set(color, pixel);
+	return pixel;
+}
+
+/** @param {string} color as #rrggbb */
+function channelsOf(color) {
+	return [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+}
+
 /**
  * Black or white, whichever can be read on this colour.
  * @param {string} color as #rrggbb
  */
 export function inkOn(color) {
-	const [red, green, blue] = [1, 3, 5].map((at) => parseInt(color.slice(at, at + 2), 16));
+	const [red, green, blue] = channelsOf(color);
 
 	return 0.3 * red + 0.59 * green + 0.11 * blue > 125 ? '#10151b' : '#ffffff';
 }

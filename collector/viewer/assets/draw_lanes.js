@@ -2,11 +2,14 @@
 /** Paints one lane: slices with their names, mixed columns, or a graph. */
 
 /**
+ * @import { Columns } from './draw_columns.js'
  * @import { Drawn } from './pictures.js'
  * @import { Row } from './rows.js'
  * @import { Scale } from './viewport.js'
+ * @import { Lane } from '../answers.js'
  */
 import { STATES, colorOfName, inkOn, themed } from './colors.js';
+import { drawColumns } from './draw_columns.js';
 import { counted, size } from './format.js';
 
 /** As in the server's lane.h. */
@@ -17,6 +20,8 @@ const INFERRED = 0x40;
 
 const NARROWEST_LABEL = 22;
 const FEWEST_LETTERS = 4;
+/** Of a column. The server rounds their edges down, so this allows only for floating point. */
+const ROUNDING = 1e-6;
 
 /** The colours of each kind of lane's parts. @type {Record<string, string[]>} */
 export const PART_COLORS = {
@@ -36,31 +41,25 @@ export const PART_COLORS = {
  * @property {boolean} inferred
  */
 
-/**
- * @param {Drawn} drawn
- * @returns {Generator<Slice>}
- */
-export function* slicesOf({ picture, lane: { slices = [] } }) {
-	for (let i = 0; i < slices.length; i += 5) {
+/** @type {WeakMap<Lane, Slice[]>} */
+const unpacked = new WeakMap();
+
+/** @param {Drawn} drawn */
+export function slicesOf({ picture, lane }) {
+	const { slices = [] } = lane;
+	const all = unpacked.get(lane) ?? [];
+
+	for (let i = 5 * all.length; i < slices.length; i += 5) {
 		const style = slices[i + 3];
 
-		yield {
+		all.push({
 			start: slices[i], end: slices[i + 1], name: picture.names[slices[i + 2]],
 			thread: slices[i + 4], part: style & PART, merged: Boolean(style & MERGED),
 			failed: Boolean(style & FAILED), inferred: Boolean(style & INFERRED),
-		};
+		});
 	}
-}
-
-/**
- * @param {Scale} scale
- * @param {Drawn} drawn
- * @param {number} column
- */
-function columnX(scale, { picture }, column) {
-	const { from_ns: from, to_ns: to, columns } = picture;
-
-	return Math.round(scale.x(from + (to - from) * column / columns));
+	unpacked.set(lane, all);
+	return all;
 }
 
 /**
@@ -110,6 +109,8 @@ export function drawSlices(pen, scale, row, slices) {
 		const width = Math.max(Math.round(scale.x(slice.end)) - left, 1);
 		const color = colorOf(row, slice, byName);
 
+		if (slice.end < scale.from || slice.start > scale.to)
+			continue;
 		pen.fillStyle = color;
 		pen.fillRect(left, row.y, width - (width > 3 && !slice.merged ? 1 : 0), height);
 		if (width < NARROWEST_LABEL || height < 12)
@@ -125,34 +126,44 @@ export function drawSlices(pen, scale, row, slices) {
 
 /**
  * Each column as a stack of its parts, in which no part is too small to be seen.
- * @param {CanvasRenderingContext2D} pen
- * @param {Scale} scale
+ * @param {Columns} columns
+ * @param {Row} row
+ * @param {number[]} mixes
+ */
+function fillMixes(columns, row, mixes) {
+	const colors = (PART_COLORS[row.kind] ?? []).map(themed);
+
+	for (let i = 0, used = 0; i < mixes.length; i += 3) {
+		if (i && mixes[i] !== mixes[i - 3])
+			used = 0;
+
+		const tall = Math.max(columns.height * mixes[i + 2] / 1000, 2);
+
+		if (colors[mixes[i + 1]])
+			columns.fill(mixes[i], used, used + tall, colors[mixes[i + 1]]);
+		used += tall;
+	}
+}
+
+/**
+ * @param {Columns} columns
  * @param {Row} row
  * @param {Drawn} drawn
  */
-function drawMixes(pen, scale, row, drawn) {
-	const { mixes = [] } = drawn.lane;
-	const colors = PART_COLORS[row.kind] ?? [];
-	const height = row.height - 1;
-	/** @type {number[][]} */
-	const boxes = colors.map(() => []);
+function fillMerged(columns, row, drawn) {
+	const { from_ns: from, to_ns: to } = drawn.picture;
+	const perNs = columns.count / (to - from);
+	const byName = new Map();
 
-	for (let i = 0, used = 0; i < mixes.length; i += 3) {
-		if (mixes[i] !== mixes[i - 3])
-			used = 0;
-		const tall = Math.min(Math.max(height * mixes[i + 2] / 1000, 2), height - used);
+	for (const slice of slicesOf(drawn).filter(({ merged }) => merged)) {
+		const color = colorOf(row, slice, byName);
+		const end = Math.min(Math.round((slice.end - from) * perNs), columns.count);
+		// A column that it shares with a longer slice stays free, and so sets the two apart.
+		const first = Math.min(Math.ceil((slice.start - from) * perNs - ROUNDING), end - 1);
 
-		used += tall;
-		boxes[mixes[i + 1]]?.push(mixes[i], row.y + height - used, tall);
+		for (let at = first; at < end; at++)
+			columns.fill(at, 0, columns.height, color);
 	}
-	boxes.forEach((own, part) => {
-		pen.fillStyle = themed(colors[part]);
-		for (let i = 0; i < own.length; i += 3) {
-			const left = columnX(scale, drawn, own[i]);
-
-			pen.fillRect(left, own[i + 1], columnX(scale, drawn, own[i] + 1) - left, own[i + 2]);
-		}
-	});
 }
 
 /**
@@ -185,17 +196,14 @@ function drawGraph(pen, scale, row, drawn) {
 	const pixels = (row.height - 4) / top;
 
 	pen.globalAlpha = row.kind === 'heap' ? 0.45 : 1;
-	PART_COLORS[row.kind].forEach((color, part) => {
-		pen.fillStyle = themed(color);
+	drawColumns(pen, scale, row, drawn, (columns) => PART_COLORS[row.kind].forEach((color, part) => {
 		for (let i = 0; i < values.length; i += 2) {
-			const left = columnX(scale, drawn, i / 2);
-			const tall = values[i + part] && Math.max(values[i + part] * pixels, 1);
+			const low = part ? values[i] * pixels : 0;
 
-			if (tall)
-				pen.fillRect(left, bottom - tall - (part ? values[i] * pixels : 0),
-					columnX(scale, drawn, i / 2 + 1) - left, tall);
+			if (values[i + part])
+				columns.fill(i / 2, low, low + Math.max(values[i + part] * pixels, 1), themed(color));
 		}
-	});
+	}));
 	const text = valueText(row, top);
 
 	pen.globalAlpha = 0.8;
@@ -215,8 +223,12 @@ function drawGraph(pen, scale, row, drawn) {
 export function drawLane(pen, scale, row, drawn) {
 	if (drawn.lane.values) {
 		drawGraph(pen, scale, row, drawn);
-	} else {
-		drawMixes(pen, scale, row, drawn);
-		drawSlices(pen, scale, row, slicesOf(drawn));
+		return;
 	}
+	drawColumns(pen, scale, row, drawn, (columns) => {
+		fillMixes(columns, row, drawn.lane.mixes ?? []);
+		fillMerged(columns, row, drawn);
+	});
+	drawSlices(pen, scale, row, slicesOf(drawn).filter(({ merged, start, end }) =>
+		!merged || end - start >= NARROWEST_LABEL * scale.nsPerPixel));
 }

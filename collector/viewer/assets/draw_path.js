@@ -49,7 +49,7 @@ function drawArrow(pen, x, from, to, crowded) {
 export function drawPath(pen, scale, rows, path) {
 	const stateRows = new Map(rows.filter((row) => row.kind === 'states')
 		.map((row) => [row.thread, row]));
-	const segments = [...slicesOf(path)];
+	const segments = slicesOf(path);
 	const hops = segments.flatMap((segment, index) => {
 		const from = index ? stateRows.get(segments[index - 1].thread) : undefined;
 		const to = stateRows.get(segment.thread);

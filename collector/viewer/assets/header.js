@@ -5,12 +5,14 @@ import { messageOf } from './api.js';
 import { applyTheme, isDark, stateSwatches, swatch } from './colors.js';
 import { byId, el } from './dom.js';
 import { count, counted, duration } from './format.js';
-import { onUpdate, state, update } from './state.js';
+import { differ, onUpdate, state, update } from './state.js';
 import { trace } from './trace.js';
 
 const PROBLEM_SHOWN_MS = 15000;
 
 let problemTimer = 0;
+/** @type {unknown[]} */
+let shownFrom = [];
 
 /** @param {unknown} error */
 export function showProblem(error) {
@@ -35,6 +37,12 @@ function refresh() {
 	const filter = /** @type {HTMLInputElement} */ (byId('filter'));
 
 	applyTheme(state.theme);
+
+	const from = [trace.overview, isDark(), state.filter];
+
+	if (!differ(shownFrom, from))
+		return;
+	shownFrom = from;
 	document.title = `${title} · Wakeline`;
 	byId('title').textContent = title;
 	byId('facts').replaceChildren(`${duration(end - start)} · ${counted(events, 'event')} · `,

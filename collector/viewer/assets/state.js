@@ -37,8 +37,8 @@ const DEFAULTS = {
 const SPANS = ['view', 'span', 'at', 'along', 'bucket'];
 const NUMBERS = ['thread', 'mark', 'follow', 'skip'];
 
-/** Browsers refuse to rewrite the URL at every frame. */
-const SAVE_DELAY_MS = 150;
+/** Rewriting the URL costs a browser as much as a frame, so it waits for a pause in the gesture. */
+const SAVE_DELAY_MS = 400;
 
 /**
  * @param {string} key

@@ -30,7 +30,7 @@ const OVERSCAN = 60;
 const root = byId('timeline');
 const scroller = byId('scroller');
 const canvas = /** @type {HTMLCanvasElement} */ (byId('canvas'));
-const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
+const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d', { alpha: false }));
 
 /** @type {Row[]} */
 let rows = [];
@@ -214,13 +214,13 @@ function onPicture(error) {
 	draw();
 }
 
-function draw() {
-	cancelAnimationFrame(frame);
-	frame = 0;
-	arrange();
-	const scale = currentScale();
-	const visible = visibleRows();
-	const fresh = wantPicture(question('lanes', {
+/**
+ * @param {Scale} scale
+ * @param {Row[]} visible
+ * @returns {boolean} whether they are here
+ */
+function fetchLanes(scale, visible) {
+	return wantPicture(question('lanes', {
 		span: [scale.from, scale.to],
 		columns: Math.min(Math.ceil(scale.width / COLUMN_WIDTH), MOST_COLUMNS),
 		lanes: [...pinnedRows(), ...visible].map((row) => row.lane).filter(Boolean)
@@ -229,6 +229,15 @@ function draw() {
 		// The same question has a new answer when more has been read.
 		read: trace.overview.loaded ? null : trace.overview.read_ns,
 	}), onPicture);
+}
+
+function draw() {
+	cancelAnimationFrame(frame);
+	frame = 0;
+	arrange();
+	const scale = currentScale();
+	const visible = visibleRows();
+	const fresh = fetchLanes(scale, visible);
 
 	paint(scale, visible);
 	if (fresh && rows.length)
@@ -242,7 +251,12 @@ function redraw() {
 }
 
 export function startTimeline() {
-	onUpdate(redraw);
+	onUpdate(() => {
+		// The server can be at work while the next frame is awaited.
+		arrange();
+		fetchLanes(currentScale(), visibleRows());
+		redraw();
+	});
 	scroller.addEventListener('scroll', redraw);
 	new ResizeObserver(redraw).observe(root);
 }
