@@ -72,6 +72,28 @@ static const struct process *find_namesake(const struct path_summary *summary,
 	return NULL;
 }
 
+/* Words that the other command lacks, while there is room. Operands say more than options. */
+static void choose_words(char **words, const char *other_command, bool *shown)
+{
+	g_autoptr(GHashTable) common = g_hash_table_new(g_str_hash, g_str_equal);
+	g_auto(GStrv) others = g_strsplit(other_command, " ", -1);
+	size_t room = MAX_ARGUMENTS_SHOWN;
+
+	for (char **word = others; *word; word++)
+		g_hash_table_add(common, *word);
+	for (int operands = 1; operands >= 0; operands--) {
+		for (size_t i = 1; words[i]; i++) {
+			bool is_operand = *words[i] != '-' && *words[i - 1] != '-';
+
+			if (is_operand != operands || strlen(words[i]) >= room ||
+			    g_hash_table_contains(common, words[i]))
+				continue;
+			shown[i] = true;
+			room -= strlen(words[i]) + 1;
+		}
+	}
+}
+
 /* The command line, less the long runs of arguments that its namesakes have too. */
 static void note_command(const struct path_summary *summary, const struct thread *thread,
 			 struct path_line *line)
@@ -79,27 +101,18 @@ static void note_command(const struct path_summary *summary, const struct thread
 	const struct process *namesake = find_namesake(summary, thread);
 	const char *command = thread->process->command_line;
 	g_auto(GStrv) words = g_strsplit(command, " ", -1);
-	g_autoptr(GHashTable) common = g_hash_table_new(g_str_hash, g_str_equal);
-	g_auto(GStrv) others = NULL;
-	bool skipping = false;
+	g_autofree bool *shown = g_new0(bool, g_strv_length(words));
 	GString *note;
 
 	if (!namesake || !*command)
 		return;
-	others = g_strsplit(strlen(command) > MAX_ARGUMENTS_SHOWN / 2 ? namesake->command_line : "",
-			    " ", -1);
-	for (char **word = others; *word; word++)
-		g_hash_table_add(common, *word);
-	note = g_string_new(strrchr(words[0], '/') ? strrchr(words[0], '/') + 1 : words[0]);
-	for (char **word = words + 1; *word; word++) {
-		bool skip = g_hash_table_contains(common, *word) ||
-			    note->len + strlen(*word) > MAX_ARGUMENTS_SHOWN;
-
-		if (!skip || !skipping)
-			g_string_append_printf(note, " %s", skip ? "…" : *word);
-		skipping = skip;
-	}
-	g_string_prepend(note, "$ ");
+	choose_words(words, strlen(command) > MAX_ARGUMENTS_SHOWN / 2 ? namesake->command_line : "",
+		     shown);
+	note = g_string_new("$ ");
+	g_string_append(note, strrchr(words[0], '/') ? strrchr(words[0], '/') + 1 : words[0]);
+	for (size_t i = 1; words[i]; i++)
+		if (shown[i] || shown[i - 1] || i == 1)
+			g_string_append_printf(note, " %s", shown[i] ? words[i] : "…");
 	add_note(line, note);
 }
 

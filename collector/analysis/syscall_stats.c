@@ -5,6 +5,8 @@
 #include "base/ranking.h"
 
 #define MAX_FAILURE_KINDS (1U << 20)
+/* More last failures are kept than shown, since those of a search may yet be taken back. */
+#define LONGEST_SEARCH 56
 
 struct syscall_stats_private {
 	struct timeline *timeline;
@@ -34,6 +36,7 @@ static struct syscall_row *row_by_name(struct syscall_stats *stats, u16 host, u3
 	if (!row) {
 		row = g_new0(struct syscall_row, 1);
 		row->name = name;
+		row->is_exec = g_str_has_prefix(name, "execve");
 		row->by_errno = g_array_new(FALSE, FALSE, sizeof(struct errno_count));
 		g_hash_table_insert(p->by_name, (void *)name, row);
 		g_ptr_array_add(stats->rows, row);
@@ -121,9 +124,30 @@ static void keep_last(struct syscall_stats_private *p, const struct syscall_fail
 		newest->time = failure->time;
 		return;
 	}
-	if (last->len == LAST_FAILURES)
+	if (last->len == LAST_FAILURES + LONGEST_SEARCH)
 		g_array_remove_index(last, 0);
 	g_array_append_vals(last, failure, 1);
+}
+
+static const char *base_name(const char *path)
+{
+	return strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+/* The misses before a file was found in another directory, as along PATH, were no faults. */
+static void end_search(struct syscall_stats_private *p, const struct thread *thread,
+		       const char *name, const char *found)
+{
+	GArray *last = g_hash_table_lookup(p->last_failures, thread->process);
+
+	while (last && last->len) {
+		__auto_type miss = &g_array_index(last, struct syscall_failure, last->len - 1);
+
+		if (miss->ret != -ENOENT || miss->name != name || miss->thread != thread ||
+		    (*found && strcmp(base_name(found), base_name(miss->subject)) != 0))
+			break;
+		g_array_set_size(last, last->len - 1);
+	}
 }
 
 static void add_failure(struct syscall_stats *stats, const struct thread *thread, const char *name,
@@ -170,6 +194,9 @@ static void on_syscall(void *context, const struct thread *thread, const struct 
 	if (is_errno(span->ret) && !g_str_has_suffix(row->name, "sigreturn")) {
 		count_errno(row, span->ret);
 		add_failure(stats, thread, row->name, span);
+	} else if (span->path || row->is_exec) {
+		end_search(stats->private, thread, row->name,
+			   timeline_text(stats->private->timeline, span->path));
 	}
 }
 
@@ -243,7 +270,8 @@ size_t syscall_stats_last_failures(const struct syscall_stats *stats, const stru
 				   const struct syscall_failure **failures)
 {
 	const GArray *last = g_hash_table_lookup(stats->private->last_failures, process);
+	size_t count = last ? MIN(last->len, LAST_FAILURES) : 0;
 
-	*failures = last ? (const struct syscall_failure *)last->data : NULL;
-	return last ? last->len : 0;
+	*failures = count ? &g_array_index(last, struct syscall_failure, last->len - count) : NULL;
+	return count;
 }

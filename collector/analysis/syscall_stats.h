@@ -22,6 +22,9 @@ struct syscall_row {
 	u64 wall_ns; /* with that of calls that had not returned at the end */
 	struct histogram latency; /* of those that returned */
 	GArray *by_errno; /* struct errno_count, most first */
+
+	/* private */
+	bool is_exec; /* one that succeeds takes its path with it */
 };
 
 struct syscall_failure {

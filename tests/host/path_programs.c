@@ -79,6 +79,19 @@ TEST(the_report_of_a_failed_command_shows_its_last_failing_syscalls)
 	EXPECT_CONTAINS(WAKELINE_OK("report").out, "exited with status 3: sh -c cat absent.conf");
 }
 
+TEST(a_search_along_path_that_succeeds_pushes_no_real_failure_out)
+{
+	const char *searches = "PATH=$(seq -f /absent/%g -s : 12):$PATH; true <absent.conf; "
+			       "sleep 0; env sleep 0; exit 3";
+	json_t *failures;
+
+	EXPECT_EQ(3, WAKELINE("record", "--", "sh", "-c", searches).status);
+	failures = j_get(WAKELINE_JSON("report"), "failed_runs.0.last_failing_syscalls");
+
+	EXPECT_CONTAINS(json_dumps(failures, 0), "absent.conf");
+	EXPECT_LACKS(json_dumps(failures, 0), "/absent/");
+}
+
 static struct child *start_nginx(int port, int back_end_port)
 {
 	char *config =

@@ -262,6 +262,23 @@ TEST(processes_of_one_name_are_told_apart_by_their_command_lines)
 	EXPECT_CONTAINS(lines, "running cc1 (198 threads)");
 }
 
+TEST(a_long_command_line_keeps_its_operands)
+{
+	struct schedule *s = with_main();
+	GString *command = g_string_new("cc1");
+
+	for (int i = 0; i < 30; i++)
+		g_string_append_printf(command, " -D OPTION_%d", i);
+	g_string_append(command, " source.c -o out.s");
+	schedule_running(s, A, "main");
+	schedule_add(s, EV(COMMAND_LINE, 0, CPU_UNKNOWN, A, .data = command->str,
+			   .size = command->len));
+	schedule_sleep(s, 10, MAIN);
+	schedule_wake(s, 100, A, MAIN);
+
+	EXPECT_CONTAINS(path_lines(schedule_path(s, MAIN, 0, 100, false)), " … source.c ");
+}
+
 /* 300 calls of 100 us on the CPU; three of them also sleep, for 5, 6 and 7 ms. */
 static void save_calls(void)
 {
