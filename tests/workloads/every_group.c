@@ -34,7 +34,9 @@ int main(int argc, char **argv)
 	if (write(file, buffer, sizeof(buffer)) != sizeof(buffer) || fsync(file) || exchange())
 		return 1;
 	prctl(PR_SET_NAME, "renamed");
-	usleep(10000);
+	/* Several, since on a stalled machine a timer can expire before its thread has left the CPU. */
+	for (int i = 0; i < 3; i++)
+		usleep(10000);
 	printf("pid=%d missing=%d\n", getpid(), access("/no/such/file", F_OK));
 	return 7;
 }
