@@ -166,7 +166,7 @@ static void allocate_block(struct heap *heap, const struct event *ev)
 	/* An address that is handed out again was freed, whether that was seen or not. */
 	free_block(heap, arena, ev->heap_alloc.address, ev->time);
 	note_activity(arena, ev->time);
-	if (options->wants && !options->wants(options->context, ev->thread))
+	if (!thread_filter_wants(&options->filter, ev->thread))
 		return;
 
 	block = g_new(struct heap_block, 1);

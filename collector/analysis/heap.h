@@ -14,6 +14,7 @@
 #define ANALYSIS_HEAP_H
 
 #include "analysis/gauge.h"
+#include "analysis/thread_filter.h"
 #include "trace/trace.h"
 
 struct timeline;
@@ -68,8 +69,7 @@ struct heap_block {
 
 struct heap_options {
 	u64 since; /* peaks, histories, growth and allocated cover the time from here on */
-	/* Optional: only these threads' allocations count. */
-	bool (*wants)(void *context, const struct thread *thread);
+	struct thread_filter filter; /* only these threads' allocations count */
 	/* Optional: each block as it comes and goes, after the totals have changed. */
 	void (*changed)(void *context, u64 time, const struct heap_block *block, bool allocated);
 	void *context;

@@ -17,11 +17,6 @@ static const struct option_spec specs[] = {
 	{},
 };
 
-static bool wants(void *reading, const struct thread *thread)
-{
-	return reading_wants(reading, thread);
-}
-
 static int check(const struct reading *reading, const struct heap_report *report)
 {
 	struct trace *trace = reading->trace;
@@ -52,8 +47,7 @@ static int answer(struct reading *reading, void *options)
 	const struct window *window = &reading->window;
 	const struct heap_options wanted = {
 		.since = window->from < window->to ? window->from : 0,
-		.wants = reading_has_ids(reading) ? wants : NULL,
-		.context = reading,
+		.filter = reading_filter(reading),
 	};
 	struct heap_report *report = options;
 	int err;

@@ -198,11 +198,6 @@ static int show(const struct reading *reading, const struct analyses *from)
 	return err;
 }
 
-static bool heap_wants(void *reading, const struct thread *thread)
-{
-	return reading_wants(reading, thread);
-}
-
 static int answer(struct reading *reading, void *data)
 {
 	const struct report_options *options = data;
@@ -221,8 +216,7 @@ static int answer(struct reading *reading, void *data)
 	all.syscalls = syscall_stats_create(all.timeline, all.filter);
 	if (!reading->window.from) {
 		all.heap =
-			heap_create(reading->trace, &(struct heap_options){ .wants = heap_wants,
-									    .context = reading });
+			heap_create(reading->trace, &(struct heap_options){ .filter = all.filter });
 		heap_listen(all.heap, all.timeline);
 	}
 	err = reading_load(reading, all.timeline) ?: show(reading, &all);

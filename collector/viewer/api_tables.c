@@ -50,11 +50,6 @@ static int answer_syscalls(struct model *model, const struct query *query, struc
 }
 REGISTER_ENDPOINT(syscalls, answer_syscalls, true);
 
-static bool heap_wants(void *filter, const struct thread *thread)
-{
-	return thread_filter_wants(filter, thread);
-}
-
 /* How much of what is live at the end had been allocated by each step of the span. */
 static void put_leak_history(struct json *json, const struct heap_report *report)
 {
@@ -89,8 +84,7 @@ static int answer_heap(struct model *model, const struct query *query, struct js
 	/* What is allocated at the span's end depends on all that came before. */
 	report.since = pass.trace->from < pass.trace->to ? pass.trace->from : 0;
 	trace_set_window(pass.trace, 0, pass.trace->to);
-	report.heap = heap_create(pass.trace, &(struct heap_options){ report.since, heap_wants,
-								      .context = &pass.filter });
+	report.heap = heap_create(pass.trace, &(struct heap_options){ report.since, pass.filter });
 	heap_listen(report.heap, pass.timeline);
 	err = pass_read(&pass);
 	if (!err) {
