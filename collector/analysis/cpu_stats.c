@@ -210,7 +210,6 @@ int cpu_stats_create(struct trace *trace, struct thread_filter filter, struct cp
 	pass.stats->cpus = g_ptr_array_new_with_free_func(cpu_destroy);
 	pass.stats->interrupts = g_ptr_array_new_with_free_func(interrupt_destroy);
 	pass.interrupts = g_hash_table_new(NULL, NULL);
-	trace_select(trace, WL_GROUP_BIT(IRQ));
 	while ((got = trace_next(trace, &ev)) > 0) {
 		states_feed(states, ev);
 		interrupts_feed(interrupts, ev);

@@ -12,7 +12,6 @@ struct hook {
 };
 
 struct timeline_private {
-	u32 groups; /* to be read */
 	GArray *listeners;
 	GArray *hooks[WL_MAX_TYPES]; /* each ends with an empty one */
 	struct slots intervals; /* a series for each thread */
@@ -57,7 +56,6 @@ struct timeline *timeline_create(struct trace *trace, u32 keep)
 		.context = timeline,
 	};
 
-	p->groups = keep & KEEP_STATES ? WL_GROUP_BIT(STACK) | WL_GROUP_BIT(IRQ) : 0;
 	p->listeners = g_array_new(FALSE, FALSE, sizeof(struct timeline_listener));
 	for (int type = 0; type < WL_MAX_TYPES; type++)
 		p->hooks[type] = g_array_new(TRUE, FALSE, sizeof(struct hook));
@@ -95,13 +93,11 @@ void timeline_listen_to(struct timeline *timeline, enum wl_event_type type, even
 			void *context)
 {
 	g_array_append_vals(timeline->private->hooks[type], &(struct hook){ event, context }, 1);
-	timeline->private->groups |= 1U << event_schemas[type].group;
 }
 
 void timeline_listen(struct timeline *timeline, const struct timeline_listener *listener)
 {
 	g_array_append_vals(timeline->private->listeners, listener, 1);
-	timeline->private->groups |= listener->groups;
 	for (int type = 0; listener->event && type < WL_MAX_TYPES; type++)
 		if (listener->groups >> event_schemas[type].group & 1)
 			timeline_listen_to(timeline, type, listener->event, listener->context);
@@ -126,10 +122,8 @@ static void add_own_hooks(struct timeline *timeline)
 					 timeline->syscalls };
 		struct hook states = { states_handler(type), timeline->states };
 
-		if (syscalls.event) {
+		if (syscalls.event)
 			g_array_prepend_val(p->hooks[type], syscalls);
-			p->groups |= 1U << event_schemas[type].group;
-		}
 		g_array_prepend_val(p->hooks[type], states);
 	}
 }
@@ -177,7 +171,6 @@ int timeline_load(struct timeline *timeline)
 	int got;
 
 	add_own_hooks(timeline);
-	trace_select(timeline->trace, p->groups);
 	do
 		got = read_some(timeline);
 	while (got > 0 && !spool_error(timeline->spool));

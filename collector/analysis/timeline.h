@@ -56,7 +56,7 @@ void timeline_listen_to(struct timeline *timeline, enum wl_event_type type, even
 			void *context);
 /* For a listener: ends the pass because the trace has more than this many of something. */
 void timeline_refuse(struct timeline *timeline, u64 limit, const char *what);
-/* Reads the trace to its end, selecting the groups that are needed. */
+/* Reads the trace to its end. */
 int timeline_load(struct timeline *timeline);
 
 /* Each series is in time order, and NULL if it is empty. */

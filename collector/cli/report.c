@@ -207,8 +207,6 @@ static int answer(struct reading *reading, void *data)
 	if (options->html)
 		return html_report_write(reading, options->html);
 	all.timeline = timeline_create(reading->trace, PATH_KEEP);
-	/* Every group, so that the count of events is that of the trace. */
-	timeline_listen(all.timeline, &(struct timeline_listener){ .groups = UINT32_MAX });
 	all.calls = calls_create(all.timeline);
 	all.store = call_store_create(all.calls);
 	all.stats = call_stats_create(all.calls, &all.filter, false);

@@ -51,9 +51,6 @@ static int answer(struct reading *reading, void *options)
 	struct timeline *timeline = timeline_create(reading->trace, 0);
 	int err;
 
-	/* After a loss, these show who is running long before the next switch does. */
-	timeline_listen(timeline,
-			&(struct timeline_listener){ WL_GROUP_BIT(SYSCALL) | WL_GROUP_BIT(IRQ) });
 	err = reading_load(reading, timeline);
 	if (!err)
 		err = reading_require_scheduling(reading, timeline);

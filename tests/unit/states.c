@@ -126,6 +126,28 @@ TEST(a_missing_switch_in_is_unknown_and_later_answers_are_right)
 		     outline(s, A, 80));
 }
 
+TEST(every_verb_takes_any_kernel_event_as_the_sign_of_a_missing_switch_in)
+{
+	static const u8 signs[] = { WL_EV_SYS_EXIT, WL_EV_SOFTIRQ_EXIT, WL_EV_NET_DEV_QUEUE,
+				    WL_EV_BLOCK_BIO_QUEUE };
+
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
+		struct schedule *s = schedule_create();
+
+		schedule_running(s, A, "a");
+		schedule_call(s, 0, 100, A, "work");
+		schedule_sleep(s, 10, A);
+		schedule_add(s,
+			     &(struct event){ .time = 30, .tid = A, .cpu = A, .type = signs[i] });
+		schedule_save(s, "wakeline.data");
+
+		EXPECT_EQ(US(80), j_int(WAKELINE_JSON("threads"), "threads.0.running_ns"));
+		EXPECT_EQ(US(80), j_int(WAKELINE_JSON("funcs"), "functions.0.cpu_ns"));
+		EXPECT_EQ(US(80), j_int(WAKELINE_JSON("path"), "by_state.running"));
+		EXPECT_EQ(US(80), j_sum(WAKELINE_JSON("cpus"), "cpus", "busy_ns"));
+	}
+}
+
 TEST(a_missing_switch_out_is_unknown_from_the_last_event)
 {
 	struct schedule *s = two_running();
