@@ -142,6 +142,24 @@ void capture_emit(struct capture *capture, struct event *ev)
 	write_event(recording, ev);
 }
 
+struct batch *capture_batch_for_calls(struct capture *capture)
+{
+	struct recording *recording = to_recording(capture);
+
+	if (recording->paused_at || recording->subscribers[WL_EV_FUNC_ENTRY] ||
+	    recording->subscribers[WL_EV_FUNC_EXIT])
+		return NULL;
+	return writer_batch(recording->writer);
+}
+
+void capture_appended(struct capture *capture, u32 count, u64 time)
+{
+	struct recording *recording = to_recording(capture);
+
+	recording->time = MAX(recording->time, time);
+	capture_check_write(recording, writer_appended(recording->writer, count));
+}
+
 void capture_define(struct capture *capture, enum wl_event_type type, u32 tid, u64 field,
 		    const char *text)
 {

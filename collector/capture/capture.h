@@ -44,6 +44,13 @@ struct capture {
  */
 void capture_emit(struct capture *capture, struct event *ev);
 
+/*
+ * A shortcut for a flood of calls: where to append them, or NULL if a feature has to
+ * see each. Then say how many there were, and the last one's time.
+ */
+struct batch *capture_batch_for_calls(struct capture *capture);
+void capture_appended(struct capture *capture, u32 count, u64 time);
+
 /* Emits a definition of this type, with one field and text. */
 void capture_define(struct capture *capture, enum wl_event_type type, u32 tid, u64 field,
 		    const char *text);

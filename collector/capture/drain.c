@@ -140,10 +140,14 @@ bool drain_pass(struct drain *drain, u64 now)
 			drain->time = MAX(drain->time, source->ev.time);
 			source->ev.time = drain->time;
 			drain->deliver(drain->context, &source->ev);
-			source->state = source->ops->next(source);
 			/* A source that was just added may hold the very next event. */
-			if (unlikely(drain->sources->len != nr_sources))
+			if (unlikely(drain->sources->len != nr_sources)) {
+				source->state = source->ops->next(source);
 				return false;
+			}
+			if (source->ops->forward)
+				drain->time = source->ops->forward(source, drain->time, until);
+			source->state = source->ops->next(source);
 		} while (source->state == SOURCE_READY && source->ev.time <= until);
 
 		if (worth_waiting_for(drain, source, now))

@@ -20,6 +20,11 @@ struct source_ops {
 	/* Optional: called before each pass, to hand back room and look for losses. */
 	void (*refresh)(struct source *source);
 	void (*destroy)(struct source *source);
+	/*
+	 * Optional, between delivering an event and next(): stores a run of the following
+	 * ones itself, with times from since to until. Returns the last one's, or since.
+	 */
+	u64 (*forward)(struct source *source, u64 since, u64 until);
 };
 
 struct source {

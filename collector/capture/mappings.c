@@ -306,6 +306,14 @@ u64 mappings_generation(struct mappings *mappings, u64 time)
 	return mappings->generation;
 }
 
+u64 mappings_unchanged_until(const struct mappings *mappings)
+{
+	u64 known = mappings->feed ? mappings->fed_until : UINT64_MAX;
+
+	return mappings->changes->len ? MIN(known, g_array_index(mappings->changes, u64, 0) - 1) :
+					known;
+}
+
 u32 mappings_pid_of(struct mappings *mappings, u32 tid)
 {
 	u32 pid = KEY_INT(g_hash_table_lookup(mappings->pids, INT_KEY(tid)));

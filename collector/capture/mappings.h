@@ -44,6 +44,8 @@ void mappings_add(struct mappings *mappings, u32 pid, u64 time, u64 start, u64 e
 
 /* Changes whenever an address of any process may have got another meaning: for caches. */
 u64 mappings_generation(struct mappings *mappings, u64 time);
+/* The latest time for which the generation is known to be what that last returned. */
+u64 mappings_unchanged_until(const struct mappings *mappings);
 
 enum address_kind {
 	ADDRESS_FUNCTION, /* one symbol for the whole function, with the line where it starts */

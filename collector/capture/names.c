@@ -7,6 +7,7 @@
 
 struct names {
 	GHashTable *defined; /* type << 32 | id */
+	u32 recent_interfaces[64];
 	GString *path;
 };
 
@@ -35,6 +36,16 @@ static void define_once(struct names *names, struct capture *capture, enum wl_ev
 	name = look_up(type, id);
 	if (name && *name)
 		capture_define(capture, type, WL_TID_OTHER, id, name);
+}
+
+/* Packets are too many for a look-up each. */
+static void name_interface(struct names *names, struct capture *capture, u32 ifindex)
+{
+	u32 *recent = &names->recent_interfaces[ifindex % ARRAY_SIZE(names->recent_interfaces)];
+
+	if (*recent != ifindex)
+		define_once(names, capture, WL_EV_INTERFACE_NAME, ifindex);
+	*recent = ifindex;
 }
 
 /* The walk ends at "/" for a file with a place, and at its only name for one without. */
@@ -76,7 +87,7 @@ static bool names_event(void *state, struct capture *capture, struct event *ev)
 		define_once(state, capture, WL_EV_DEVICE_NAME, ev->block_bio_queue.dev);
 		break;
 	default:
-		define_once(state, capture, WL_EV_INTERFACE_NAME, ev->net_dev_queue.ifindex);
+		name_interface(state, capture, ev->net_dev_queue.ifindex);
 	}
 	return true;
 }

@@ -108,8 +108,11 @@ static enum source_state next_loss(struct ring_source *r, enum source_state othe
 
 static void decode(struct ring_source *r, const struct wl_record *record, u64 commit, u64 time)
 {
+	static const u64 masks[2 * WL_MAX_FIELDS] = { [0 ... WL_MAX_FIELDS - 1] = UINT64_MAX };
 	unsigned int nr_fields = WL_COMMIT_FIELDS(commit);
+	const u64 *kept = masks + WL_MAX_FIELDS - nr_fields;
 	struct event *ev = &r->source.ev;
+	u64 words[WL_MAX_FIELDS];
 
 	ev->time = time;
 	ev->tid = WL_COMMIT_TID(commit);
@@ -118,11 +121,10 @@ static void decode(struct ring_source *r, const struct wl_record *record, u64 co
 	ev->flags = 0;
 	ev->size = WL_COMMIT_SIZE(commit) - WL_RECORD_SIZE(nr_fields, 0);
 	ev->data = &record->field[nr_fields];
-	/* Fixed bounds: this compiles to a few vector moves, not a call. */
+	/* With no branch on their number. What this reads beyond the record is in the slack. */
+	memcpy(words, record->field, sizeof(words));
 	for (unsigned int i = 0; i < WL_MAX_FIELDS; i++)
-		ev->field[i] = 0;
-	for (unsigned int i = 0; i < nr_fields; i++)
-		ev->field[i] = ((const volatile __u64 *)record->field)[i];
+		ev->field[i] = words[i] & kept[i];
 }
 
 static bool is_record(u64 commit, u64 room)

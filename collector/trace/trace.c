@@ -80,7 +80,7 @@ static int find_origin(struct trace *trace)
 
 static int next_raw(struct trace *trace)
 {
-	if (likely(!trace->preamble.length))
+	if (!trace->preamble.length)
 		return trace->stream->ops->next(trace->stream, &trace->ev);
 	g_free(trace->replayed);
 	trace->replayed = g_queue_pop_head(&trace->preamble);
@@ -122,6 +122,7 @@ static int reach_end(struct trace *trace, bool goes_on)
 	const struct stream *stream = trace->stream;
 
 	trace->ended = true;
+	trace->free_of_chores = 0;
 	if (trace->progress)
 		trace->progress(1);
 	if (goes_on && !stream->has_bounds)
@@ -158,48 +159,70 @@ static int occasionally(struct trace *trace)
 	return check_limits(trace);
 }
 
-int trace_next(struct trace *trace, const struct event **out)
+static __attribute__((noinline)) void note_uncounted(struct trace *trace, struct event *ev)
 {
-	struct event *ev = &trace->ev;
-	u64 stream_time;
-	int got;
-
-	if (unlikely(trace->ended))
-		return 0;
-	if (unlikely(trace->nr_read++ % PROGRESS_EVERY == 0)) {
-		got = occasionally(trace);
-		if (got < 0)
-			return got;
-	}
-	got = next_raw(trace);
-	if (unlikely(got <= 0))
-		return got ? got : reach_end(trace, false);
-
-	trace->stream_time = stream_time = ev->time;
-	ev->time -= MIN(ev->time, trace->origin);
-	if (unlikely(ev->time > trace->to))
-		return reach_end(trace, true);
-	if (unlikely(ev->time < trace->from)) {
-		ev->time = trace->from;
-		ev->flags |= EVENT_CONTEXT;
-	}
-	/* Analyses subtract times freely: whatever the file says, they never go back. */
-	ev->time = MAX(ev->time, trace->end);
-
-	if (likely(event_counts(ev))) {
-		trace->events[ev->type]++;
-		trace->end = ev->time;
-	} else if (ev->type == WL_EV_LOST) {
-		add_loss(trace, ev, stream_time);
+	if (ev->type == WL_EV_LOST) {
+		add_loss(trace, ev, trace->stream_time);
 	} else if (ev->type == WL_EV_PROCESS_LIST) {
 		add_process_list(trace, ev);
 	} else if (ev->type == WL_EV_CLOCK_SYNC && !ev->host && !trace->start_realtime_ns) {
-		s64 start = (s64)(ev->clock_sync.realtime_ns - stream_time + trace->origin);
+		s64 start = (s64)(ev->clock_sync.realtime_ns - trace->stream_time + trace->origin);
 
 		trace->start_realtime_ns = MAX(start, 0);
 	}
-	catalog_update(trace->catalog, ev);
+}
+
+/* The rare cases are out of line, which spares every event the saving of registers. */
+static __attribute__((noinline)) int next_with_chores(struct trace *trace)
+{
+	int err;
+
+	if (trace->ended)
+		return 0;
+	err = trace->nr_read++ % PROGRESS_EVERY ? 0 : occasionally(trace);
+	if (err < 0)
+		return err;
+	if (!trace->preamble.length) {
+		trace->free_of_chores = -trace->nr_read % PROGRESS_EVERY;
+		trace->nr_read += trace->free_of_chores;
+	}
+	return next_raw(trace);
+}
+
+int trace_next(struct trace *trace, const struct event **out)
+{
+	struct event *ev = &trace->ev;
+	u64 time;
+	int got;
+
 	*out = ev;
+	if (likely(trace->free_of_chores)) {
+		trace->free_of_chores--;
+		got = trace->stream->ops->next(trace->stream, ev);
+	} else {
+		got = next_with_chores(trace);
+	}
+	if (unlikely(got <= 0))
+		return got || trace->ended ? got : reach_end(trace, false);
+
+	trace->stream_time = ev->time;
+	time = ev->time - MIN(ev->time, trace->origin);
+	if (unlikely(time > trace->to))
+		return reach_end(trace, true);
+	if (unlikely(time < trace->from)) {
+		time = trace->from;
+		ev->flags |= EVENT_CONTEXT;
+	}
+	/* Analyses subtract times freely: whatever the file says, they never go back. */
+	ev->time = time = MAX(time, trace->end);
+
+	if (likely(event_counts(ev))) {
+		trace->events[ev->type]++;
+		trace->end = time;
+	} else {
+		note_uncounted(trace, ev);
+	}
+	catalog_update(trace->catalog, ev);
 	return 1;
 }
 

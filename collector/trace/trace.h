@@ -41,7 +41,8 @@ struct trace {
 	GQueue preamble;
 	struct event *replayed;
 	struct event ev;
-	u64 nr_read;
+	u64 nr_read; /* counting those ahead that are free of chores */
+	u32 free_of_chores;
 	bool ended;
 };
 

@@ -5,6 +5,7 @@
 
 #include "trace/event.h"
 
+struct batch;
 struct writer;
 
 struct writer_config {
@@ -23,8 +24,11 @@ struct writer_totals {
 int writer_create(const struct writer_config *config, struct writer **out);
 void writer_destroy(struct writer *writer);
 
-/* Compression and writing happen in another thread: its error comes from a later call. */
+/* Compression and writing happen in other threads: their error comes from a later call. */
 int writer_add(struct writer *writer, const struct event *ev);
+/* For a caller in a hurry: append events that count, while there is room, then say how many. */
+struct batch *writer_batch(struct writer *writer);
+int writer_appended(struct writer *writer, u32 count);
 /* Sends what was added so far on its way to the file, without waiting. */
 int writer_flush(struct writer *writer);
 /* Writes the rest, the index and the end marker, and waits for that. */

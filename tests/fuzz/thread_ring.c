@@ -10,7 +10,7 @@
 
 #include "capture/feature.h"
 #include "capture/inprocess/private.h"
-#include "trace/schema.h"
+#include "trace/file/batch.h"
 
 #define PID 100
 #define PASSES 2
@@ -39,6 +39,21 @@ void capture_emit(struct capture *capture, struct event *ev)
 		abort();
 	for (u32 i = 0; i < ev->size; i++)
 		sink = ((const u8 *)ev->data)[i];
+}
+
+struct batch *capture_batch_for_calls(struct capture *capture)
+{
+	static struct batch *batch;
+
+	batch = batch ?: batch_create(BATCH_EVENTS);
+	/* Nearly full, so that ASan sees a run that does not stop. */
+	batch->nr_events = BATCH_EVENTS - 3;
+	batch->nr_words = batch->nr_events * ROW_WORDS;
+	return batch;
+}
+
+void capture_appended(struct capture *capture, u32 count, u64 time)
+{
 }
 
 void capture_define(struct capture *capture, enum wl_event_type type, u32 tid, u64 field,
@@ -82,6 +97,11 @@ void mappings_add(struct mappings *mappings, u32 pid, u64 time, u64 start, u64 e
 u64 mappings_generation(struct mappings *mappings, u64 time)
 {
 	return 1;
+}
+
+u64 mappings_unchanged_until(const struct mappings *mappings)
+{
+	return UINT64_MAX;
 }
 
 u32 mappings_symbol(struct mappings *mappings, u32 pid, u64 address, u64 time,
@@ -161,7 +181,8 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 static void read_ring(struct reader *reader, const struct pass *passes)
 {
-	static const struct source_ops ops = { thread_ring_next, thread_ring_refresh, keep };
+	static const struct source_ops ops = { thread_ring_next, thread_ring_refresh, keep,
+					       forward_calls };
 	static const struct stamp_clock clock = { .ns_per_stamp = INT64_C(1) << 32 };
 	struct drain *drain = drain_create(deliver, reader);
 

@@ -157,7 +157,7 @@ static void reader_destroy(struct source *source)
 static void add_reader(struct inprocess *inprocess, u32 index, u64 now)
 {
 	static const struct source_ops ops = { thread_ring_next, thread_ring_refresh,
-					       reader_destroy };
+					       reader_destroy, forward_calls };
 	struct reader *reader = g_new0(struct reader, 1);
 
 	thread_ring_init(&reader->ring, inprocess->shared->region, inprocess->shared->largest_ring,

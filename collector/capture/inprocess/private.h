@@ -68,10 +68,15 @@ struct inprocess {
 	bool saw_calls;
 };
 
-/* records.c: makes ev the event that the ring's record stands for; false if there is none. */
-bool translate_record(struct reader *reader, struct event *ev);
+/* calls.c */
+void translate_call(struct reader *reader, struct event *ev);
+/* For struct source_ops. */
+u64 forward_calls(struct source *source, u64 since, u64 until);
 void translation_init(struct inprocess *inprocess);
 void translation_release(struct inprocess *inprocess);
+
+/* records.c: makes ev the event that the ring's record stands for; false if there is none. */
+bool translate_record(struct reader *reader, struct event *ev);
 
 /* processes.c */
 bool admit_thread(struct reader *reader);

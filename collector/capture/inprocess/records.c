@@ -1,98 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From the library's records of calls and allocations to events. */
-#include <wakeline/calls.h>
-
+/* From the library's records to events: allocations here, and the rest by their type. */
 #include "capture/inprocess/private.h"
-
-#define RECENT_SITES 16384
-
-void translation_init(struct inprocess *inprocess)
-{
-	inprocess->sites = g_new0(struct call_site, RECENT_SITES);
-	inprocess->outer_sites = g_hash_table_new(NULL, NULL);
-}
-
-void translation_release(struct inprocess *inprocess)
-{
-	g_free(inprocess->sites);
-	g_clear_pointer(&inprocess->outer_sites, g_hash_table_unref);
-}
-
-/* Of a function's calls to the entry hook, its own is the one that runs first. */
-static bool is_inlined_into_itself(struct inprocess *inprocess, u32 symbol, u64 place)
-{
-	if (!g_hash_table_contains(inprocess->outer_sites, INT_KEY(symbol)))
-		g_hash_table_insert(inprocess->outer_sites, INT_KEY(symbol), INT_KEY(place));
-	return KEY_INT(g_hash_table_lookup(inprocess->outer_sites, INT_KEY(symbol))) != place;
-}
-
-/* An inlined function calls the hooks too, from the frame of the one that it is in. */
-static void study_site(struct inprocess *inprocess, struct call_site *site, u64 time, bool is_entry)
-{
-	struct mappings *mappings = inprocess->mappings;
-	const struct unwind_rule *rule = NULL;
-	const struct mapping *mapping;
-	struct plain_rule plain;
-	u64 place, bias, start, size;
-
-	site->symbol = mappings_symbol(mappings, site->pid, site->function, time, ADDRESS_FUNCTION);
-	if (!site->address) {
-		/* The hook was jumped to, and the function's return address is its own. */
-		site->base = UNWIND_SP;
-		return;
-	}
-	mapping = mappings_find(mappings, site->pid, site->address - 1, time);
-	if (!mapping || !mapping->image)
-		return;
-	bias = mapping->bias;
-	place = site->address - 1 - bias;
-	rule = stacks_rule(inprocess->stacks, mapping->image, place);
-	if (!rule || !unwind_rule_is_plain(rule, &plain))
-		return;
-	site->base = plain.base;
-	site->cfa_offset = plain.cfa_offset;
-	if (is_entry)
-		site->inlined = !image_unwind_range(mapping->image, place, &start, &size) ||
-				start + bias != site->function ||
-				is_inlined_into_itself(inprocess, site->symbol, place);
-}
-
-/* In one store: the writer loads these as one word, and would have to wait for a part of it. */
-static inline void set_type(struct event *ev, u8 type)
-{
-	u32 cpu_type_flags = CPU_UNKNOWN | (u32)type << 16;
-
-	memcpy((u8 *)ev + offsetof(struct event, cpu), &cpu_type_flags, sizeof(cpu_type_flags));
-}
-
-static inline bool translate_call(struct reader *reader, struct event *ev, bool is_entry)
-{
-	struct inprocess *inprocess = reader->inprocess;
-	const struct thread_ring *ring = &reader->ring;
-	const struct writer_thread *thread = reader->thread;
-	u64 generation = mappings_generation(inprocess->mappings, ev->time) + inprocess->nr_execs;
-	u64 function = RECORD_VALUE(ring->head), address = ring->site_or_amount, base;
-	u64 key = (address ?: function) + ring->pid;
-	struct call_site *site = &inprocess->sites[(key ^ key >> 14) % RECENT_SITES];
-
-	if (unlikely(site->address != address || site->function != function ||
-		     site->pid != ring->pid || site->generation != generation)) {
-		*site = (struct call_site){ address, function, generation, ring->pid };
-		study_site(inprocess, site, ev->time, is_entry);
-		inprocess->saw_calls = true;
-	}
-	base = site->base == UNWIND_SP ? FRAME_SP(ring->frame) : FRAME_BP(ring->frame);
-	set_type(ev, is_entry ? WL_EV_FUNC_ENTRY : WL_EV_FUNC_EXIT);
-	ev->func_entry = (struct wl_func_entry){
-		.function = site->symbol,
-		.sp = site->base && base ? base + site->cfa_offset - sizeof(u64) : 0,
-		.flags = site->inlined ? WL_CALL_TAIL : 0,
-		.context = thread->context,
-	};
-	if (unlikely(FRAME_SP(ring->frame) - thread->signal_stack < thread->signal_stack_size))
-		ev->func_entry.flags |= WL_CALL_SIGNAL_STACK;
-	return true;
-}
 
 static union frame_rule rule_to_publish(const struct unwind_rule *rule)
 {
@@ -197,7 +105,8 @@ bool translate_record(struct reader *reader, struct event *ev)
 	switch (RECORD_TYPE(ring->head)) {
 	case RECORD_ENTRY:
 	case RECORD_EXIT:
-		return translate_call(reader, ev, RECORD_TYPE(ring->head) == RECORD_ENTRY);
+		translate_call(reader, ev);
+		return true;
 	case RECORD_FREE:
 	case RECORD_REALLOC_BEGIN:
 	case RECORD_REALLOC_END:

@@ -157,6 +157,24 @@ enum source_state thread_ring_next(struct source *source)
 	return SOURCE_READY;
 }
 
+const volatile struct record *thread_ring_ahead(const struct thread_ring *ring, u32 *count)
+{
+	u64 offset = ring->next & (ring->size - 1);
+	/* No more than a step, after which the writer is given room back. */
+	u64 room = MIN(MIN(ring->end - ring->next, ring->size - offset), ring->size / 16);
+
+	/* A loss has to find its place among the records. */
+	*count = ring->loss.count ? 0 : room / sizeof(struct record);
+	return (const void *)(ring->data + offset);
+}
+
+void thread_ring_skip(struct thread_ring *ring, u32 count, u64 last_stamp)
+{
+	ring->next += count * sizeof(struct record);
+	if (count)
+		ring->stamp = last_stamp;
+}
+
 bool thread_ring_is_idle(const struct thread_ring *ring)
 {
 	return ring->tail == load(ring->control->head);

@@ -54,6 +54,13 @@ static inline u64 plausible_loss(u64 count)
 enum source_state thread_ring_next(struct source *source);
 void thread_ring_refresh(struct source *source);
 
+#define RECORD_IS_CALL(head) (RECORD_TYPE(head) - RECORD_ENTRY <= RECORD_EXIT - RECORD_ENTRY)
+
+/* What lies ahead, as an array of calls: it is one up to the first record of another type. */
+const volatile struct record *thread_ring_ahead(const struct thread_ring *ring, u32 *count);
+/* Moves past so many of those. */
+void thread_ring_skip(struct thread_ring *ring, u32 count, u64 last_stamp);
+
 /* Whether all that it has written has been read. */
 bool thread_ring_is_idle(const struct thread_ring *ring);
 

@@ -64,12 +64,10 @@ static inline void copy_fields(void *to, const void *from, u8 type)
 static inline void copy_fresh_fields(u64 *to, const struct event *ev)
 {
 	const volatile __u64 *from = ev->field;
-	int i = 0;
 
-#pragma GCC unroll 4
-	for (; i < FEW_FIELDS; i++)
-		to[i] = from[i];
-	for (; i < event_schemas[ev->type].nr_fields; i++)
+	/* All of them: that costs less than a branch on the type. */
+#pragma GCC unroll 16
+	for (int i = 0; i < WL_MAX_FIELDS; i++)
 		to[i] = from[i];
 }
 
@@ -87,6 +85,11 @@ static inline void batch_append(struct batch *batch, const struct event *ev)
 	copy_fresh_fields(row + 1, ev);
 	if (size)
 		g_byte_array_append(batch->data, ev->data, size);
+}
+
+static inline const void *batch_fields(const struct batch *batch, const struct batch_head *head)
+{
+	return batch->words + head->row + 1;
 }
 
 static inline void batch_get(const struct batch *batch, u32 index, struct event *ev)

@@ -3,7 +3,7 @@
 
 #include "trace/file/codec.h"
 
-#define COMPRESSION_LEVEL 1
+#define COMPRESSION_LEVEL (-1) /* no entropy coding: a tenth larger, and much faster */
 #define MIN_COMPRESSED 48 /* a frame's own header eats the gain below this */
 
 struct encoder {
@@ -13,6 +13,7 @@ struct encoder {
 	u32 order[BATCH_EVENTS];
 	u32 rows[BATCH_EVENTS]; /* by type, then by lane */
 	u8 raw[BATCH_EVENTS * MAX_VARINT];
+	u8 cpus[BATCH_EVENTS * 3];
 	u8 bytes[BATCH_EVENTS];
 	u64 slots[NR_SLOTS];
 };
@@ -45,7 +46,7 @@ void encoder_destroy(struct encoder *encoder)
 
 static inline u8 *put_varint(u8 *at, u64 value)
 {
-	for (; value >= 0x80; value >>= 7)
+	for (; unlikely(value >= 0x80); value >>= 7)
 		*at++ = value | 0x80;
 	*at = value;
 	return at + 1;
@@ -91,62 +92,87 @@ static void put_common(struct encoder *encoder, enum common_column column, enum 
 		   end - raw);
 }
 
+/* What one pass over the events finds out. */
+struct survey {
+	u32 per_type[WL_MAX_TYPES];
+	u8 flags; /* that any of them has */
+};
+
+static void put_hosts(struct encoder *encoder, const struct batch *batch)
+{
+	for (u32 i = 0; i < batch->nr_events; i++)
+		encoder->bytes[i] = batch->heads[i].host;
+	put_common(encoder, COLUMN_HOST, CODING_BYTES, encoder->bytes,
+		   encoder->bytes + batch->nr_events);
+}
+
 /* The low byte of a time difference is noise; apart from it, the rest compresses well. */
-static void put_times(struct encoder *encoder, const struct batch *batch)
+static void put_times_and_places(struct encoder *encoder, const struct batch *batch,
+				 struct survey *survey)
 {
-	const struct batch_head *heads = batch->heads;
-	u32 count = batch->nr_events;
-	u64 before = heads[0].time;
-	u8 *at = encoder->raw;
+	const struct batch_head *head = batch->heads, *end = head + batch->nr_events;
+	u8 *low = encoder->bytes, *high = encoder->raw, *cpus = encoder->cpus;
+	u64 before = head->time;
+	u32 hosts = 0, flags = 0;
 
-	for (u32 i = 0; i < count; i++) {
-		u64 passed = heads[i].time - before;
+	for (; head < end; head++) {
+		u64 time = head->time, cpu = head->cpu, passed = time - before;
 
-		before = heads[i].time;
-		encoder->bytes[i] = passed;
-		at = put_varint(at, passed >> 8);
+		hosts |= head->host;
+		flags |= head->flags;
+		survey->per_type[head->type]++;
+		before = time;
+		*low++ = passed;
+		high = put_varint(high, passed >> 8);
+		if (cpu == CPU_UNKNOWN)
+			cpus = mempcpy(cpus, "\xff\xff\x03", 3);
+		else
+			cpus = put_varint(cpus, cpu);
 	}
-	put_common(encoder, COLUMN_TIME_LOW, CODING_BYTES, encoder->bytes, encoder->bytes + count);
-	put_common(encoder, COLUMN_TIME_HIGH, CODING_PLAIN, encoder->raw, at);
+	survey->flags = flags;
+	put_common(encoder, COLUMN_TIME_LOW, CODING_BYTES, encoder->bytes, low);
+	put_common(encoder, COLUMN_TIME_HIGH, CODING_PLAIN, encoder->raw, high);
+	put_common(encoder, COLUMN_CPU, CODING_PLAIN, encoder->cpus, cpus);
+	if (hosts)
+		put_hosts(encoder, batch);
 }
 
-static void put_places(struct encoder *encoder, const struct batch *batch)
+static void put_flags(struct encoder *encoder, const struct batch *batch)
 {
-	const struct batch_head *heads = batch->heads;
-	u32 count = batch->nr_events;
-	u8 *at = encoder->raw;
-
-	for (u32 i = 0; i < count; i++) {
-		at = put_varint(at, heads[i].cpu);
-		encoder->bytes[i] = heads[i].host;
-	}
-	put_common(encoder, COLUMN_CPU, CODING_PLAIN, encoder->raw, at);
-	put_common(encoder, COLUMN_HOST, CODING_BYTES, encoder->bytes, encoder->bytes + count);
+	for (u32 i = 0; i < batch->nr_events; i++)
+		encoder->bytes[i] = batch->heads[encoder->order[i]].flags;
+	put_common(encoder, COLUMN_FLAGS, CODING_BYTES, encoder->bytes,
+		   encoder->bytes + batch->nr_events);
 }
 
-static void put_lanes(struct encoder *encoder, const struct batch *batch, u32 *per_type)
+/* Sorts the rows by type on the way. */
+static void put_lanes(struct encoder *encoder, const struct batch *batch,
+		      const struct survey *survey)
 {
 	const struct batch_head *heads = batch->heads;
-	u32 count = batch->nr_events;
-	u8 *at = encoder->raw;
+	u32 next[WL_MAX_TYPES], count = batch->nr_events, total = 0;
+	u8 *tids = encoder->raw;
 	u64 before = 0;
 
+	for (int type = 0; type < WL_MAX_TYPES; type++) {
+		next[type] = total;
+		total += survey->per_type[type];
+	}
+	batch_order_by_lane(batch, encoder->order);
 	for (u32 i = 0; i < count; i++) {
 		const struct batch_head *head = &heads[encoder->order[i]];
+		u64 tid = head->tid;
+		u8 type = head->type;
 
-		per_type[head->type]++;
-		encoder->bytes[i] = head->type;
-		encoder->raw[i] = head->flags;
-	}
-	put_common(encoder, COLUMN_TYPE, CODING_BYTES, encoder->bytes, encoder->bytes + count);
-	put_common(encoder, COLUMN_FLAGS, CODING_BYTES, encoder->raw, encoder->raw + count);
-	for (u32 i = 0; i < count; i++) {
-		u64 tid = heads[encoder->order[i]].tid;
-
-		at = put_varint(at, zigzag(tid - before));
+		encoder->rows[next[type]++] = head->row;
+		encoder->bytes[i] = type;
+		tids = put_varint(tids, zigzag(tid - before));
 		before = tid;
 	}
-	put_common(encoder, COLUMN_TID, CODING_DELTA, encoder->raw, at);
+	put_common(encoder, COLUMN_TYPE, CODING_BYTES, encoder->bytes, encoder->bytes + count);
+	if (survey->flags)
+		put_flags(encoder, batch);
+	put_common(encoder, COLUMN_TID, CODING_DELTA, encoder->raw, tids);
 }
 
 /* The field that tells a type's flows apart, if there is one before this. */
@@ -220,6 +246,14 @@ static void put_field(struct encoder *encoder, struct rows rows, u8 field)
 	put_column(encoder, header, encoder->raw, at - encoder->raw);
 }
 
+/* With the size known, a packet's addresses are compared without a call. */
+static inline bool same_bytes(const u8 *one, const u8 *other, size_t size)
+{
+	if (likely(size == sizeof(struct wl_addresses)))
+		return !memcmp(one, other, sizeof(struct wl_addresses));
+	return !memcmp(one, other, size);
+}
+
 static void put_data(struct encoder *encoder, struct rows rows)
 {
 	const struct event_schema *schema = &event_schemas[rows.type];
@@ -240,7 +274,7 @@ static void put_data(struct encoder *encoder, struct rows rows)
 		if (!size) {
 			*at++ = 0;
 		} else if (size == ROW_DATA_SIZE(*slot) &&
-			   !memcmp(bytes, data + ROW_DATA_OFFSET(*slot), size)) {
+			   same_bytes(bytes, data + ROW_DATA_OFFSET(*slot), size)) {
 			*at++ = DATA_REPEATS;
 		} else {
 			at = put_varint(at, size + 1);
@@ -255,62 +289,76 @@ static void put_data(struct encoder *encoder, struct rows rows)
 		   encoder->data->data, encoder->data->len);
 }
 
+/* A bit for each of the first four fields that is zero in all rows, as half of them are. */
+static u32 empty_fields(struct rows rows)
+{
+	const u64 *fields = rows.batch->words + 1;
+	u64 __attribute__((vector_size(16))) seen[2] = {}, row[2];
+
+	for (u32 i = 0; i < rows.count; i++) {
+		memcpy(row, fields + rows.offsets[i], sizeof(row));
+		seen[0] |= row[0];
+		seen[1] |= row[1];
+	}
+	return !seen[0][0] + 2 * !seen[0][1] + 4 * !seen[1][0] + 8 * !seen[1][1];
+}
+
 static void put_types(struct encoder *encoder, const struct batch *batch, const u32 *per_type)
 {
-	u32 next[WL_MAX_TYPES], count = batch->nr_events, total = 0;
+	const u32 *offsets = encoder->rows;
 
-	for (int type = 0; type < WL_MAX_TYPES; type++) {
-		next[type] = total;
-		total += per_type[type];
-	}
-	for (u32 i = 0; i < count; i++) {
-		const struct batch_head *head = &batch->heads[encoder->order[i]];
-
-		encoder->rows[next[head->type]++] = head->row;
-	}
-	for (int type = COMMON_COLUMNS + 1; type < WL_MAX_TYPES; type++) {
-		struct rows rows = { batch, encoder->rows + next[type] - per_type[type],
-				     per_type[type], type };
+	for (int type = 0; type < WL_MAX_TYPES; offsets += per_type[type++]) {
+		struct rows rows = { batch, offsets, per_type[type], type };
+		u32 empty;
 
 		if (!rows.count)
 			continue;
+		empty = event_schemas[type].nr_fields >= 4 ? empty_fields(rows) : 0;
 		for (u8 field = 0; field < event_schemas[type].nr_fields; field++)
-			put_field(encoder, rows, field);
+			if (!(empty >> field & 1))
+				put_field(encoder, rows, field);
 		if (event_schemas[type].data != DATA_NONE && batch->data->len)
 			put_data(encoder, rows);
 	}
 }
 
-static void count_events(const struct batch *batch, struct chunk_header *header)
+static bool head_counts(const struct batch_head *head)
 {
-	u64 first = UINT64_MAX, last = 0;
-	u32 counted = 0;
+	return event_schemas[head->type].group != WL_GROUP_META && !(head->flags & EVENT_CONTEXT);
+}
 
-	for (u32 i = 0; i < batch->nr_events; i++) {
-		const struct batch_head *head = &batch->heads[i];
+static void count_events(const struct batch *batch, const struct survey *survey,
+			 struct chunk_header *header)
+{
+	const struct batch_head *first = batch->heads, *last = first + batch->nr_events - 1;
 
-		if (event_schemas[head->type].group == WL_GROUP_META || head->flags & EVENT_CONTEXT)
-			continue;
-		counted++;
-		first = MIN(first, head->time);
-		last = MAX(last, head->time);
+	if (survey->flags) {
+		for (const struct batch_head *head = first; head <= last; head++)
+			header->nr_counted += head_counts(head);
+	} else {
+		for (int type = 0; type < WL_MAX_TYPES; type++)
+			if (event_schemas[type].group != WL_GROUP_META)
+				header->nr_counted += survey->per_type[type];
 	}
-	header->nr_counted = counted;
-	header->first_counted_time = counted ? first : 0;
-	header->last_counted_time = last;
+	if (!header->nr_counted)
+		return;
+	while (!head_counts(first))
+		first++;
+	while (!head_counts(last))
+		last--;
+	header->first_counted_time = first->time;
+	header->last_counted_time = last->time;
 }
 
 const u8 *encode_batch(struct encoder *encoder, const struct batch *batch, enum chunk_kind kind,
 		       struct chunk_header *header)
 {
-	u32 per_type[WL_MAX_TYPES] = {};
+	struct survey survey = {};
 
 	g_byte_array_set_size(encoder->payload, 0);
-	put_times(encoder, batch);
-	put_places(encoder, batch);
-	batch_order_by_lane(batch, encoder->order);
-	put_lanes(encoder, batch, per_type);
-	put_types(encoder, batch, per_type);
+	put_times_and_places(encoder, batch, &survey);
+	put_lanes(encoder, batch, &survey);
+	put_types(encoder, batch, survey.per_type);
 
 	*header = (struct chunk_header){
 		.kind = kind,
@@ -319,6 +367,6 @@ const u8 *encode_batch(struct encoder *encoder, const struct batch *batch, enum 
 		.start_time = batch->heads[0].time,
 		.payload_checksum = payload_checksum(encoder->payload->data, encoder->payload->len),
 	};
-	count_events(batch, header);
+	count_events(batch, &survey, header);
 	return encoder->payload->data;
 }

@@ -1,29 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A second thread reads and decodes a few chunks ahead of the caller. */
+/* A trace file as a stream: which chunks are needed, and what damage between them means. */
 #include "trace/reader.h"
 
 #include <fcntl.h>
-#include <stdatomic.h>
 
-#include "trace/file/codec.h"
-#include "trace/file/scanner.h"
+#include "trace/file/prefetch.h"
+#include "trace/file/threads.h"
 
-#define NR_DELIVERIES 4
 /* Below this size a thread costs more than it saves. */
 #define MIN_PREFETCHED (256U << 10)
 
 /* Texts are kept once read, so a small file must not unpack to gigabytes of them. */
 #define MAX_DATA_EXPANSION 256
 #define MIN_DATA_BUDGET (256U << 20)
-
-/* A batch, and what reading it found out. */
-struct delivery {
-	struct batch *batch;
-	int result; /* as next() gives it */
-	char *error_text;
-	bool incomplete;
-	u64 offset;
-};
 
 enum checkpoint_use {
 	CHECKPOINT_WHOLE, /* reading starts here */
@@ -35,26 +24,22 @@ enum checkpoint_use {
 struct reader {
 	struct stream stream;
 	bool follows;
-	struct delivery *current;
-	u32 position;
-
-	struct delivery deliveries[NR_DELIVERIES];
-	GThread *thread;
-	GAsyncQueue *full;
-	GAsyncQueue *empty;
-	atomic_bool stopping;
-
-	/* The second thread's, once it runs. */
 	struct scanner scanner;
-	struct decoder *decoder;
+	struct prefetch *prefetch; /* from the first event on */
 	struct event_types wanted;
+
+	const struct batch *batch; /* the chunk's, or own */
+	u32 position;
+	struct batch *own; /* empty, or with the loss that stands for a gap */
+	struct fetched *chunk;
+	int error;
+	char *error_text;
+
 	enum checkpoint_use checkpoint;
 	bool wants_reminders;
-	bool incomplete;
 	bool ended;
 	bool in_gap;
 	bool has_chunk; /* read, but put off until the gap before it is reported */
-	struct chunk_header header;
 	bool knows_count;
 	u64 counted; /* in the file, before the next chunk */
 	u64 time;
@@ -63,12 +48,12 @@ struct reader {
 
 static void enter_gap(struct reader *reader)
 {
-	reader->incomplete = true;
+	reader->stream.incomplete = true;
 	reader->in_gap = true;
 }
 
 /* Damage is a loss on all CPUs, up to the next good chunk. */
-static void report_gap(struct reader *reader, struct batch *batch, u64 end, u64 counted)
+static void report_gap(struct reader *reader, u64 end, u64 counted)
 {
 	u64 start = reader->time ?: MIN(reader->scanner.bounds.first_time, end);
 	struct event ev = event_definition(WL_EV_LOST, start, NULL, 0);
@@ -76,7 +61,7 @@ static void report_gap(struct reader *reader, struct batch *batch, u64 end, u64 
 	ev.lost.cause = WL_LOSS_DAMAGED;
 	ev.lost.count = reader->knows_count ? counted - MIN(counted, reader->counted) : 0;
 	ev.lost.duration_ns = end - MIN(end, start);
-	batch_append(batch, &ev);
+	batch_append(reader->own, &ev);
 	reader->counted = counted;
 	reader->in_gap = false;
 	reader->wants_reminders = true;
@@ -89,10 +74,28 @@ static bool needs_chunk(const struct reader *reader, u32 kind)
 	       (kind == CHUNK_CHECKPOINT && reader->checkpoint != CHECKPOINT_SKIPPED);
 }
 
-static void take_chunk(struct reader *reader, struct batch *batch)
+static int take_batch(struct reader *reader, const struct batch *batch)
 {
-	const struct chunk_header *header = &reader->header;
+	const struct chunk_header *header = &reader->chunk->header;
+
+	reader->data_bytes += batch->data->len;
+	if (reader->data_bytes > MIN_DATA_BUDGET + MAX_DATA_EXPANSION * reader->chunk->file_size)
+		return fail(-EFBIG, "%s unpacks to over %d times its size, as no recording does",
+			    reader->scanner.path, MAX_DATA_EXPANSION);
+	reader->counted += header->nr_counted;
+	reader->time = MAX(header->start_time, header->last_counted_time);
+	if (batch->nr_events) {
+		reader->time = MAX(reader->time, batch->heads[batch->nr_events - 1].time);
+		reader->batch = batch;
+	}
+	return 0;
+}
+
+static int take_chunk(struct reader *reader)
+{
+	const struct chunk_header *header = &reader->chunk->header;
 	struct event_types wanted = reader->wanted;
+	const struct batch *batch;
 
 	if (header->kind == CHUNK_CHECKPOINT && reader->checkpoint >= CHECKPOINT_WANTED) {
 		/* Its open calls may have been seen to start, and must not start twice. */
@@ -108,138 +111,89 @@ static void take_chunk(struct reader *reader, struct batch *batch)
 	reader->counted = header->counted_before;
 	if (header->kind == CHUNK_END) {
 		reader->ended = true;
-		reader->incomplete |= !reader->follows &&
-				      reader->scanner.offset < reader->scanner.size;
+		reader->stream.incomplete |= !reader->follows &&
+					     reader->chunk->offset < reader->chunk->file_size;
 	}
 	if (!needs_chunk(reader, header->kind))
-		return;
-	if (!decode_batch(reader->decoder, header, reader->scanner.payload->data, &wanted, batch)) {
-		enter_gap(reader);
-		return;
-	}
-	reader->counted += header->nr_counted;
-	reader->time = MAX(header->start_time, header->last_counted_time);
-	if (batch->nr_events)
-		reader->time = MAX(reader->time, batch->heads[batch->nr_events - 1].time);
+		return 0;
+	batch = prefetch_decode(reader->prefetch, reader->chunk, &wanted);
+	if (batch)
+		return take_batch(reader, batch);
+	enter_gap(reader);
+	return 0;
 }
 
-static int step(struct reader *reader, struct batch *batch)
+static int step(struct reader *reader)
 {
-	struct scanner *scanner = &reader->scanner;
-	u64 size = scanner->size;
-	int got = reader->has_chunk ? SCAN_CHUNK : scanner_next(scanner, &reader->header);
+	const struct file_bounds *bounds = &reader->scanner.bounds;
+	const struct fetched *chunk;
 
-	switch (got) {
+	if (!reader->has_chunk)
+		reader->chunk = prefetch_next(reader->prefetch);
+	chunk = reader->chunk;
+	reader->stream.progress = MAX(chunk->offset, 1);
+	switch (chunk->found) {
 	case SCAN_CHUNK:
 		reader->has_chunk = reader->in_gap;
-		if (reader->in_gap)
-			report_gap(reader, batch, reader->header.start_time,
-				   reader->header.counted_before);
-		else
-			take_chunk(reader, batch);
+		if (!reader->in_gap)
+			return take_chunk(reader);
+		report_gap(reader, chunk->header.start_time, chunk->header.counted_before);
 		return 0;
 	case SCAN_BAD_PAYLOAD:
-		reader->incomplete = true;
-		reader->in_gap |= needs_chunk(reader, reader->header.kind);
+		reader->stream.incomplete = true;
+		reader->in_gap |= needs_chunk(reader, chunk->header.kind);
 		return 0;
 	case SCAN_BAD_BYTES:
 		enter_gap(reader);
 		return 0;
 	case SCAN_NO_MORE:
 		if (reader->follows)
-			return scanner->size > size ? 0 : -EAGAIN;
+			return chunk->file_grew ? 0 : -EAGAIN;
 		if (reader->in_gap)
-			report_gap(reader, batch, scanner->bounds.last_time,
-				   scanner->bounds.nr_counted);
-		reader->incomplete = true;
+			report_gap(reader, bounds->last_time, bounds->nr_counted);
+		reader->stream.incomplete = true;
 		reader->ended = true;
 		return 0;
 	default:
-		return got;
+		return chunk->found;
 	}
 }
 
-static void fill(struct reader *reader, struct delivery *delivery)
+/* Out of line, so that reader_next() has no registers to save. */
+static __attribute__((noinline)) int first_of_next_batch(struct reader *reader, struct event *ev)
 {
 	int err = 0;
 
-	batch_clear(delivery->batch, 0);
-	while (!err && !reader->ended && !delivery->batch->nr_events && !reader->stopping)
-		err = step(reader, delivery->batch);
-	reader->data_bytes += delivery->batch->data->len;
-	if (reader->data_bytes > MIN_DATA_BUDGET + MAX_DATA_EXPANSION * reader->scanner.size) {
-		batch_clear(delivery->batch, 0);
-		err = fail(-EFBIG, "%s unpacks to over %d times its size, as no recording does",
-			   reader->scanner.path, MAX_DATA_EXPANSION);
+	if (reader->error)
+		return fail(reader->error, "%s", reader->error_text);
+	if (!reader->prefetch) {
+		bool is_large = !reader->follows && reader->scanner.size >= MIN_PREFETCHED;
+
+		reader->prefetch = prefetch_create(&reader->scanner, &reader->wanted,
+						   is_large ? chunk_threads() : 0);
 	}
-	delivery->result = err ?: delivery->batch->nr_events > 0;
-	delivery->incomplete = reader->incomplete;
-	delivery->offset = reader->scanner.offset;
-	if (err && err != -EAGAIN)
-		delivery->error_text = g_strdup(failure());
-}
-
-/* The reader itself in the queue ends it. */
-static void *prefetch(void *context)
-{
-	struct reader *reader = context;
-
-	for (void *next; (next = g_async_queue_pop(reader->empty)) != reader;) {
-		struct delivery *delivery = next;
-		bool is_last;
-
-		fill(reader, delivery);
-		is_last = delivery->result <= 0;
-		g_async_queue_push(reader->full, delivery);
-		if (is_last)
-			break;
-	}
-	return NULL;
-}
-
-static void start_prefetching(struct reader *reader)
-{
-	reader->thread = g_thread_try_new("wakeline-read", prefetch, reader, NULL);
-	for (int i = 1; reader->thread && i < NR_DELIVERIES; i++) {
-		reader->deliveries[i].batch = batch_create(1);
-		g_async_queue_push(reader->empty, &reader->deliveries[i]);
-	}
-}
-
-static int next_delivery(struct reader *reader)
-{
-	struct delivery *delivery = reader->current;
-
-	if (!reader->stream.progress && !reader->follows && reader->scanner.size >= MIN_PREFETCHED)
-		start_prefetching(reader);
-	if (delivery->result > 0 || delivery->result == -EAGAIN) {
-		if (reader->thread) {
-			g_async_queue_push(reader->empty, delivery);
-			delivery = g_async_queue_pop(reader->full);
-		} else {
-			fill(reader, delivery);
-		}
-	}
-	reader->current = delivery;
+	batch_clear(reader->own, 0);
+	reader->batch = reader->own;
 	reader->position = 0;
-	reader->stream.incomplete = delivery->incomplete;
-	reader->stream.progress = MAX(delivery->offset, 1);
-	if (delivery->error_text)
-		return fail(delivery->result, "%s", delivery->error_text);
-	return delivery->result;
+	while (!err && !reader->ended && !reader->batch->nr_events)
+		err = step(reader);
+	if (err && err != -EAGAIN) {
+		reader->error = err;
+		reader->error_text = g_strdup(failure());
+	}
+	if (err || !reader->batch->nr_events)
+		return err;
+	batch_get(reader->batch, reader->position++, ev);
+	return 1;
 }
 
 static int reader_next(struct stream *stream, struct event *ev)
 {
 	struct reader *reader = container_of(stream, struct reader, stream);
 
-	if (unlikely(reader->position == reader->current->batch->nr_events)) {
-		int got = next_delivery(reader);
-
-		if (got <= 0)
-			return got;
-	}
-	batch_get(reader->current->batch, reader->position++, ev);
+	if (unlikely(reader->position == reader->batch->nr_events))
+		return first_of_next_batch(reader, ev);
+	batch_get(reader->batch, reader->position++, ev);
 	return 1;
 }
 
@@ -247,7 +201,7 @@ static void reader_select(struct stream *stream, const struct event_types *wante
 {
 	struct reader *reader = container_of(stream, struct reader, stream);
 
-	if (!stream->progress)
+	if (!reader->prefetch)
 		reader->wanted = *wanted;
 }
 
@@ -267,19 +221,10 @@ static void reader_destroy(struct stream *stream)
 {
 	struct reader *reader = container_of(stream, struct reader, stream);
 
-	if (reader->thread) {
-		reader->stopping = true;
-		g_async_queue_push_front(reader->empty, reader);
-		g_thread_join(reader->thread);
-	}
-	for (int i = 0; i < NR_DELIVERIES; i++) {
-		batch_destroy(reader->deliveries[i].batch);
-		g_free(reader->deliveries[i].error_text);
-	}
-	g_async_queue_unref(reader->full);
-	g_async_queue_unref(reader->empty);
-	decoder_destroy(reader->decoder);
+	prefetch_destroy(reader->prefetch);
+	batch_destroy(reader->own);
 	scanner_release(&reader->scanner);
+	g_free(reader->error_text);
 	g_free(reader);
 }
 
@@ -295,12 +240,8 @@ static int create(int fd, const char *path, bool follows, struct stream **stream
 	int err = scanner_open(&reader->scanner, fd, path);
 
 	reader->follows = follows;
-	reader->current = &reader->deliveries[0];
-	reader->current->batch = batch_create(1);
-	reader->current->result = 1;
-	reader->full = g_async_queue_new();
-	reader->empty = g_async_queue_new();
-	reader->decoder = decoder_create();
+	reader->own = batch_create(1);
+	reader->batch = reader->own;
 	reader->knows_count = true;
 	memset(&reader->wanted, 0xff, sizeof(reader->wanted));
 	reader->stream = (struct stream){

@@ -116,30 +116,31 @@ static void state_parts(struct scene *scene, const struct event *ev)
 		state_alone(scene, (struct fact_key){ event_word(ev, i), ev->host, WL_EV_SYMBOL });
 }
 
-static inline void state_referred(struct scene *scene, const struct event *ev)
+static void state_anew(struct scene *scene, struct fact_key key)
 {
-	for (u32 fields = scene->referring_fields[ev->type]; fields; fields &= fields - 1) {
-		int field = __builtin_ctz(fields);
-		struct fact_key key = { ev->field[field], ev->host,
-					scene->referred_type[ev->type][field] };
-		struct fact_key *stated = &scene->stated[slot_of(key.id + key.type)];
-		const struct event *definition;
+	const struct event *definition = take_unstated(scene, key);
 
-		if (!key.id ||
-		    (stated->id == key.id && stated->type == key.type && stated->host == key.host))
-			continue;
-		*stated = key;
-		definition = take_unstated(scene, key);
-		if (definition) {
-			state_parts(scene, definition);
-			emit(scene, definition);
-		}
+	*scene_stated_slot(scene, key) = key;
+	if (definition) {
+		state_parts(scene, definition);
+		emit(scene, definition);
+	}
+}
+
+static inline void state_referred(struct scene *scene, u8 type, u16 host, const u64 *values)
+{
+	for (u32 fields = scene->referring_fields[type]; fields; fields &= fields - 1) {
+		int field = __builtin_ctz(fields);
+		struct fact_key key = { values[field], host, scene->referred_type[type][field] };
+
+		if (unlikely(!scene_has_stated(scene, key)))
+			state_anew(scene, key);
 	}
 }
 
 void scene_restate(struct scene *scene, const struct event *ev)
 {
-	state_referred(scene, ev);
+	state_referred(scene, ev->type, ev->host, (const u64 *)ev->field);
 	emit(scene, ev);
 }
 
@@ -189,20 +190,30 @@ static void define(struct scene *scene, const struct event *ev)
 	facts_put(&scene->general, id, ev);
 }
 
-void scene_follow(struct scene *scene, const struct batch *batch)
+static void follow_whole(struct scene *scene, const struct batch *batch, u32 index)
 {
 	struct event ev = {};
 
-	for (u32 i = 0; i < batch->nr_events; i++) {
-		batch_get(batch, i, &ev);
-		state_referred(scene, &ev);
-		if (likely(event_schemas[ev.type].group != WL_GROUP_META &&
-			   ev.type != WL_EV_CPU_FREQUENCY))
-			scene_threads_follow(scene, &ev);
-		else
-			define(scene, &ev);
+	batch_get(batch, index, &ev);
+	if (event_schemas[ev.type].group != WL_GROUP_META && ev.type != WL_EV_CPU_FREQUENCY)
+		scene_threads_follow(scene, &ev);
+	else
+		define(scene, &ev);
+}
+
+void scene_follow(struct scene *scene, const struct batch *batch)
+{
+	const struct batch_head *heads = batch->heads;
+	u32 count = batch->nr_events;
+
+	for (u32 i = 0, followed; i < count; i += MAX(followed, 1)) {
+		state_referred(scene, heads[i].type, heads[i].host, batch_fields(batch, &heads[i]));
+		followed = scene_threads_follow_rows(scene, batch, &heads[i]);
+		if (unlikely(!followed))
+			follow_whole(scene, batch, i);
 	}
-	scene->time = MAX(scene->time, ev.time);
+	if (count)
+		scene->time = MAX(scene->time, heads[count - 1].time);
 }
 
 void scene_checkpoint(struct scene *scene)

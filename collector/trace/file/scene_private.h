@@ -29,11 +29,29 @@ struct scene {
 	struct scene_thread *recent[NR_SLOTS];
 };
 
+static inline struct fact_key *scene_stated_slot(struct scene *scene, struct fact_key key)
+{
+	return &scene->stated[slot_of(key.id + key.type)];
+}
+
+/* True if the definition is known to need no restating. */
+static inline bool scene_has_stated(struct scene *scene, struct fact_key key)
+{
+	const struct fact_key *stated = scene_stated_slot(scene, key);
+
+	return !key.id ||
+	       (stated->id == key.id && stated->type == key.type && stated->host == key.host);
+}
+
 /* Restates an event, after the definitions that it refers to. */
 void scene_restate(struct scene *scene, const struct event *ev);
 
 void scene_threads_init(struct scene *scene);
 void scene_threads_release(struct scene *scene);
+/* Follows events of the frequent types from head on, and returns how many: 0 for a rare one. */
+u32 scene_threads_follow_rows(struct scene *scene, const struct batch *batch,
+			      const struct batch_head *head);
+/* For those. */
 void scene_threads_follow(struct scene *scene, const struct event *ev);
 void scene_threads_checkpoint(struct scene *scene);
 

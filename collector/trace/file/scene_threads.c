@@ -13,7 +13,7 @@
 
 struct coroutine {
 	u32 tid; /* where it last ran */
-	GArray *calls;
+	struct open_calls calls;
 };
 
 struct scene_process {
@@ -39,7 +39,7 @@ struct scene_thread {
 	struct wl_sys_enter syscall;
 	u64 sleep_stack;
 	u64 context;
-	GArray *calls; /* on its own stack */
+	struct open_calls calls; /* on its own stack */
 	struct wl_task task;
 	char *comm;
 	struct scene_process *process;
@@ -90,7 +90,7 @@ static void forget(struct scene *scene, struct scene_thread *thread)
 	g_hash_table_remove(scene->threads, INT_KEY(thread->key));
 	g_queue_unlink(&scene->threads_by_use, &thread->link);
 	leave_process(scene, thread);
-	g_clear_pointer(&thread->calls, g_array_unref);
+	open_calls_clear(&thread->calls);
 	g_free(thread->comm);
 	g_free(thread);
 }
@@ -131,7 +131,7 @@ static void state_identity(struct scene *scene, struct scene_thread *thread)
 	scene_restate(scene, &ev);
 }
 
-static struct scene_thread *look_up(struct scene *scene, const struct event *ev, u32 tid, u64 key)
+static struct scene_thread *look_up(struct scene *scene, u16 host, u16 cpu, u32 tid, u64 key)
 {
 	struct scene_thread *thread = g_hash_table_lookup(scene->threads, INT_KEY(key));
 
@@ -145,8 +145,8 @@ static struct scene_thread *look_up(struct scene *scene, const struct event *ev,
 						 .link.data = thread,
 						 .stated_in = scene->checkpoints,
 						 .tid = tid,
-						 .host = ev->host,
-						 .cpu = tid ? CPU_UNKNOWN : ev->cpu,
+						 .host = host,
+						 .cpu = tid ? CPU_UNKNOWN : cpu,
 						 .state = STATE_UNKNOWN };
 		join_process(scene, thread, tid);
 		g_hash_table_insert(scene->threads, INT_KEY(key), thread);
@@ -155,12 +155,17 @@ static struct scene_thread *look_up(struct scene *scene, const struct event *ev,
 	return scene->recent[slot_of(key)] = thread;
 }
 
-static inline struct scene_thread *thread_of(struct scene *scene, const struct event *ev, u32 tid)
+static inline struct scene_thread *thread_at(struct scene *scene, u16 host, u16 cpu, u32 tid)
 {
-	u64 key = key_of(ev->host, tid, ev->cpu);
+	u64 key = key_of(host, tid, cpu);
 	struct scene_thread *thread = scene->recent[slot_of(key)];
 
-	return likely(thread && thread->key == key) ? thread : look_up(scene, ev, tid, key);
+	return likely(thread && thread->key == key) ? thread : look_up(scene, host, cpu, tid, key);
+}
+
+static struct scene_thread *thread_of(struct scene *scene, const struct event *ev, u32 tid)
+{
+	return thread_at(scene, ev->host, ev->cpu, tid);
 }
 
 static void set_state(struct scene_thread *thread, u64 state, u64 cpu, u64 time)
@@ -177,30 +182,32 @@ static void set_comm(struct scene_thread *thread, char *comm)
 	thread->comm = comm;
 }
 
-static void on_switch(struct scene *scene, struct scene_thread *prev, const struct event *ev)
+static void on_switch(struct scene *scene, struct scene_thread *prev, const struct batch_head *head,
+		      const struct wl_sched_switch *fields)
 {
-	struct scene_thread *next = thread_of(scene, ev, ev->sched_switch.next_tid);
-	u64 state = ev->sched_switch.prev_state;
+	struct scene_thread *next = thread_at(scene, head->host, head->cpu, fields->next_tid);
+	u64 state = fields->prev_state;
 
 	if (state != WL_STATE_RUNNABLE && prev->woken_time &&
-	    ev->time - prev->woken_time < EARLY_WAKE_NS)
+	    head->time - prev->woken_time < EARLY_WAKE_NS)
 		state = STATE_UNKNOWN;
 	prev->woken_time = 0;
-	set_state(prev, state, ev->cpu, ev->time);
-	set_state(next, WL_STATE_RUNNING, ev->cpu, ev->time);
+	set_state(prev, state, head->cpu, head->time);
+	set_state(next, WL_STATE_RUNNING, head->cpu, head->time);
 	next->sleep_stack = 0;
-	if (ev->sched_switch.prev_state == WL_STATE_DEAD)
+	if (fields->prev_state == WL_STATE_DEAD)
 		forget(scene, prev);
 }
 
-static void on_waking(struct scene *scene, const struct event *ev)
+static void on_waking(struct scene *scene, const struct batch_head *head,
+		      const struct wl_sched_waking *fields)
 {
-	struct scene_thread *target = thread_of(scene, ev, ev->sched_waking.target_tid);
+	struct scene_thread *target = thread_at(scene, head->host, head->cpu, fields->target_tid);
 
 	if (target->state == WL_STATE_RUNNING)
-		target->woken_time = ev->time;
+		target->woken_time = head->time;
 	else
-		set_state(target, WL_STATE_RUNNABLE, ev->sched_waking.target_cpu, ev->time);
+		set_state(target, WL_STATE_RUNNABLE, fields->target_cpu, head->time);
 }
 
 static void inherit(struct scene_thread *child, const struct scene_thread *parent, u8 type)
@@ -225,9 +232,9 @@ static void on_fork(struct scene *scene, const struct scene_thread *parent, cons
 	join_process(scene, child, pid);
 	child->task.flags = parent->task.flags & WL_TASK_KERNEL;
 	child->comm = g_strdup(parent->comm);
-	child->calls = pid == tid && parent->calls ? g_array_copy(parent->calls) : NULL;
 	set_state(child, WL_STATE_RUNNABLE, ev->cpu, ev->time);
 	if (pid == tid) {
+		child->calls = open_calls_copy(&parent->calls);
 		child->task.parent_pid = parent->task.pid;
 		inherit(child, parent, WL_EV_COMMAND_LINE);
 		inherit(child, parent, WL_EV_EXECUTABLE);
@@ -247,7 +254,7 @@ static void on_exec(struct scene *scene, struct scene_thread *thread, const stru
 			forget(scene, old);
 		set_state(thread, WL_STATE_RUNNING, ev->cpu, ev->time);
 	}
-	g_clear_pointer(&thread->calls, g_array_unref);
+	open_calls_clear(&thread->calls);
 	thread->context = 0;
 	clear_process(thread->process);
 	command_line.type = WL_EV_COMMAND_LINE;
@@ -259,7 +266,7 @@ static void on_task(struct scene *scene, struct scene_thread *thread, const stru
 	if (thread->task.key && ev->task.key && thread->task.key != ev->task.key) {
 		thread->state = STATE_UNKNOWN;
 		thread->in_syscall = false;
-		g_clear_pointer(&thread->calls, g_array_unref);
+		open_calls_clear(&thread->calls);
 	}
 	join_process(scene, thread, ev->task.pid ?: thread->task.pid);
 	thread->task.parent_pid = ev->task.parent_pid ?: thread->task.parent_pid;
@@ -273,12 +280,14 @@ static void coroutine_destroy(void *pointer)
 {
 	struct coroutine *coroutine = pointer;
 
-	g_array_unref(coroutine->calls);
+	open_calls_clear(&coroutine->calls);
 	g_free(coroutine);
 }
 
-static void on_coroutine_call(struct scene_process *process, u64 context, const struct event *ev)
+static void on_coroutine_call(struct scene_process *process, const struct batch_head *head,
+			      const struct wl_func_entry *call)
 {
+	u64 context = call->context;
 	struct coroutine *coroutine;
 
 	if (!process->coroutines)
@@ -288,38 +297,57 @@ static void on_coroutine_call(struct scene_process *process, u64 context, const 
 		/* So many can only be ones that were abandoned in the middle of a call. */
 		if (g_hash_table_size(process->coroutines) == MAX_COROUTINES)
 			g_hash_table_remove_all(process->coroutines);
-		coroutine = g_new(struct coroutine, 1);
-		coroutine->calls = open_calls_create();
+		coroutine = g_new0(struct coroutine, 1);
 		g_hash_table_insert(process->coroutines, INT_KEY(context), coroutine);
 	}
-	coroutine->tid = ev->tid;
-	open_calls_follow(coroutine->calls, ev);
-	if (!coroutine->calls->len)
+	coroutine->tid = head->tid;
+	open_calls_follow(&coroutine->calls, head->type, call);
+	if (!coroutine->calls.depth)
 		g_hash_table_remove(process->coroutines, INT_KEY(context));
 }
 
-static void on_call(struct scene_thread *thread, const struct event *ev)
+/* Whether it goes on with a thread's run of calls on its own stack, and refers to nothing new. */
+static inline bool continues_calls(struct scene *scene, const struct batch *batch,
+				   const struct batch_head *head)
 {
-	thread->context = ev->type == WL_EV_FUNC_ENTRY ? ev->func_entry.context :
-							 ev->func_exit.context;
-	if (thread->context) {
-		on_coroutine_call(thread->process, thread->context, ev);
-		return;
+	const struct wl_func_entry *call = batch_fields(batch, head);
+
+	return (head->type == WL_EV_FUNC_ENTRY || head->type == WL_EV_FUNC_EXIT) &&
+	       head->tid == head[-1].tid && head->cpu == head[-1].cpu &&
+	       head->host == head[-1].host && !call->context &&
+	       scene_has_stated(scene,
+				(struct fact_key){ call->function, head->host, WL_EV_SYMBOL });
+}
+
+/* Instrumented programs make long runs of them. Returns how many it took. */
+static u32 on_calls(struct scene *scene, struct scene_thread *thread, const struct batch *batch,
+		    const struct batch_head *first)
+{
+	const struct batch_head *head = first, *end = batch->heads + batch->nr_events;
+	const struct wl_func_entry *call = batch_fields(batch, head);
+	struct open_calls calls = thread->calls;
+
+	thread->context = call->context;
+	if (call->context) {
+		on_coroutine_call(thread->process, head, call);
+		return 1;
 	}
-	if (unlikely(!thread->calls))
-		thread->calls = open_calls_create();
-	open_calls_follow(thread->calls, ev);
+	do
+		open_calls_follow(&calls, head->type, batch_fields(batch, head));
+	while (++head < end && continues_calls(scene, batch, head));
+	thread->calls = calls;
+	return head - first;
 }
 
 static void on_syscall(const struct scene *scene, struct scene_thread *thread,
-		       const struct event *ev)
+		       const struct batch_head *head, const struct wl_sys_enter *call)
 {
 	thread->in_syscall = true;
-	thread->syscall = ev->sys_enter;
-	thread->syscall_time = ev->time;
-	if (unlikely(scene->closes[ev->sys_enter.id % WL_NR_SYSCALLS]))
+	thread->syscall = *call;
+	thread->syscall_time = head->time;
+	if (unlikely(scene->closes[call->id % WL_NR_SYSCALLS]))
 		facts_remove(&thread->process->facts,
-			     (struct fact_key){ ev->sys_enter.arg, ev->host, WL_EV_DESCRIPTOR });
+			     (struct fact_key){ call->arg, head->host, WL_EV_DESCRIPTOR });
 }
 
 static u64 span_id(const struct event *ev)
@@ -327,9 +355,16 @@ static u64 span_id(const struct event *ev)
 	return ev->span_begin.span ^ ev->span_begin.probe * UINT64_C(0x9e3779b97f4a7c15);
 }
 
-static void follow_rare(struct scene *scene, struct scene_thread *thread, const struct event *ev)
+static void bound_threads(struct scene *scene)
+{
+	while (unlikely(scene->threads_by_use.length > MAX_THREADS))
+		forget(scene, g_queue_peek_head(&scene->threads_by_use));
+}
+
+void scene_threads_follow(struct scene *scene, const struct event *ev)
 {
 	const struct event_schema *schema = &event_schemas[ev->type];
+	struct scene_thread *thread = thread_of(scene, ev, ev->tid);
 	struct facts *facts = &thread->process->facts;
 
 	switch (ev->type) {
@@ -369,35 +404,44 @@ static void follow_rare(struct scene *scene, struct scene_thread *thread, const 
 		if (schema->group == WL_GROUP_META)
 			facts_put(facts, schema->nr_fields ? ev->field[0] : 0, ev);
 	}
-	while (scene->threads_by_use.length > MAX_THREADS)
-		forget(scene, g_queue_peek_head(&scene->threads_by_use));
+	bound_threads(scene);
 }
 
-void scene_threads_follow(struct scene *scene, const struct event *ev)
+u32 scene_threads_follow_rows(struct scene *scene, const struct batch *batch,
+			      const struct batch_head *head)
 {
-	struct scene_thread *thread = thread_of(scene, ev, ev->tid);
+	const void *fields = batch_fields(batch, head);
+	struct scene_thread *thread;
 
-	switch (ev->type) {
+	if (unlikely(event_schemas[head->type].group == WL_GROUP_META))
+		return 0;
+	bound_threads(scene);
+	thread = thread_at(scene, head->host, head->cpu, head->tid);
+	switch (head->type) {
 	case WL_EV_SYS_ENTER:
-		on_syscall(scene, thread, ev);
+		on_syscall(scene, thread, head, fields);
 		break;
 	case WL_EV_SYS_EXIT:
 		thread->in_syscall = false;
 		thread->woken_time = 0;
 		break;
 	case WL_EV_SCHED_SWITCH:
-		on_switch(scene, thread, ev);
+		on_switch(scene, thread, head, fields);
 		break;
 	case WL_EV_SCHED_WAKING:
-		on_waking(scene, ev);
+		on_waking(scene, head, fields);
 		break;
 	case WL_EV_FUNC_ENTRY:
 	case WL_EV_FUNC_EXIT:
-		on_call(thread, ev);
+		return on_calls(scene, thread, batch, head);
+	case WL_EV_IRQ_HANDLER_ENTRY ... WL_EV_NETIF_RECEIVE_SKB:
+	case WL_EV_HEAP_ALLOC:
+	case WL_EV_HEAP_FREE:
 		break;
 	default:
-		follow_rare(scene, thread, ev);
+		return 0;
 	}
+	return 1;
 }
 
 /* The thread of this process that has the id, or else the given one. */
@@ -410,12 +454,13 @@ static const struct scene_thread *sibling(const struct scene *scene,
 	return found && found->process == thread->process ? found : thread;
 }
 
-static void state_calls(struct scene *scene, const struct scene_thread *thread, const GArray *calls)
+static void state_calls(struct scene *scene, const struct scene_thread *thread,
+			const struct open_calls *calls)
 {
 	struct event ev = event_of(thread, WL_EV_FUNC_ENTRY);
 
-	for (guint i = 0; calls && i < calls->len; i++) {
-		ev.func_entry = g_array_index(calls, struct wl_func_entry, i);
+	for (u32 i = 0; i < calls->depth; i++) {
+		ev.func_entry = calls->at[i];
 		scene_restate(scene, &ev);
 	}
 }
@@ -440,14 +485,14 @@ static void state_process(struct scene *scene, const struct scene_thread *thread
 		return;
 	g_hash_table_iter_init(&iter, process->coroutines);
 	while (g_hash_table_iter_next(&iter, NULL, (void **)&coroutine))
-		state_calls(scene, sibling(scene, thread, coroutine->tid), coroutine->calls);
+		state_calls(scene, sibling(scene, thread, coroutine->tid), &coroutine->calls);
 }
 
 static void state_activity(struct scene *scene, const struct scene_thread *thread)
 {
 	struct event ev = event_of(thread, WL_EV_STACK_SWITCH);
 
-	state_calls(scene, thread, thread->calls);
+	state_calls(scene, thread, &thread->calls);
 	if (thread->context || thread->process->coroutines) {
 		ev.stack_switch.context = thread->context;
 		scene_restate(scene, &ev);

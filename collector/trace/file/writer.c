@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * The caller fills batches, and a second thread turns them into chunks. Rotation
- * and snapshots first wait for all batches to come back; that thread is then
- * idle, and the caller does the work itself.
+ * The caller fills batches. Other threads encode them side by side, and then take
+ * turns to follow the scene and write the chunk. Rotation and snapshots first wait
+ * for all batches to come back; those threads are then idle, and the caller does
+ * the work itself.
  */
 #include "trace/writer.h"
 
@@ -13,6 +14,7 @@
 #include "trace/file/flight.h"
 #include "trace/file/scene.h"
 #include "trace/file/sink.h"
+#include "trace/file/threads.h"
 
 #define MAX_BATCHES 16
 /* A time window reads up to this many events before it, unless checkpoints are large. */
@@ -25,18 +27,25 @@ struct writer {
 	struct writer_totals totals;
 	bool finished;
 
-	GThread *thread;
+	GThread *threads[MAX_CHUNK_THREADS];
+	u32 nr_threads;
+	u32 max_threads;
 	GAsyncQueue *full;
+	u64 nr_taken; /* from that queue, under its lock */
 	GAsyncQueue *empty;
 	atomic_int error;
 	char *error_text; /* set before error */
 	_Atomic u64 bytes;
 
-	/* The second thread's, while it has a batch. */
+	GMutex lock;
+	GCond turn_passed;
+	u64 turn; /* how many batches have been written */
+
+	/* For the thread whose turn it is. */
 	bool in_memory;
 	struct sink sink;
 	struct flight flight;
-	struct encoder *encoder;
+	struct encoder *encoder; /* of what is restated */
 	struct scene *scene;
 	struct batch *restated;
 	enum chunk_kind restated_kind;
@@ -71,20 +80,31 @@ static u64 lost_in(const struct batch *batch)
 	return lost;
 }
 
-static void put_batch(struct writer *writer, struct batch *batch, enum chunk_kind kind)
+static void put_chunk(struct writer *writer, const struct batch *batch, struct chunk_header header,
+		      const u8 *payload)
 {
-	if (batch->nr_events && !writer->error) {
-		struct chunk_header header;
-		const u8 *payload = encode_batch(writer->encoder, batch, kind, &header);
-		u64 lost = header.nr_counted < header.nr_events ? lost_in(batch) : 0;
+	u64 lost = header.nr_counted < header.nr_events ? lost_in(batch) : 0;
 
-		writer->lost_in_file += lost;
-		if (writer->in_memory)
-			flight_put(&writer->flight, &header, payload, lost);
-		else
-			keep_error(writer, sink_put(&writer->sink, header, payload));
-		writer->bytes = writer->in_memory ? writer->flight.bytes : writer->sink.size;
-	}
+	if (writer->error)
+		return;
+	writer->lost_in_file += lost;
+	if (writer->in_memory)
+		flight_put(&writer->flight, &header, payload, lost);
+	else
+		keep_error(writer, sink_put(&writer->sink, header, payload));
+	writer->bytes = writer->in_memory ? writer->flight.bytes : writer->sink.size;
+}
+
+static void put_restated(struct writer *writer)
+{
+	struct batch *batch = writer->restated;
+	struct chunk_header header;
+	const u8 *payload;
+
+	if (!batch->nr_events)
+		return;
+	payload = encode_batch(writer->encoder, batch, writer->restated_kind, &header);
+	put_chunk(writer, batch, header, payload);
 	batch_clear(batch, 0);
 }
 
@@ -95,7 +115,7 @@ static void restate(void *context, const struct event *ev)
 	writer->nr_restated += writer->restated_kind == CHUNK_CHECKPOINT;
 	batch_append(writer->restated, ev);
 	if (batch_is_full(writer->restated))
-		put_batch(writer, writer->restated, writer->restated_kind);
+		put_restated(writer);
 }
 
 static void put_checkpoint(struct writer *writer)
@@ -106,7 +126,7 @@ static void put_checkpoint(struct writer *writer)
 	writer->since_checkpoint = 0;
 	writer->restated_kind = CHUNK_CHECKPOINT;
 	scene_checkpoint(writer->scene);
-	put_batch(writer, writer->restated, CHUNK_CHECKPOINT);
+	put_restated(writer);
 }
 
 static bool checkpoint_is_due(const struct writer *writer)
@@ -118,35 +138,76 @@ static bool checkpoint_is_due(const struct writer *writer)
 	       MAX(CHECKPOINT_EVERY, EVENTS_PER_RESTATED * writer->nr_restated);
 }
 
-static void put_events(struct writer *writer, struct batch *batch)
+/* Writes what a reader that starts late needs in order to understand the batch. */
+static void introduce(struct writer *writer, const struct batch *batch)
 {
 	if (checkpoint_is_due(writer))
 		put_checkpoint(writer);
 	writer->since_checkpoint += batch->nr_events;
 	writer->restated_kind = CHUNK_REMINDER;
 	scene_follow(writer->scene, batch);
-	put_batch(writer, writer->restated, CHUNK_REMINDER);
-	put_batch(writer, batch, CHUNK_EVENTS);
+	put_restated(writer);
 }
 
 /* The writer itself in the queue means that no more will come. */
+static struct batch *take_full(struct writer *writer, u64 *turn)
+{
+	void *batch;
+
+	g_async_queue_lock(writer->full);
+	batch = g_async_queue_pop_unlocked(writer->full);
+	*turn = writer->nr_taken++;
+	g_async_queue_unlock(writer->full);
+	return batch == writer ? NULL : batch;
+}
+
 static void *write_batches(void *context)
 {
+	struct encoder *encoder = encoder_create();
 	struct writer *writer = context;
+	u64 turn;
 
-	for (void *batch; (batch = g_async_queue_pop(writer->full)) != writer;) {
-		put_events(writer, batch);
+	for (struct batch *batch; (batch = take_full(writer, &turn));) {
+		struct chunk_header header;
+		const u8 *payload = encode_batch(encoder, batch, CHUNK_EVENTS, &header);
+
+		g_mutex_lock(&writer->lock);
+		while (writer->turn != turn)
+			g_cond_wait(&writer->turn_passed, &writer->lock);
+		introduce(writer, batch);
+		put_chunk(writer, batch, header, payload);
+		writer->turn++;
+		g_cond_broadcast(&writer->turn_passed);
+		g_mutex_unlock(&writer->lock);
+
+		batch_clear(batch, 0);
 		g_async_queue_push_front(writer->empty, batch);
 	}
+	encoder_destroy(encoder);
 	return NULL;
+}
+
+static int add_thread(struct writer *writer)
+{
+	g_autoptr(GError) error = NULL;
+	GThread *thread = g_thread_try_new("wakeline-write", write_batches, writer, &error);
+
+	if (!thread) {
+		writer->max_threads = writer->nr_threads;
+		return fail(-EAGAIN, "cannot start writing the trace: %s", error->message);
+	}
+	writer->threads[writer->nr_threads++] = thread;
+	return 0;
 }
 
 int writer_create(const struct writer_config *config, struct writer **out)
 {
 	struct writer *writer = g_new0(struct writer, 1);
-	g_autoptr(GError) error = NULL;
 	int err = 0;
 
+	g_mutex_init(&writer->lock);
+	g_cond_init(&writer->turn_passed);
+	writer->max_threads = chunk_threads();
 	writer->full = g_async_queue_new();
 	writer->empty = g_async_queue_new_full((GDestroyNotify)batch_destroy);
 	writer->filling = batch_create(BATCH_EVENTS);
@@ -159,11 +220,8 @@ int writer_create(const struct writer_config *config, struct writer **out)
 	if (!writer->in_memory)
 		err = sink_start(&writer->sink, config->fd);
 	writer->bytes = writer->sink.size;
-	if (!err) {
-		writer->thread = g_thread_try_new("wakeline-write", write_batches, writer, &error);
-		if (!writer->thread)
-			err = fail(-EAGAIN, "cannot start writing the trace: %s", error->message);
-	}
+	if (!err)
+		err = add_thread(writer);
 	if (err) {
 		writer_destroy(writer);
 		return err;
@@ -176,10 +234,12 @@ void writer_destroy(struct writer *writer)
 {
 	if (!writer)
 		return;
-	if (writer->thread) {
+	for (u32 i = 0; i < writer->nr_threads; i++)
 		g_async_queue_push(writer->full, writer);
-		g_thread_join(writer->thread);
-	}
+	for (u32 i = 0; i < writer->nr_threads; i++)
+		g_thread_join(writer->threads[i]);
+	g_cond_clear(&writer->turn_passed);
+	g_mutex_clear(&writer->lock);
 	g_async_queue_unref(writer->full);
 	g_async_queue_unref(writer->empty);
 	batch_destroy(writer->filling);
@@ -192,7 +252,7 @@ void writer_destroy(struct writer *writer)
 	g_free(writer);
 }
 
-/* Waits only if the second thread has fallen far behind. */
+/* Waits only if the other threads have fallen far behind. */
 static struct batch *take_empty(struct writer *writer)
 {
 	if (g_async_queue_length(writer->empty) > 0 || writer->nr_spare == MAX_BATCHES - 1)
@@ -204,6 +264,10 @@ static struct batch *take_empty(struct writer *writer)
 int writer_flush(struct writer *writer)
 {
 	if (writer->filling->nr_events) {
+		/* A batch that no thread has taken yet shows that there are too few. */
+		if (g_async_queue_length(writer->full) > 0 &&
+		    writer->nr_threads < writer->max_threads)
+			add_thread(writer);
 		g_async_queue_push(writer->full, writer->filling);
 		writer->filling = take_empty(writer);
 	}
@@ -219,6 +283,17 @@ int writer_add(struct writer *writer, const struct event *ev)
 		writer->totals.lost += ev->lost.count;
 	batch_append(writer->filling, ev);
 	return unlikely(batch_is_full(writer->filling)) ? writer_flush(writer) : 0;
+}
+
+struct batch *writer_batch(struct writer *writer)
+{
+	return writer->filling;
+}
+
+int writer_appended(struct writer *writer, u32 count)
+{
+	writer->totals.events += count;
+	return batch_is_full(writer->filling) ? writer_flush(writer) : 0;
 }
 
 static int wait_until_idle(struct writer *writer)

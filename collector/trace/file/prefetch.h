@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Gives a file's chunks in order, while other threads read and decode the ones ahead. */
+#ifndef TRACE_FILE_PREFETCH_H
+#define TRACE_FILE_PREFETCH_H
+
+#include "trace/file/batch.h"
+#include "trace/file/scanner.h"
+
+struct fetched {
+	int found; /* as scanner_next() says */
+	struct chunk_header header;
+	u64 offset; /* behind it */
+	u64 file_size;
+	bool file_grew;
+
+	/* private */
+	GByteArray *payload;
+	struct batch *batch;
+	char *error_text;
+	bool decoded;
+	bool malformed;
+	bool ready;
+};
+
+struct prefetch;
+
+/*
+ * Event chunks are decoded ahead, as far as they are wanted. With threads, only
+ * they may use the scanner from here on, and they stop at the end of the file.
+ */
+struct prefetch *prefetch_create(struct scanner *scanner, const struct event_types *wanted,
+				 u32 nr_threads);
+void prefetch_destroy(struct prefetch *prefetch);
+
+/* Valid until the next call. If found is an error, failure() has its text. */
+struct fetched *prefetch_next(struct prefetch *prefetch);
+
+/* NULL if it is malformed. wanted counts only for a chunk that was not decoded ahead. */
+const struct batch *prefetch_decode(struct prefetch *prefetch, struct fetched *chunk,
+				    const struct event_types *wanted);
+
+#endif
