@@ -16,8 +16,9 @@
 #define ARGV(...) ((const char *const[]){ __VA_ARGS__, NULL })
 
 /* Only a hang should reach these, even under emulation on a loaded machine. */
-#define TEST_COMMAND_TIMEOUT_S 300
-#define TEST_CASE_TIMEOUT_S 600
+/* The debug kernel's checkers make everything several times slower. */
+#define TEST_COMMAND_TIMEOUT_S (strcmp(getenv("WAKELINE_VM") ?: "", "debug") ? 300 : 1500)
+#define TEST_CASE_TIMEOUT_S 1800
 
 /* Surroundings (env.c) */
 
