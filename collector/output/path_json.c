@@ -45,7 +45,7 @@ static char *holder_text(struct catalog *catalog, u32 cpu, const struct thread *
 			     g_strdup_printf("CPU %u waking from idle", cpu);
 }
 
-void segment_json(struct json *json, struct paths *paths, const struct segment *segment)
+static void segment_json(struct json *json, struct paths *paths, const struct segment *segment)
 {
 	struct timeline *timeline = paths_timeline(paths);
 	const struct thread *counterpart = timeline_thread(timeline, segment->counterpart);

@@ -9,8 +9,6 @@
 /* pid, tid, comm and host. */
 void thread_identity_json(struct json *json, struct catalog *catalog, const struct thread *thread);
 
-void segment_json(struct json *json, struct paths *paths, const struct segment *segment);
-
 /* The thread, start_ns, end_ns, and at most limit segments; 0 for all. */
 void path_json(struct json *json, struct paths *paths, const struct path *path, u64 limit);
 
