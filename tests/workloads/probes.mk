@@ -8,7 +8,7 @@ $(WORKLOAD_DIR)/shop-O0: SHOP_CC = $(CC) -std=c99 -pedantic -Wshadow -Wconversio
 $(WORKLOAD_DIR)/shop-O0: WORKLOAD_FLAGS = -O0
 $(WORKLOAD_DIR)/shop-cxx: SHOP_CC = $(CXX) -x c++ -std=c++11 -pedantic -flto
 $(WORKLOAD_DIR)/shop-clang: SHOP_CC = clang -std=c11 -ffunction-sections -Wl,--gc-sections
-$(WORKLOAD_DIR)/shop-clangxx: SHOP_CC = clang++ -x c++ -std=c++17
+$(WORKLOAD_DIR)/shop-clangxx: SHOP_CC = clang++ --target=$(MULTIARCH) -x c++ -std=c++17
 $(WORKLOAD_DIR)/shop-off: SHOP_CC = $(CC) -DWAKELINE_PROBE_LEVEL=0
 $(SHOP_BUILDS): tests/workloads/shop.c include/wakeline/probe.h
 	@mkdir -p $(@D)

@@ -56,6 +56,11 @@ use_foreign_apt() {
 	apt-get -qq update >&2
 }
 
+# packages_for PACKAGE...: what installing them would bring, a name a line.
+packages_for() {
+	apt-get -s install --no-install-recommends "$@" | awk '$1 == "Inst" { print $2 }'
+}
+
 leave_foreign_apt() {
 	rm -r "${APT_CONFIG%/*}"
 	unset APT_CONFIG
