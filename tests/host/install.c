@@ -1,68 +1,150 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What gets installed works away from the source tree. */
+#include "cli/verb.h"
 #include "test.h"
 
-static void expect_it_explains_a_sleep(const char *wakeline)
+static void expect_the_sleep(const char *path_json)
 {
-	json_t *path;
+	json_t *path = j_parse(path_json);
 
-	RUN_OK(wakeline, "record", "--", "sleep", "0.2");
-	path = j_parse(RUN_OK(wakeline, "path", "--json").out);
 	if (j_int(path, "by_state.timer") + j_int(path, "by_state.unknown") < 150000000)
-		test_fail("%s does not show the sleep", wakeline);
+		test_fail("the path does not show the sleep: %s", path_json);
 }
 
-static void make_target(const char *arguments)
+static void make_in(const char *directory, const char *arguments)
 {
-	SHELL_OK("MAKEFLAGS= make -s -C '%s' %s", source_path(""), arguments);
+	SHELL_OK("MAKEFLAGS= make -s -j$(nproc) -C '%s' %s", directory, arguments);
 }
 
-TEST(make_install_gives_a_program_with_its_pages_and_completion)
+/* Returns where the files are, which is not where they believe themselves to be. */
+static char *stage(void)
 {
-	char *root = scratch_path("stage/opt/w");
-	char *where = strf("PREFIX=/opt/w DESTDIR=%s", scratch_path("stage"));
-	char *complete =
-		strf(". %s/share/bash-completion/completions/wakeline; COMP_WORDS=(\"$@\"); "
-		     "COMP_CWORD=$(($# - 1)); _wakeline $1 ${@: -1} ${@: -2:1}; "
-		     "echo ${COMPREPLY[*]}",
-		     root);
-	char *wakeline = strf("%s/bin/wakeline", root);
-	struct outcome page;
+	make_in(source_path(""), strf("install PREFIX=/opt/w DESTDIR=%s", scratch_path("stage")));
+	return scratch_path("stage/opt/w");
+}
 
-	make_target(strf("install %s", where));
-	expect_it_explains_a_sleep(wakeline);
+/* Runs a script in this machine as it is, but with every change thrown away at the end. */
+static struct outcome in_overlay(const char *script)
+{
+	return RUN_OK("unshare", "--mount", "sh", "-ec",
+		      "mkdir layer; mount -t tmpfs tmpfs layer; cd layer; mkdir upper work root;"
+		      "mount -t overlay -o lowerdir=/,upperdir=upper,workdir=work overlay root;"
+		      "for d in proc sys dev; do mount --rbind /$d root/$d; done;"
+		      "mkdir root/here; mount --bind .. root/here;"
+		      "PATH=/usr/local/bin:/usr/sbin:/usr/bin chroot root sh -ec \"cd /here; $1\"",
+		      "sh", script);
+}
 
-	page = SHELL_OK("groff -man -ww -Tutf8 -P-cbou %s/share/man/man1/*", root);
-	EXPECT_STREQ("", page.err);
-	EXPECT_CONTAINS(page.out, "wakeline-snapshot");
-	EXPECT_CONTAINS(page.out, "--wakeups-only");
-	EXPECT_STREQ("record\n", RUN_OK("bash", "-c", complete, "-", wakeline, "rec").out);
-	EXPECT_STREQ("--wakeups-only\n",
-		     RUN_OK("bash", "-c", complete, "-", wakeline, "path", "--wak").out);
-	SHELL_OK("zsh -n %s/share/zsh/vendor-completions/_wakeline", root);
-	SHELL_OK("echo '#include <wakeline/probe.h>' | gcc -fsyntax-only -xc - "
-		 "$(PKG_CONFIG_SYSROOT_DIR=stage PKG_CONFIG_PATH=%s/share/pkgconfig "
-		 "pkg-config --cflags wakeline)",
-		 root);
+TEST(every_verb_has_a_man_page_that_renders)
+{
+	char *pages = strf("%s/share/man/man1", stage());
+	const char *render = "groff -man -ww -Tascii -P-cbou -rLL=200n";
+	char *overview = SHELL_OK("%s %s/wakeline.1", render, pages).out;
 
-	make_target(strf("uninstall %s", where));
+	for_each_registered(verbs, verb) {
+		struct outcome page = SHELL_OK("%s %s/wakeline-%s.1", render, pages, (*verb)->name);
+
+		EXPECT_STREQ("", page.err);
+		EXPECT_CONTAINS(page.out, (*verb)->summary);
+		EXPECT_CONTAINS(page.out, "SYNOPSIS");
+		EXPECT_CONTAINS(page.out, "EXAMPLES");
+		EXPECT_CONTAINS(overview, (*verb)->summary);
+	}
+	EXPECT_CONTAINS(SHELL_OK("%s %s/wakeline-path.1", render, pages).out, "--wakeups-only");
+}
+
+/* The line that an interactive shell is left with after these keys. */
+static char *typed(const char *shell, const char *setup, const char *keys)
+{
+	RUN_OK("zsh", "-fc",
+	       "zmodload zsh/zpty; zpty shell $1; zpty -w shell $2;"
+	       "zpty -w shell $3$'\\C-aecho >line '; zpty -w shell exit; zpty -r shell",
+	       "zsh", shell, setup, keys);
+	return test_read_file("line", NULL);
+}
+
+TEST(bash_and_zsh_complete_verbs_options_and_files)
+{
+	char *root = stage();
+	const char *shells[][2] = {
+		{ "bash --norc -i", strf(". %s/share/bash-completion/completions/wakeline", root) },
+		{ "zsh -fi", strf("fpath+=%s/share/zsh/site-functions; bindkey -e; "
+				  "autoload compinit; compinit -uD",
+				  root) },
+	};
+
+	setenv("PATH", strf("%s/bin:%s", root, getenv("PATH")), 1);
+	setenv("HOME", scratch_path(""), 1);
+	setenv("TERM", "dumb", 1);
+	test_write_file("yesterday.data", "", 0);
+	for (size_t i = 0; i < ARRAY_SIZE(shells); i++) {
+		EXPECT_STREQ("wakeline path --wakeups-only -i yesterday.data\n",
+			     typed(shells[i][0], shells[i][1], "wakeline pat\t--wak\t-i yest\t"));
+		EXPECT_STREQ("wakeline record --functions f -- sha256sum\n",
+			     typed(shells[i][0], shells[i][1],
+				   "wakeline rec\t--fun\tf -- sha256s\t"));
+	}
+}
+
+TEST(pkg_config_finds_probe_h_and_uninstall_leaves_nothing)
+{
+	char *root = stage();
+
+	setenv("PKG_CONFIG_PATH", strf("%s/share/pkgconfig", root), 1);
+	EXPECT_STREQ(WAKELINE_VERSION "\n", RUN_OK("pkg-config", "--modversion", "wakeline").out);
+	EXPECT_STREQ("wakeline " WAKELINE_VERSION "\n",
+		     RUN_OK(strf("%s/bin/wakeline", root), "--version").out);
+	EXPECT_CONTAINS(RUN_OK("pkg-config", "--cflags", "wakeline").out, "-I/opt/w/include");
+	SHELL_OK("gcc -pthread -o shop '%s' "
+		 "$(PKG_CONFIG_SYSROOT_DIR=stage pkg-config --cflags wakeline)",
+		 source_path("tests/workloads/shop.c"));
+	EXPECT_CONTAINS(RUN_OK(strf("%s/bin/wakeline", root), "list", "./shop").out, "shop:order");
+
+	make_in(source_path(""), strf("uninstall PREFIX=/opt/w DESTDIR=%s", scratch_path("stage")));
 	EXPECT_STREQ("", RUN_OK("find", "stage", "-type", "f").out);
 }
 
-TEST(the_package_holds_a_working_program_and_names_its_libraries)
+TEST(a_clone_builds_installs_and_explains_a_command)
 {
-	char *package;
+	/* The checkout may be another user's. */
+	SHELL_OK("git config -f config safe.directory '*' && "
+		 "GIT_CONFIG_GLOBAL=$PWD/config git clone -q 'file://%s' clone",
+		 source_path(""));
+	/* The optimiser would double the time, and has been through these sources already. */
+	make_in("clone", "CFLAGS=-O0");
+	in_overlay("MAKEFLAGS= make -s -C clone install; rm -r clone;"
+		   "command -v wakeline >where; pkg-config --exists wakeline;"
+		   "zsh -fc 'autoload +X _wakeline';"
+		   "wakeline record -- sleep 0.2; wakeline path --json >path");
+	EXPECT_STREQ("/usr/local/bin/wakeline\n", test_read_file("where", NULL));
+	expect_the_sleep(test_read_file("path", NULL));
+}
 
-	make_target("deb");
-	package = SHELL_OK("printf %%s '%s'/wakeline_*.deb", build_path("")).out;
-	RUN_OK("dpkg-deb", "-x", package, "root");
-	expect_it_explains_a_sleep("root/usr/bin/wakeline");
-	EXPECT_CONTAINS(RUN_OK("dpkg-deb", "-f", package, "Depends").out, "libbpf1");
+TEST(the_package_installs_explains_a_command_and_names_its_libraries)
+{
+	char *depends;
+
+	make_in(source_path(""), "deb");
+	SHELL_OK("cp '%s'/wakeline_" WAKELINE_VERSION "_*.deb wakeline.deb", build_path(""));
+	in_overlay("dpkg --no-triggers -i wakeline.deb; zsh -fc 'autoload +X _wakeline';"
+		   "/usr/bin/wakeline record -- sleep 0.2; /usr/bin/wakeline path --json >path;"
+		   "dpkg --no-triggers --purge wakeline; test ! -e /usr/bin/wakeline");
+	expect_the_sleep(test_read_file("path", NULL));
+
+	depends = RUN_OK("dpkg-deb", "-f", "wakeline.deb", "Depends").out;
+	EXPECT_CONTAINS(depends, "libbpf1");
 	/* A host that only records does without the importers' and the viewer's. */
-	EXPECT_LACKS(RUN_OK("dpkg-deb", "-f", package, "Depends").out, "babeltrace");
-	EXPECT_CONTAINS(RUN_OK("dpkg-deb", "-f", package, "Recommends").out, "libbabeltrace2-0");
-	EXPECT_CONTAINS(SHELL_OK("dpkg-deb -c '%s'/wakeline-dkms_*.deb", build_path("")).out,
-			"/dkms.conf");
+	EXPECT_LACKS(depends, "babeltrace");
+	EXPECT_CONTAINS(RUN_OK("dpkg-deb", "-f", "wakeline.deb", "Recommends").out,
+			"libbabeltrace2-0");
+
+	/* DKMS will have only these files. tools/check-fresh has it build and load them. */
+	SHELL_OK("dpkg-deb -x '%s'/wakeline-dkms_" WAKELINE_VERSION "_all.deb dkms",
+		 build_path(""));
+	make_in(strf("%s/linux-6.1/build",
+		     g_strchomp(RUN_OK(source_path("tools/setup"), "--cache-dir").out)),
+		strf("M=%s module/session.o module/syscall.o",
+		     scratch_path("dkms/usr/src/wakeline-" WAKELINE_VERSION)));
 }
 
 TEST_HARNESS_MAIN
