@@ -88,7 +88,8 @@ int BPF_PROG(net_cause_transmit, struct sk_buff *skb)
 	parse(&packet, skb, start, skb->len - (start - data));
 	if (!cause) {
 		chosen = is_chosen(ids);
-		if (packet.fields.ports)
+		/* Every CPU reads these marks: a needless store would take the line from them. */
+		if (packet.fields.ports && *source_port(&packet) != chosen)
 			*source_port(&packet) = chosen;
 		if (chosen || goes_to_chosen(&packet))
 			announce(task, ids, is_traced(task, ids));

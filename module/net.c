@@ -69,7 +69,8 @@ static void on_transmit(void *data, struct sk_buff *skb)
 		struct ids ids = task_ids(s, current);
 
 		chosen = is_chosen(s, ids);
-		if (packet.fields.ports)
+		/* Every CPU reads these marks: a needless store would take the line from them. */
+		if (packet.fields.ports && *source_port(s, &packet) != chosen)
 			*source_port(s, &packet) = chosen;
 		if (chosen || goes_to_chosen(s, &packet))
 			announce(s, current, ids, is_traced(s, current, ids));

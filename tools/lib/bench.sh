@@ -53,6 +53,16 @@ cpu_ns() {
 	awk '{ total += $1 } END { printf "%.0f\n", total }' /proc/"$1"/task/*/schedstat
 }
 
+# measure COMMAND...: prints its seconds, its seconds of CPU, and its peak memory in KiB.
+measure() {
+	command time -o measured -f '%e %U %S %M' "$@" >/dev/null 2>log || die "$(<log)"
+	awk '{ print $1, $2 + $3, $4 }' measured
+}
+
+events_in() {
+	"$wakeline" info -i "$1" --json | jq .events
+}
+
 # whole_trace FILE EVENTS: true if nothing was lost and at least that many events are in it.
 whole_trace() {
 	"$wakeline" info -i "$1" --json | jq -e ".lost == 0 and .complete and .events >= $2" >/dev/null

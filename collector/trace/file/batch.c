@@ -32,24 +32,38 @@ void batch_clear(struct batch *batch, u32 capacity)
 	g_byte_array_set_size(batch->data, 0);
 }
 
-void batch_order_by_lane(const struct batch *batch, u32 *order)
+static u32 end_of_run(const struct batch *batch, u32 start)
 {
 	const struct batch_head *heads = batch->heads;
-	u32 next[NR_LANES] = {}, count = batch->nr_events, total = 0, alike = 0;
+	u32 end = start + 1;
 
-	/* One busy thread makes batches with a single lane, where counting is at its slowest. */
-	for (; alike < count && heads[alike].cpu == heads[0].cpu; alike++)
-		order[alike] = alike;
-	if (alike == count)
-		return;
-	for (u32 i = 0; i < count; i++)
-		next[heads[i].cpu % NR_LANES]++;
+	while (end < batch->nr_events && heads[end].cpu == heads[start].cpu)
+		end++;
+	return end;
+}
+
+/* Run by run: a counter in memory, stepped for every event, makes each wait for the last. */
+void batch_order_by_lane(const struct batch *batch, u32 *order)
+{
+	u32 next[NR_LANES] = {}, count = batch->nr_events, total = 0;
+
+	for (u32 start = 0, end; start < count; start = end) {
+		end = end_of_run(batch, start);
+		next[batch->heads[start].cpu % NR_LANES] += end - start;
+	}
 	for (u32 lane = 0; lane < NR_LANES; lane++) {
 		u32 in_lane = next[lane];
 
 		next[lane] = total;
 		total += in_lane;
 	}
-	for (u32 i = 0; i < count; i++)
-		order[next[heads[i].cpu % NR_LANES]++] = i;
+	for (u32 i = 0; i < count;) {
+		u16 cpu = batch->heads[i].cpu;
+		u32 place = next[cpu % NR_LANES];
+
+		do
+			order[place++] = i++;
+		while (i < count && batch->heads[i].cpu == cpu);
+		next[cpu % NR_LANES] = place;
+	}
 }
