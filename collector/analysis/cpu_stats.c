@@ -210,6 +210,9 @@ int cpu_stats_create(struct trace *trace, struct thread_filter filter, struct cp
 	pass.stats->cpus = g_ptr_array_new_with_free_func(cpu_destroy);
 	pass.stats->interrupts = g_ptr_array_new_with_free_func(interrupt_destroy);
 	pass.interrupts = g_hash_table_new(NULL, NULL);
+	for (int type = 0; type < WL_MAX_TYPES; type++)
+		if (!states_read_fields(type) && event_schemas[type].group != WL_GROUP_IRQ)
+			trace_skip_fields(trace, type);
 	while ((got = trace_next(trace, &ev)) > 0) {
 		states_feed(states, ev);
 		interrupts_feed(interrupts, ev);

@@ -618,6 +618,13 @@ event_fn states_handler(enum wl_event_type type)
 	return special[type] ?: group > WL_GROUP_SYSCALL ? on_user_event : on_kernel_event;
 }
 
+bool states_read_fields(enum wl_event_type type)
+{
+	u8 group = event_schemas[type].group;
+
+	return group == WL_GROUP_SCHED || group == WL_GROUP_META || group == WL_GROUP_STACK;
+}
+
 void states_feed(struct states *states, const struct event *ev)
 {
 	states_handler(ev->type)(states, ev);

@@ -96,6 +96,8 @@ typedef void (*event_fn)(void *context, const struct event *ev);
 
 /* What states_feed() calls for events of this type, with the states as its context. */
 event_fn states_handler(enum wl_event_type type);
+/* Of most types the states need only to know when and where they happened. */
+bool states_read_fields(enum wl_event_type type);
 /*
  * Every event of the trace in order, then the end. Of every group: where a switch
  * is missing any of them shows who runs, and all verbs must come to the same times.

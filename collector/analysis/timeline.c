@@ -124,6 +124,8 @@ static void add_own_hooks(struct timeline *timeline)
 
 		if (syscalls.event)
 			g_array_prepend_val(p->hooks[type], syscalls);
+		if (!p->hooks[type]->len && !states_read_fields(type))
+			trace_skip_fields(timeline->trace, type);
 		g_array_prepend_val(p->hooks[type], states);
 	}
 }

@@ -23,6 +23,8 @@ struct stream_ops {
 
 struct stream {
 	const struct stream_ops *ops;
+	/* A hint, set before reading: these types may come without their fields and data. */
+	struct event_types bare;
 	/* The times of the first and the last event that counts, if known without reading. */
 	bool has_bounds;
 	u64 first_time;

@@ -54,6 +54,11 @@ void trace_select(struct trace *trace, u32 groups)
 	trace->stream->ops->select(trace->stream, &wanted);
 }
 
+void trace_skip_fields(struct trace *trace, enum wl_event_type type)
+{
+	event_types_add(&trace->stream->bare, type);
+}
+
 /* Finds time 0. Definitions may come before it, and wait in the preamble meanwhile. */
 static int find_origin(struct trace *trace)
 {

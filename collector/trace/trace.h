@@ -50,10 +50,12 @@ struct trace {
 struct trace *trace_create(struct stream *stream);
 void trace_destroy(struct trace *trace);
 
-/* Both before the first trace_next(). */
+/* These three before the first trace_next(). */
 void trace_set_window(struct trace *trace, u64 from, u64 to);
 /* A hint: definitions and sched events are always delivered, and others may be. */
 void trace_select(struct trace *trace, u32 groups);
+/* Another: of this type only the time, the CPU and the thread will be looked at. */
+void trace_skip_fields(struct trace *trace, enum wl_event_type type);
 
 /* Returns 1 with an event that is valid until the next call, 0 at the end, or an error. */
 int trace_next(struct trace *trace, const struct event **out);

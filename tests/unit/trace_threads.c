@@ -81,6 +81,22 @@ TEST(six_threads_find_the_damage_that_one_finds)
 	EXPECT_EQ(lost, read_numbered("trace", "6"));
 }
 
+TEST(a_bare_type_keeps_its_time_and_place)
+{
+	struct stream *stream;
+	struct event ev;
+	u32 i = 0;
+
+	write_numbered("trace", "2");
+	ASSERT_EQ(0, stream_open("trace", &stream));
+	event_types_add(&stream->bare, WL_EV_SYS_EXIT);
+	for (; stream->ops->next(stream, &ev) > 0; i++)
+		ASSERT_TRUE(ev.time == FIRST_TIME + i && ev.tid == 100 + i % 7 && ev.cpu == i % 5 &&
+			    !ev.sys_exit.ret && !ev.size);
+	EXPECT_EQ(NR_EVENTS, i);
+	stream_destroy(stream);
+}
+
 TEST(a_reader_that_leaves_early_takes_its_threads_along)
 {
 	struct stream *stream;

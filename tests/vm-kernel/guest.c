@@ -8,7 +8,9 @@ TEST(has_four_preemptible_cpus_and_a_spare)
 {
 	EXPECT_STREQ("0-3\n", test_read_file("/sys/devices/system/cpu/online", NULL));
 	EXPECT_STREQ("4\n", test_read_file("/sys/devices/system/cpu/offline", NULL));
-	EXPECT_CONTAINS(test_read_file("/sys/kernel/debug/sched/preempt", NULL), "(full)");
+	/* The debug kernel is built that way; Debian's choose when they boot. */
+	if (!strstr(test_read_file("/proc/version", NULL), " PREEMPT "))
+		EXPECT_CONTAINS(test_read_file("/sys/kernel/debug/sched/preempt", NULL), "(full)");
 }
 
 TEST(cannot_write_to_the_host)

@@ -17,6 +17,11 @@ void encoder_destroy(struct encoder *encoder);
 const u8 *encode_batch(struct encoder *encoder, const struct batch *batch, enum chunk_kind kind,
 		       struct chunk_header *header);
 
+struct event_choice {
+	struct event_types wanted;
+	struct event_types bare; /* their columns are passed over, and read as zero */
+};
+
 struct decoder;
 
 struct decoder *decoder_create(void);
@@ -24,6 +29,6 @@ void decoder_destroy(struct decoder *decoder);
 
 /* Replaces the batch's events with the chunk's wanted ones. False if it is malformed. */
 bool decode_batch(struct decoder *decoder, const struct chunk_header *header, const u8 *payload,
-		  const struct event_types *wanted, struct batch *batch);
+		  const struct event_choice *choice, struct batch *batch);
 
 #endif

@@ -23,7 +23,8 @@ struct decoder {
 
 	u32 per_type[NR_FILE_TYPES];
 	u32 first_row[NR_FILE_TYPES];
-	u8 row_words[NR_FILE_TYPES]; /* 0 if the type is not wanted */
+	bool is_wanted[NR_FILE_TYPES];
+	u8 row_words[NR_FILE_TYPES]; /* 0 if its columns are not */
 	u32 order[MAX_CHUNK_EVENTS];
 	u64 values[MAX_CHUNK_EVENTS];
 	u8 bytes[2][MAX_CHUNK_EVENTS];
@@ -194,7 +195,7 @@ static void get_times_and_places(struct decoder *decoder, struct batch *batch, u
 
 /* Gives the rows of each wanted type one stretch of words, so that a column is a stride. */
 static void get_lanes(struct decoder *decoder, struct batch *batch,
-		      const struct event_types *wanted)
+		      const struct event_choice *choice)
 {
 	u32 next_row[NR_FILE_TYPES], count = batch->nr_events, tid = 0;
 	const u8 *types = get_bytes(decoder, COLUMN_TYPE, count, decoder->bytes[0]);
@@ -204,12 +205,16 @@ static void get_lanes(struct decoder *decoder, struct batch *batch,
 	memset(decoder->per_type, 0, sizeof(decoder->per_type));
 	for (u32 i = 0; i < count; i++)
 		decoder->per_type[types[i]]++;
+	/* Bare events share the first row. */
+	batch->nr_words = ROW_WORDS;
 	for (int type = 0; type < NR_FILE_TYPES; type++) {
 		bool is_wanted = type < WL_MAX_TYPES && event_schemas[type].name &&
-				 event_types_has(wanted, type);
+				 event_types_has(&choice->wanted, type);
+		bool has_rows = is_wanted && !event_types_has(&choice->bare, type);
 
-		decoder->row_words[type] = is_wanted ? 1 + event_schemas[type].nr_fields : 0;
-		decoder->first_row[type] = next_row[type] = batch->nr_words;
+		decoder->is_wanted[type] = is_wanted;
+		decoder->row_words[type] = has_rows ? 1 + event_schemas[type].nr_fields : 0;
+		decoder->first_row[type] = next_row[type] = has_rows ? batch->nr_words : 0;
 		batch->nr_words += decoder->per_type[type] * decoder->row_words[type];
 	}
 	memset(batch->words, 0, batch->nr_words * sizeof(u64));
@@ -312,13 +317,13 @@ static void keep_wanted(const struct decoder *decoder, struct batch *batch)
 		if (head.cpu >= MAX_CPUS)
 			head.cpu = CPU_UNKNOWN;
 		batch->heads[kept] = head;
-		kept += decoder->row_words[head.type] != 0;
+		kept += decoder->is_wanted[head.type];
 	}
 	batch->nr_events = kept;
 }
 
 bool decode_batch(struct decoder *decoder, const struct chunk_header *header, const u8 *payload,
-		  const struct event_types *wanted, struct batch *batch)
+		  const struct event_choice *choice, struct batch *batch)
 {
 	decoder->at = payload;
 	decoder->end = payload + header->size;
@@ -327,10 +332,10 @@ bool decode_batch(struct decoder *decoder, const struct chunk_header *header, co
 	decoder->data_size = 0;
 	advance(decoder);
 
-	batch_clear(batch, header->nr_events);
+	batch_clear(batch, header->nr_events + 1);
 	batch->nr_events = header->nr_events;
 	get_times_and_places(decoder, batch, header->start_time);
-	get_lanes(decoder, batch, wanted);
+	get_lanes(decoder, batch, choice);
 	for (int type = 0; type < WL_MAX_TYPES && !decoder->malformed; type++) {
 		u64 *rows = batch->words + decoder->first_row[type];
 

@@ -5,7 +5,6 @@
  */
 #include "trace/file/prefetch.h"
 
-#include "trace/file/codec.h"
 #include "trace/file/threads.h"
 
 /* One in the caller's hands, one for each thread, and some to even out their pace. */
@@ -13,7 +12,7 @@
 
 struct prefetch {
 	struct scanner *scanner;
-	struct event_types wanted;
+	struct event_choice choice;
 	struct decoder *decoder; /* the caller's */
 	struct fetched slots[SLOTS_FOR(MAX_CHUNK_THREADS)];
 	u32 nr_slots;
@@ -49,10 +48,11 @@ static void scan(struct scanner *scanner, struct fetched *chunk)
 	}
 }
 
-static void decode(struct decoder *decoder, struct fetched *chunk, const struct event_types *wanted)
+static void decode(struct decoder *decoder, struct fetched *chunk,
+		   const struct event_choice *choice)
 {
 	chunk->malformed =
-		!decode_batch(decoder, &chunk->header, chunk->payload->data, wanted, chunk->batch);
+		!decode_batch(decoder, &chunk->header, chunk->payload->data, choice, chunk->batch);
 	chunk->decoded = true;
 }
 
@@ -95,7 +95,7 @@ static void *fetch_ahead(void *context)
 
 	for (struct fetched *chunk; (chunk = scan_in_turn(prefetch));) {
 		if (chunk->found == SCAN_CHUNK && chunk->header.kind == CHUNK_EVENTS)
-			decode(decoder, chunk, &prefetch->wanted);
+			decode(decoder, chunk, &prefetch->choice);
 		g_mutex_lock(&prefetch->lock);
 		chunk->ready = true;
 		g_cond_signal(&prefetch->has_chunk);
@@ -105,13 +105,13 @@ static void *fetch_ahead(void *context)
 	return NULL;
 }
 
-struct prefetch *prefetch_create(struct scanner *scanner, const struct event_types *wanted,
+struct prefetch *prefetch_create(struct scanner *scanner, const struct event_choice *choice,
 				 u32 nr_threads)
 {
 	struct prefetch *prefetch = g_new0(struct prefetch, 1);
 
 	prefetch->scanner = scanner;
-	prefetch->wanted = *wanted;
+	prefetch->choice = *choice;
 	prefetch->decoder = decoder_create();
 	prefetch->nr_slots = nr_threads ? SLOTS_FOR(nr_threads) : 1;
 	g_mutex_init(&prefetch->scanning);
@@ -179,9 +179,9 @@ struct fetched *prefetch_next(struct prefetch *prefetch)
 }
 
 const struct batch *prefetch_decode(struct prefetch *prefetch, struct fetched *chunk,
-				    const struct event_types *wanted)
+				    const struct event_choice *choice)
 {
 	if (!chunk->decoded)
-		decode(prefetch->decoder, chunk, wanted);
+		decode(prefetch->decoder, chunk, choice);
 	return chunk->malformed ? NULL : chunk->batch;
 }

@@ -3,7 +3,7 @@
 #ifndef TRACE_FILE_PREFETCH_H
 #define TRACE_FILE_PREFETCH_H
 
-#include "trace/file/batch.h"
+#include "trace/file/codec.h"
 #include "trace/file/scanner.h"
 
 struct fetched {
@@ -28,15 +28,15 @@ struct prefetch;
  * Event chunks are decoded ahead, as far as they are wanted. With threads, only
  * they may use the scanner from here on, and they stop at the end of the file.
  */
-struct prefetch *prefetch_create(struct scanner *scanner, const struct event_types *wanted,
+struct prefetch *prefetch_create(struct scanner *scanner, const struct event_choice *choice,
 				 u32 nr_threads);
 void prefetch_destroy(struct prefetch *prefetch);
 
 /* Valid until the next call. If found is an error, failure() has its text. */
 struct fetched *prefetch_next(struct prefetch *prefetch);
 
-/* NULL if it is malformed. wanted counts only for a chunk that was not decoded ahead. */
+/* NULL if it is malformed. The choice counts only for a chunk that was not decoded ahead. */
 const struct batch *prefetch_decode(struct prefetch *prefetch, struct fetched *chunk,
-				    const struct event_types *wanted);
+				    const struct event_choice *choice);
 
 #endif

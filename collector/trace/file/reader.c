@@ -26,7 +26,7 @@ struct reader {
 	bool follows;
 	struct scanner scanner;
 	struct prefetch *prefetch; /* from the first event on */
-	struct event_types wanted;
+	struct event_choice choice;
 
 	const struct batch *batch; /* the chunk's, or own */
 	u32 position;
@@ -94,13 +94,13 @@ static int take_batch(struct reader *reader, const struct batch *batch)
 static int take_chunk(struct reader *reader)
 {
 	const struct chunk_header *header = &reader->chunk->header;
-	struct event_types wanted = reader->wanted;
+	struct event_choice choice = reader->choice;
 	const struct batch *batch;
 
 	if (header->kind == CHUNK_CHECKPOINT && reader->checkpoint >= CHECKPOINT_WANTED) {
 		/* Its open calls may have been seen to start, and must not start twice. */
-		wanted = (struct event_types){};
-		event_types_add_groups(&wanted, WL_GROUP_BIT(META));
+		choice.wanted = (struct event_types){};
+		event_types_add_groups(&choice.wanted, WL_GROUP_BIT(META));
 		reader->checkpoint = CHECKPOINT_TAKEN;
 	} else if (header->kind == CHUNK_CHECKPOINT) {
 		reader->wants_reminders |= reader->checkpoint == CHECKPOINT_WHOLE;
@@ -116,7 +116,7 @@ static int take_chunk(struct reader *reader)
 	}
 	if (!needs_chunk(reader, header->kind))
 		return 0;
-	batch = prefetch_decode(reader->prefetch, reader->chunk, &wanted);
+	batch = prefetch_decode(reader->prefetch, reader->chunk, &choice);
 	if (batch)
 		return take_batch(reader, batch);
 	enter_gap(reader);
@@ -169,7 +169,8 @@ static __attribute__((noinline)) int first_of_next_batch(struct reader *reader, 
 	if (!reader->prefetch) {
 		bool is_large = !reader->follows && reader->scanner.size >= MIN_PREFETCHED;
 
-		reader->prefetch = prefetch_create(&reader->scanner, &reader->wanted,
+		reader->choice.bare = reader->stream.bare;
+		reader->prefetch = prefetch_create(&reader->scanner, &reader->choice,
 						   is_large ? chunk_threads() : 0);
 	}
 	batch_clear(reader->own, 0);
@@ -202,7 +203,7 @@ static void reader_select(struct stream *stream, const struct event_types *wante
 	struct reader *reader = container_of(stream, struct reader, stream);
 
 	if (!reader->prefetch)
-		reader->wanted = *wanted;
+		reader->choice.wanted = *wanted;
 }
 
 static int reader_seek(struct stream *stream, u64 time)
@@ -243,7 +244,7 @@ static int create(int fd, const char *path, bool follows, struct stream **stream
 	reader->own = batch_create(1);
 	reader->batch = reader->own;
 	reader->knows_count = true;
-	memset(&reader->wanted, 0xff, sizeof(reader->wanted));
+	memset(&reader->choice.wanted, 0xff, sizeof(reader->choice.wanted));
 	reader->stream = (struct stream){
 		.ops = &ops,
 		.has_bounds = reader->scanner.bounds.nr_counted && !follows,
