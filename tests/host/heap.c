@@ -258,6 +258,8 @@ TEST(a_static_program_is_probed_or_clearly_refused)
 		  stacks_sum_through(WAKELINE_JSON("heap"), "<forms<main<", "live_bytes"));
 
 	EXPECT_FAILS(WAKELINE("record", "--heap", "--", stripped), 1, "statically linked");
+	/* The end of its name means another program. */
+	WAKELINE_OK("record", "--heap=stripped", "--", stripped, "forms", "1");
 	EXPECT_FAILS(WAKELINE("record", "--heap", "-p", pid), 1, "no symbol for malloc");
 	EXPECT_CONTAINS(WAKELINE_OK("record", "--heap", "--", "env", stripped, "forms", "1").err,
 			"leaky-stripped did not load the preloaded library");

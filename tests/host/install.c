@@ -26,13 +26,14 @@ static char *stage(void)
 /* Runs a script in this machine as it is, but with every change thrown away at the end. */
 static struct outcome in_overlay(const char *script)
 {
-	return RUN_OK("unshare", "--mount", "sh", "-ec",
-		      "mkdir layer; mount -t tmpfs tmpfs layer; cd layer; mkdir upper work root;"
-		      "mount -t overlay -o lowerdir=/,upperdir=upper,workdir=work overlay root;"
-		      "for d in proc sys dev; do mount --rbind /$d root/$d; done;"
-		      "mkdir root/here; mount --bind .. root/here;"
-		      "PATH=/usr/local/bin:/usr/sbin:/usr/bin chroot root sh -ec \"cd /here; $1\"",
-		      "sh", script);
+	const char *enter =
+		"mkdir layer; mount -t tmpfs tmpfs layer; cd layer; mkdir upper work root;"
+		"mount -t overlay -o lowerdir=/,upperdir=upper,workdir=work overlay root;"
+		"for d in proc sys dev; do mount --rbind /$d root/$d; done;"
+		"mkdir root/here; mount --bind .. root/here;"
+		"PATH=/usr/local/bin:/usr/sbin:/usr/bin chroot root sh -ec \"cd /here; $1\"";
+
+	return RUN_OK("unshare", "--mount", "sh", "-ec", enter, "sh", script);
 }
 
 TEST(every_verb_has_a_man_page_that_renders)
