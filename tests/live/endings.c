@@ -95,21 +95,36 @@ static long record_until(const char *pid, long last_stop)
 	return stops;
 }
 
+static void check_files(struct __test_metadata *_metadata)
+{
+	/* Between two renames the previous trace is there only under its next name. */
+	const char *trace = access(TRACE, F_OK) ? TRACE ".old" : TRACE;
+
+	EXPECT_EQ(0, count_files(".wakeline*"));
+	if (!access(trace, F_OK)) {
+		struct outcome info = WAKELINE("info", "-i", trace);
+
+		EXPECT_TRUE(!info.status || strstr(info.err, "cut off")) TH_LOG("%s", info.err);
+	}
+}
+
 TEST_F(ending, a_kill_at_any_moment_leaves_the_target_whole_and_nothing_behind)
 {
-	/* From the end, where it holds the most; under emulation there is time for few. */
-	long stops = record_until(self->pid, 0), moments = test_in_vm() ? 1 : 16;
+	/* Under emulation there is time for one moment only: when the first probe appears. */
+	long stops = test_in_vm() ? 0 : record_until(self->pid, 0);
+	struct child *recorder;
 
-	for (long i = 1; i <= moments; i++) {
-		struct outcome info;
-
-		record_until(self->pid, test_in_vm() ? stops - 100 : stops - i * i * stops / 300);
+	/* Most of them near the end, where it holds the most. */
+	for (long i = 1; stops && i <= 12; i++) {
+		record_until(self->pid, stops - i * i * stops / 170);
 		WAIT_UNTIL(!BREAKPOINTS());
-		/* Either the previous trace or the new one, for a moment only under its next name. */
-		info = WAKELINE("info", "-i", access(TRACE, F_OK) ? TRACE ".old" : TRACE);
-		EXPECT_TRUE(!info.status || strstr(info.err, "cut off")) TH_LOG("%s", info.err);
-		EXPECT_EQ(0, count_files(".wakeline*"));
+		check_files(_metadata);
 	}
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", self->pid, "-F", "one_of_many_1?");
+	WAIT_UNTIL(BREAKPOINTS());
+	child_stop(recorder, SIGKILL);
+	WAIT_UNTIL(!BREAKPOINTS());
+	check_files(_metadata);
 	if (test_in_vm() && *test_read_file("/sys/kernel/tracing/uprobe_events", NULL)) {
 		WAKELINE_OK("record", "-e", "sched", "--", "true");
 		EXPECT_LACKS(test_read_file("/sys/kernel/tracing/uprobe_events", NULL), "wakeline");

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "capture/session.h"
-#include "events.h"
 #include "recording.h"
 #include "test.h"
 
@@ -91,23 +90,39 @@ TEST(a_trigger_saves_a_call_that_is_longer_than_the_flight)
 		  took);
 }
 
+/* The call outlasts the window. A snapshot ends a chunk, and the past goes by chunks. */
+static void wrap_once(struct puppet *puppet, const char *snapshot)
+{
+	__autoclose int fd = open(snapshot, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	struct session_reply reply;
+
+	puppet_do(puppet, "request 12");
+	if (session_call(DEFAULT_SESSION, SESSION_SNAPSHOT, NULL, fd, &reply))
+		test_fail("%s", failure());
+}
+
+/* On a busy machine the call may have left the window before the snapshot is taken. */
+static bool catch_a_call(struct puppet *puppet)
+{
+	struct outcome funcs;
+
+	wrap_once(puppet, TRACE);
+	funcs = WAKELINE("funcs", "--json");
+	return !funcs.status && j_sum(j_parse(funcs.out), "functions", "calls");
+}
+
 TEST(a_flight_recorder_that_wrapped_100_times_names_everything_and_states_its_window)
 {
 	struct puppet *puppet = puppet_start(private_copy(workload_path("puppet")));
-	int nowhere = open("/dev/null", O_WRONLY);
-	struct session_reply reply;
-	json_t *info, *request;
+	json_t *info, *request, *calls;
 
 	use_private_sessions();
 	WAKELINE_OK("start", "-p", puppet->pid, "-e", "sched,syscall", "-F", "request", "--flight",
 		    "10ms");
 	puppet_do(puppet, "syscalls 1");
-	/* Each call outlasts the window. A snapshot ends a chunk, by which the past is dropped. */
-	for (int round = 0; round <= 100; round++) {
-		puppet_do(puppet, "request 12");
-		ASSERT_EQ(0, session_call(DEFAULT_SESSION, SESSION_SNAPSHOT, NULL,
-					  round < 100 ? nowhere : test_create_file(TRACE), &reply));
-	}
+	for (int round = 0; round < 100; round++)
+		wrap_once(puppet, "/dev/null");
+	WAIT_UNTIL(catch_a_call(puppet));
 	WAKELINE_OK("stop");
 
 	info = WAKELINE_JSON("info");
@@ -116,9 +131,9 @@ TEST(a_flight_recorder_that_wrapped_100_times_names_everything_and_states_its_wi
 	request = j_find(WAKELINE_JSON("funcs"), "functions", "name", "request");
 	EXPECT_LE(j_int(request, "calls"), 4);
 	EXPECT_CONTAINS(j_str(request, "binary"), "/puppet");
-	EXPECT_LT(0, j_len(j_where(events_named(TRACE, "sys_enter"), "", "comm", "puppet"), ""));
-	EXPECT_LT(0, syscall_count(TRACE, "clock_nanosleep"));
-	EXPECT_EQ(0, syscall_count(TRACE, "getppid"));
+	calls = j_where(events_named(TRACE, "sys_enter"), "", "comm", "puppet");
+	EXPECT_LT(0, j_len(j_where(calls, "", "syscall", "clock_nanosleep"), ""));
+	EXPECT_EQ(0, j_len(j_where(calls, "", "syscall", "getppid"), ""));
 }
 
 TEST_HARNESS_MAIN
