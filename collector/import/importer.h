@@ -135,8 +135,6 @@ struct task *task_get(struct importer *im, s64 tid);
 struct task *task_find(struct importer *im, s64 tid);
 /* Takes in what is known, and defines the thread anew if that is news. comm may be NULL. */
 void task_describe(struct importer *im, struct task *task, u32 pid, const char *comm);
-void task_define(struct importer *im, const struct task *task);
-void task_join(struct importer *im, struct task *task, u32 pid);
 void task_forget(struct importer *im, u32 tid);
 void tasks_init(struct importer *im);
 /* Sets im->tid and im->task for the tracepoint. */

@@ -51,7 +51,7 @@ static void leave_process(struct importer *im, struct task *task)
 	task->process = NULL;
 }
 
-void task_join(struct importer *im, struct task *task, u32 pid)
+static void task_join(struct importer *im, struct task *task, u32 pid)
 {
 	struct import_process *process = g_hash_table_lookup(im->processes, INT_KEY(pid));
 
@@ -113,7 +113,7 @@ static bool named_like_kernel_thread(const char *comm)
 	return false;
 }
 
-void task_define(struct importer *im, const struct task *task)
+static void task_define(struct importer *im, const struct task *task)
 {
 	struct event *ev = import_emit_text(im, WL_EV_TASK, task->comm);
 

@@ -22,8 +22,7 @@ enum usdt_type {
 	USDT_INTEGER_OR_STRING
 };
 
-#define USDT_NO_LEVEL 0
-#define USDT_NR_LEVELS 5
+#define USDT_NR_LEVELS 5 /* the first is none */
 
 struct usdt_argument {
 	char *name; /* arg0, arg1 and so on, unless probe.h named it */
