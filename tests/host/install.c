@@ -57,10 +57,11 @@ TEST(every_verb_has_a_man_page_that_renders)
 /* The line that an interactive shell is left with after these keys. */
 static char *typed(const char *shell, const char *setup, const char *keys)
 {
-	RUN_OK("zsh", "-fc",
-	       "zmodload zsh/zpty; zpty shell $1; zpty -w shell $2;"
-	       "zpty -w shell $3$'\\C-aecho >line '; zpty -w shell exit; zpty -r shell",
-	       "zsh", shell, setup, keys);
+	const char *typist =
+		"zmodload zsh/zpty; zpty shell $1; zpty -w shell $2;"
+		"zpty -w shell $3$'\\C-aecho >line '; zpty -w shell exit; zpty -r shell";
+
+	RUN_OK("zsh", "-fc", typist, "zsh", shell, setup, keys);
 	return test_read_file("line", NULL);
 }
 
