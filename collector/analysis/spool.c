@@ -4,6 +4,9 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
+#define BATCH_PAGES 64
+#define BATCH_SIZE (BATCH_PAGES * SPOOL_PAGE_SIZE)
+
 struct adopted {
 	void *object;
 	void (*release)(void *object);
@@ -13,7 +16,7 @@ struct spool *spool_create(u64 memory_budget)
 {
 	struct spool *spool = g_new0(struct spool, 1);
 
-	spool->pages = g_ptr_array_new_with_free_func(g_free);
+	spool->pages = g_ptr_array_new();
 	spool->resident_pages = memory_budget / SPOOL_PAGE_SIZE;
 	spool->fd = -1;
 	spool->adopted = g_array_new(FALSE, FALSE, sizeof(struct adopted));
@@ -30,6 +33,12 @@ void spool_destroy(struct spool *spool)
 		adopted->release(adopted->object);
 	}
 	g_array_unref(spool->adopted);
+	for (size_t i = 0; i < ARRAY_SIZE(spool->batches); i++) {
+		g_clear_pointer(&spool->batches[i].writer, g_thread_join);
+		g_free(spool->batches[i].bytes);
+	}
+	for (guint i = 0; i < MIN(spool->pages->len, spool->resident_pages); i++)
+		g_free(spool->pages->pdata[i]);
 	g_ptr_array_unref(spool->pages);
 	close_if_open(&spool->fd);
 	for (int i = 0; i < SPOOL_CACHED_PAGES; i++)
@@ -54,13 +63,6 @@ int spool_error(const struct spool *spool)
 		    spill_directory(), strerror(spool->error), "set TMPDIR to another directory");
 }
 
-u64 spool_spilled_bytes(const struct spool *spool)
-{
-	u64 full_pages = spool->pages->len ? spool->pages->len - 1 : 0;
-
-	return (full_pages - MIN(full_pages, spool->resident_pages)) * SPOOL_PAGE_SIZE;
-}
-
 static int open_spill_file(void)
 {
 	g_autofree char *path = g_build_filename(spill_directory(), "wakeline-XXXXXX", NULL);
@@ -71,41 +73,78 @@ static int open_spill_file(void)
 	return fd;
 }
 
-static off_t file_offset(const struct spool *spool, u64 offset)
+static off_t file_offset(const struct spool *spool, u64 page)
 {
-	return (off_t)(offset - spool->resident_pages * SPOOL_PAGE_SIZE);
+	return (off_t)((page - spool->resident_pages) * SPOOL_PAGE_SIZE);
 }
 
-static void spill_page(struct spool *spool, const u8 *page, u64 offset)
+static void *write_batch(void *context)
+{
+	struct spool_batch *batch = context;
+
+	for (off_t done = 0; !batch->error && done < BATCH_SIZE;) {
+		ssize_t written = pwrite(batch->fd, batch->bytes + done, BATCH_SIZE - done,
+					 batch->offset + done);
+
+		if (written > 0)
+			done += written;
+		else if (errno != EINTR)
+			batch->error = errno;
+	}
+	return NULL;
+}
+
+/* In a thread, or a long trace would take longer for each event than a short one. */
+static void start_spilling(struct spool *spool, struct spool_batch *batch)
 {
 	if (spool->fd < 0 && !spool->error)
 		spool->fd = open_spill_file();
 	if (spool->fd < 0 && !spool->error)
 		spool->error = errno;
-	for (size_t done = 0; !spool->error && done < SPOOL_PAGE_SIZE;) {
-		ssize_t written = pwrite(spool->fd, page + done, SPOOL_PAGE_SIZE - done,
-					 file_offset(spool, offset + done));
+	if (spool->error)
+		return;
+	batch->fd = spool->fd;
+	batch->offset = file_offset(spool, batch->first_page);
+	batch->writer = g_thread_try_new("wakeline-spill", write_batch, batch, NULL);
+	if (!batch->writer)
+		write_batch(batch);
+}
 
-		if (written > 0)
-			done += written;
-		else if (errno != EINTR)
-			spool->error = errno;
+/* Until now its pages could be read where they were. */
+static void finish_spilling(struct spool *spool, struct spool_batch *batch)
+{
+	g_clear_pointer(&batch->writer, g_thread_join);
+	spool->error = spool->error ?: batch->error;
+	for (u64 i = 0; i < BATCH_PAGES; i++)
+		spool->pages->pdata[batch->first_page + i] = NULL;
+	spool->spilled_bytes += BATCH_SIZE;
+	spool->evictions++;
+}
+
+static u8 *page_in_batch(struct spool *spool, u64 page)
+{
+	u64 number = (page - spool->resident_pages) / BATCH_PAGES;
+	struct spool_batch *batch = &spool->batches[number % 2];
+
+	if ((page - spool->resident_pages) % BATCH_PAGES == 0) {
+		if (batch->bytes)
+			finish_spilling(spool, batch);
+		else
+			batch->bytes = g_malloc0(BATCH_SIZE + SPOOL_SLACK);
+		batch->first_page = page;
+		if (number)
+			start_spilling(spool, &spool->batches[(number - 1) % 2]);
 	}
+	return batch->bytes + (page - batch->first_page) * SPOOL_PAGE_SIZE;
 }
 
 static void next_page(struct spool *spool)
 {
-	guint count = spool->pages->len;
-	u8 *page;
+	guint page = spool->pages->len;
 
-	if (count > spool->resident_pages) {
-		page = g_steal_pointer(&spool->pages->pdata[count - 1]);
-		spill_page(spool, page, (u64)(count - 1) * SPOOL_PAGE_SIZE);
-		spool->evictions++;
-	} else {
-		page = g_malloc0(SPOOL_PAGE_SIZE + SPOOL_SLACK);
-	}
-	g_ptr_array_add(spool->pages, page);
+	g_ptr_array_add(spool->pages, page < spool->resident_pages ?
+					      g_malloc0(SPOOL_PAGE_SIZE + SPOOL_SLACK) :
+					      page_in_batch(spool, page));
 	spool->used = 0;
 }
 
@@ -135,8 +174,7 @@ static const u8 *fetch_page(struct spool *spool, u64 page)
 		slot->bytes = g_malloc0(SPOOL_PAGE_SIZE + SPOOL_SLACK);
 	slot->page = page;
 	spool->evictions++;
-	got = pread(spool->fd, slot->bytes, SPOOL_PAGE_SIZE,
-		    file_offset(spool, page * SPOOL_PAGE_SIZE));
+	got = pread(spool->fd, slot->bytes, SPOOL_PAGE_SIZE, file_offset(spool, page));
 	if (got == SPOOL_PAGE_SIZE)
 		return slot->bytes;
 	spool->error = got < 0 ? errno : EIO;

@@ -10,13 +10,25 @@
 #define SPOOL_SLACK 8
 #define SPOOL_CACHED_PAGES 256
 
+/* Pages on their way to the file. */
+struct spool_batch {
+	u8 *bytes;
+	u64 first_page;
+	int fd;
+	off_t offset;
+	GThread *writer; /* NULL unless it is being written */
+	int error;
+};
+
 struct spool {
+	u64 spilled_bytes;
 	u64 evictions; /* what spool_read() gave is good until this changes */
 
 	/* private */
 	GPtrArray *pages; /* NULL where the page is in the file */
 	size_t used; /* of the last page */
-	u64 resident_pages;
+	u64 resident_pages; /* those after them are filled in the two batches by turns */
+	struct spool_batch batches[2];
 	int fd;
 	int error; /* an errno */
 	struct {
@@ -32,7 +44,6 @@ void spool_destroy(struct spool *spool);
 
 /* 0, or the first failure to write or read the file, with its message. */
 int spool_error(const struct spool *spool);
-u64 spool_spilled_bytes(const struct spool *spool);
 
 /* For series. size is at most SPOOL_PAGE_SIZE; the result is what spool_read() takes. */
 u64 spool_write(struct spool *spool, const void *bytes, size_t size);

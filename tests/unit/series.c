@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/series.h"
 
+#include <sys/resource.h>
+
 #include "test.h"
 
 struct sample {
@@ -40,12 +42,12 @@ static bool holds(struct series *series, u64 index, u64 salt)
 TEST(records_come_back_from_memory_and_from_disk)
 {
 	struct spool *spool = spool_create(SPOOL_PAGE_SIZE);
-	struct series *first = filled(spool, 400001, 1), *second = filled(spool, 100000, 2);
+	struct series *first = filled(spool, 600001, 1), *second = filled(spool, 100000, 2);
 
-	EXPECT_GT(spool_spilled_bytes(spool), SPOOL_CACHED_PAGES * SPOOL_PAGE_SIZE);
-	for (u64 i = 400001; i--;)
+	EXPECT_GT(spool->spilled_bytes, SPOOL_CACHED_PAGES * SPOOL_PAGE_SIZE);
+	for (u64 i = 600001; i--;)
 		ASSERT_TRUE(holds(first, i, 1) && holds(second, i * 7919 % 100000, 2));
-	EXPECT_FALSE(holds(first, 400001, 1));
+	EXPECT_FALSE(holds(first, 600001, 1));
 	EXPECT_EQ(0, spool_error(spool));
 }
 
@@ -122,13 +124,27 @@ TEST(many_series_that_grow_together_spill_too)
 		for (u64 n = 0; n < NR_SERIES; n++)
 			series_add(&all[n], spool, (struct sample[]){ sample_at(i, n) },
 				   sizeof(struct sample));
-	EXPECT_GT(spool_spilled_bytes(spool), 10 << 20);
+	EXPECT_GT(spool->spilled_bytes, 10 << 20);
 	for (u64 n = 0; n < NR_SERIES; n += 97) {
 		for (u64 i = 0; i < EACH; i++) {
 			ASSERT_TRUE(holds(all[n], i, n));
 			ASSERT_EQ(i / 3 * 3 + 3, series_count_until(all[n], sample_at(i, n).time));
 		}
 	}
+}
+
+TEST(a_scratch_file_that_cannot_grow_is_an_error_and_gives_no_wrong_record)
+{
+	struct spool *spool = spool_create(0);
+	struct series *series;
+	struct sample sample;
+
+	signal(SIGXFSZ, SIG_IGN);
+	ASSERT_EQ(0, setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1500000, 1500000 }));
+	series = filled(spool, 600000, 0);
+
+	EXPECT_EQ(-EFBIG, spool_error(spool));
+	EXPECT_FALSE(series_get(series, 200000, &sample));
 }
 
 TEST_HARNESS_MAIN
