@@ -248,13 +248,6 @@ void calls_observe(struct calls *calls, const struct call_observer *observer)
 	calls->has_stack_observers |= observer->push || observer->pop;
 }
 
-const struct call_node *calls_current(const struct calls *calls, const struct thread *thread)
-{
-	const struct thread_calls *state = find_thread(calls, thread);
-
-	return state ? stack_node(state->stack) : NULL;
-}
-
 struct timeline *calls_timeline(const struct calls *calls)
 {
 	return calls->timeline;

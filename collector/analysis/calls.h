@@ -129,9 +129,6 @@ void calls_destroy(struct calls *calls);
 /* Before loading. The observer is copied. */
 void calls_observe(struct calls *calls, const struct call_observer *observer);
 
-/* The thread's innermost call as of the last event; NULL if it is in none. */
-const struct call_node *calls_current(const struct calls *calls, const struct thread *thread);
-
 /* Nodes live as long as calls. */
 const struct call_tree *calls_tree(const struct calls *calls);
 struct timeline *calls_timeline(const struct calls *calls);

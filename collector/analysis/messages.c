@@ -6,75 +6,12 @@
  * it. A reply is caused by the latest turn to its own request, whatever else the
  * thread has read since.
  */
-#include "analysis/messages.h"
-
-#include <netinet/in.h>
 #include <sys/socket.h>
+
+#include "analysis/messages_private.h"
 
 #define FIRST_EPHEMERAL_PORT 32768
 #define TIMER_SLACK_NS NSEC_PER_MSEC
-
-enum role {
-	ROLE_UNKNOWN,
-	ROLE_SERVER,
-	ROLE_CLIENT
-};
-
-struct channel {
-	const struct object *object;
-	struct lane *out;
-	struct lane *in;
-	struct channel *works_for; /* a client's connection, or a pipe: the last write's request */
-	struct channel *answers; /* a pipe: the one that its reader sends requests on */
-	const struct process *reader;
-	const struct process *writer;
-	struct receipt_ref last_turn; /* to the request that this channel names */
-	u64 last_turn_time;
-	u64 asked; /* when the unanswered request was read, or 0 */
-	u64 opened_for; /* a connection not yet written to: works_for->asked at the time */
-	enum role role;
-	u16 port; /* as its packets show it */
-	bool unread_request; /* the next read starts one */
-};
-
-struct party {
-	const struct life *life; /* NULL unless the thread is traced */
-	struct series *receipts;
-	struct series *dispatches;
-	struct series *packet_wakeups;
-	struct channel *request;
-	struct channel *handed_back; /* a helper's channel, if just read */
-	struct channel *last_pipe_written;
-	struct channel *writing;
-	struct message write;
-	u64 sleeps; /* as of the start of the open syscall */
-	u64 idle_since; /* the start of a poll that slept, if nothing was read since; else 0 */
-	u64 timer_due;
-	bool polls;
-};
-
-struct messages {
-	struct timeline *timeline;
-	struct syscall_kinds *kinds;
-	struct lanes *lanes;
-	struct slots parties; /* by thread */
-	struct slots channels; /* by object */
-	GHashTable *callers; /* channels that stand for a UDP server's clients */
-	GArray *last_packets[MAX_HOSTS]; /* struct message, by CPU */
-	bool has_objects[MAX_HOSTS];
-	struct reply slowest;
-};
-
-static inline struct party *party_of(struct messages *messages, const struct thread *thread)
-{
-	struct party *party = slots_get(&messages->parties, thread->index);
-
-	if (unlikely(!party)) {
-		party = slots_set(&messages->parties, thread->index, g_new0(struct party, 1));
-		party->timer_due = UINT64_MAX;
-	}
-	return party;
-}
 
 static bool is_one_way(const struct object *object)
 {
@@ -107,7 +44,7 @@ static inline struct channel *channel_of(struct messages *messages, const struct
 }
 
 /* Every client of a UDP server uses one socket, so a request is named by its port too. */
-static struct channel *caller_of(struct messages *messages, const struct channel *socket, u16 port)
+struct channel *caller_of(struct messages *messages, const struct channel *socket, u16 port)
 {
 	void *key = INT_KEY((u64)socket->object->index << 16 | port);
 	struct channel *caller = g_hash_table_lookup(messages->callers, key);
@@ -425,76 +362,6 @@ static void on_syscall(void *context, const struct thread *thread, const struct 
 	}
 }
 
-static struct message *last_packet(struct messages *messages, const struct event *ev)
-{
-	GArray **packets = &messages->last_packets[ev->host];
-	struct message none = NO_MESSAGE;
-
-	if (ev->cpu >= MAX_CPUS)
-		return NULL;
-	if (!*packets)
-		*packets = g_array_new(FALSE, FALSE, sizeof(struct message));
-	while ((*packets)->len <= ev->cpu)
-		g_array_append_val(*packets, none);
-	return &g_array_index(*packets, struct message, ev->cpu);
-}
-
-static void on_transmit(void *context, const struct event *ev)
-{
-	struct messages *messages = context;
-	struct party *party = slots_get(&messages->parties, ev->thread->index);
-	struct message writer = NO_MESSAGE;
-	const struct channel *caller;
-
-	if (party && party->writing && party->writing->object->kind == WL_OBJECT_UDP &&
-	    ev->net_dev_queue.protocol == IPPROTO_UDP) {
-		party->writing->port = ev->net_dev_queue.ports >> 16;
-		caller = party->writing->role == ROLE_SERVER && !party->handed_back ?
-				 caller_of(messages, party->writing, ev->net_dev_queue.ports) :
-				 NULL;
-		if (caller && caller->last_turn.thread != NO_INDEX)
-			party->write.cause = caller->last_turn;
-		writer = party->write;
-	} else if (!messages->has_objects[ev->host] && thread_is_traced(ev->thread) &&
-		   !(ev->thread->flags & WL_TASK_KERNEL)) {
-		writer.sender = ev->thread->index;
-		writer.flags = MESSAGE_INFERRED;
-	}
-	writer.sent = ev->time;
-	lanes_transmit(messages->lanes, ev, &writer);
-}
-
-static void on_receive(void *context, const struct event *ev)
-{
-	struct messages *messages = context;
-	struct message message = lanes_receive(messages->lanes, ev);
-	struct message *last = messages->has_objects[ev->host] ? NULL : last_packet(messages, ev);
-
-	if (last)
-		*last = message;
-}
-
-static void on_waking(void *context, const struct event *ev)
-{
-	struct messages *messages = context;
-	struct party *party = slots_get(&messages->parties, ev->thread->index);
-	struct receipt receipt = { .time = ev->time, .object = NO_INDEX };
-	struct message *last;
-
-	if (party && party->writing && party->writing->out &&
-	    (ev->sched_waking.cause == WL_CAUSE_TASK || ev->sched_waking.cause == WL_CAUSE_NET))
-		lane_write_wakes(party->writing->out, &party->write, ev->time);
-	if (ev->sched_waking.cause != WL_CAUSE_NET || messages->has_objects[ev->host])
-		return;
-	last = last_packet(messages, ev);
-	if (!last || last->sender == NO_INDEX)
-		return;
-	receipt.message = *last;
-	receipt.message.flags |= MESSAGE_INFERRED;
-	series_add(&party_of(messages, ev->peer)->packet_wakeups, messages->timeline->spool,
-		   &receipt, sizeof(receipt));
-}
-
 static void on_loss(void *context, const struct event *ev)
 {
 	struct messages *messages = context;
@@ -514,9 +381,7 @@ struct messages *messages_create(struct timeline *timeline, struct syscall_kinds
 	messages->callers = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	timeline_listen(timeline, &listener);
 	timeline_listen_to(timeline, WL_EV_SYS_ENTER, on_sys_enter, messages);
-	timeline_listen_to(timeline, WL_EV_SCHED_WAKING, on_waking, messages);
-	timeline_listen_to(timeline, WL_EV_NET_DEV_QUEUE, on_transmit, messages);
-	timeline_listen_to(timeline, WL_EV_NETIF_RECEIVE_SKB, on_receive, messages);
+	messages_watch_packets(messages);
 	timeline_listen_to(timeline, WL_EV_LOST, on_loss, messages);
 	return messages;
 }

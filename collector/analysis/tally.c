@@ -61,15 +61,6 @@ void tally_release(struct tally *tally)
 	*tally = (struct tally){};
 }
 
-u64 tally_get(const struct tally *tally, const void *key)
-{
-	const struct counted *counted = tally->rest ? g_hash_table_lookup(tally->rest, key) : NULL;
-
-	if (counted)
-		return counted->entry.amount;
-	return tally->first.key == key ? tally->first.amount : 0;
-}
-
 static int by_amount(const void *a, const void *b)
 {
 	const struct tally_entry *first = a, *second = b;

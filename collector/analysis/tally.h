@@ -21,7 +21,6 @@ void tally_add(struct tally *tally, const void *key, u64 amount);
 void tally_merge(struct tally *into, const struct tally *from);
 void tally_release(struct tally *tally);
 
-u64 tally_get(const struct tally *tally, const void *key);
 /* struct tally_entry, the largest first; equal ones in the order of their first adding. */
 GArray *tally_ranked(const struct tally *tally);
 

@@ -103,7 +103,9 @@ static void name_syscall(struct paths *paths, const struct thread *thread, enum 
 	}
 }
 
-void wait_describe(struct paths *paths, const struct thread *thread, u64 time, struct wait *wait)
+/* The wait of a thread that is asleep at this time. */
+static void wait_describe(struct paths *paths, const struct thread *thread, u64 time,
+			  struct wait *wait)
 {
 	struct timeline *timeline = paths->timeline;
 	struct interval sleep;

@@ -23,9 +23,6 @@ struct wait {
 	const char *object; /* a path, "tcp A > B", "pipe:7", "futex cache", "child cc1/12" */
 };
 
-/* The wait of a thread that is asleep at this time. */
-void wait_describe(struct paths *paths, const struct thread *thread, u64 time, struct wait *wait);
-
 /* " in function > syscall(object)", or as much of it as is known. */
 void wait_append(GString *text, const struct wait *wait);
 

@@ -168,7 +168,7 @@ static void define_object(struct catalog *catalog, const struct event *ev)
 	object->name = name;
 }
 
-const struct binary *catalog_binary(struct catalog *catalog, u16 host, u64 id)
+static const struct binary *catalog_binary(struct catalog *catalog, u16 host, u64 id)
 {
 	return g_hash_table_lookup(defined(catalog, host, WL_EV_BINARY), INT_KEY(id));
 }

@@ -122,7 +122,6 @@ struct symbol *catalog_symbol(struct catalog *catalog, u16 host, u64 id);
 
 /* NULL for an id that was never defined. */
 const struct stack *catalog_stack(struct catalog *catalog, u16 host, u64 id);
-const struct binary *catalog_binary(struct catalog *catalog, u16 host, u64 id);
 const char *catalog_variable(struct catalog *catalog, const struct process *process, u64 address);
 
 /* By WL_EV_SYSCALL_NAME, _IRQ_NAME, _DEVICE_NAME or _INTERFACE_NAME. Never NULL. */

@@ -102,17 +102,6 @@ static void work(void)
 	pause();
 }
 
-static pid_t start(void (*body)(void))
-{
-	pid_t pid = (pid_t)MUST(fork());
-
-	if (!pid) {
-		body();
-		_exit(0);
-	}
-	return pid;
-}
-
 int main(int argc, char **argv)
 {
 	pid_t server, other, back_end;
@@ -122,9 +111,9 @@ int main(int argc, char **argv)
 	ours = link_create(argv[1]);
 	theirs = link_create(argv[1]);
 	upstream = link_create(argv[1]);
-	server = start(serve);
-	other = start(chat);
-	back_end = start(work);
+	server = start_process(serve);
+	other = start_process(chat);
+	back_end = start_process(work);
 	await_sleep_of(server);
 	put(ours.client.out, "x");
 	take(ours.client.in);

@@ -87,17 +87,6 @@ static void bystander(void)
 	spin_for(60000 * MS);
 }
 
-static pid_t start(void (*body)(void))
-{
-	pid_t pid = (pid_t)MUST(fork());
-
-	if (!pid) {
-		body();
-		_exit(0);
-	}
-	return pid;
-}
-
 int main(void)
 {
 	static const char *const names[] = { "pipe", "mutex", "timer", "child" };
@@ -108,9 +97,9 @@ int main(void)
 		      MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	MUST(pipe(handover));
 	MUST(pipe(finish));
-	busy = start(bystander);
-	first = start(first_runner);
-	second = start(second_runner);
+	busy = start_process(bystander);
+	first = start_process(first_runner);
+	second = start_process(second_runner);
 	MUST(read(finish[0], &byte, 1));
 	kill(second, SIGKILL);
 	kill(busy, SIGKILL);

@@ -70,4 +70,15 @@ static inline void await_sleep_of(int tid)
 	}
 }
 
+static inline pid_t start_process(void (*body)(void))
+{
+	pid_t pid = (pid_t)MUST(fork());
+
+	if (!pid) {
+		body();
+		_exit(0);
+	}
+	return pid;
+}
+
 #endif
