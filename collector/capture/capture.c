@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The way of an event from the drain, past the features, to the writer. */
-#include <stdarg.h>
-
+#include "base/text.h"
 #include "capture/recording_private.h"
 #include "capture/syscall_table.h"
 #include "trace/schema.h"
@@ -173,24 +172,18 @@ void capture_define(struct capture *capture, enum wl_event_type type, u32 tid, u
 void capture_set_property(struct capture *capture, const char *key, const char *format, ...)
 {
 	g_autoptr(GString) pair = g_string_new_len(key, (gssize)strlen(key) + 1);
+	g_autofree char *value = FORMATTED(format);
 	struct event ev;
-	va_list args;
 
-	va_start(args, format);
-	g_string_append_vprintf(pair, format, args);
-	va_end(args);
+	g_string_append(pair, value);
 	ev = event_definition(WL_EV_PROPERTY, 0, pair->str, pair->len);
 	capture_emit(capture, &ev);
 }
 
 void capture_note(struct capture *capture, const char *format, ...)
 {
-	g_autofree char *text = NULL;
-	va_list args;
+	g_autofree char *text = FORMATTED(format);
 
-	va_start(args, format);
-	text = g_strdup_vprintf(format, args);
-	va_end(args);
 	remark("note: %s", text);
 	if (to_recording(capture)->writer)
 		capture_define(capture, WL_EV_NOTE, WL_TID_OTHER, 0, text);
