@@ -76,7 +76,7 @@ static const struct process *find_namesake(const struct path_summary *summary,
 static void choose_words(char **words, const char *other_command, bool *shown)
 {
 	g_autoptr(GHashTable) common = g_hash_table_new(g_str_hash, g_str_equal);
-	g_auto(GStrv) others = g_strsplit(other_command, " ", -1);
+	g_auto(GStrv) others = g_strsplit_set(other_command, " ", -1);
 	size_t room = MAX_ARGUMENTS_SHOWN;
 
 	for (char **word = others; *word; word++)
@@ -100,7 +100,7 @@ static void note_command(const struct path_summary *summary, const struct thread
 {
 	const struct process *namesake = find_namesake(summary, thread);
 	const char *command = thread->process->command_line;
-	g_auto(GStrv) words = g_strsplit(command, " ", -1);
+	g_auto(GStrv) words = g_strsplit_set(command, " ", -1);
 	g_autofree bool *shown = g_new0(bool, g_strv_length(words));
 	GString *note;
 
