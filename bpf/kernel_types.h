@@ -129,8 +129,12 @@ struct fdtable {
 	struct file **fd;
 };
 
+#define EMBEDDED_FDS 64
+
 struct files_struct {
 	struct fdtable *fdt;
+	struct fdtable fdtab;
+	struct file *fd_array[EMBEDDED_FDS];
 };
 
 struct task_struct {

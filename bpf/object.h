@@ -24,20 +24,63 @@ static __always_inline struct described *described_slot(u64 key)
 /* Writes the description, and returns the id. */
 u64 describe(u64 file_address, u64 key);
 
-/* The id of what the task's descriptor refers to, or 0. The trace has its description. */
-static __always_inline u64 object_of(struct task_struct *task, u32 fd, bool describe_anew)
+/* Addresses are used again at once; with the inode's number they name one opening. */
+static __always_inline u64 file_key(u64 file, u64 inode, u64 inode_number)
 {
-	struct fdtable *table = task->files->fdt;
-	struct described *slot;
-	u64 file, inode, key, id;
+	return file + (inode << 17) + inode_number * 0x10001;
+}
 
+/*
+ * The first descriptors lie in an array of the struct, where the verifier knows their
+ * type, so that no probe read is needed. It wants a constant index: each path has one.
+ */
+static __always_inline struct file *embedded_file(struct files_struct *files, u32 fd)
+{
+	struct file **slot = files->fd_array;
+
+#pragma unroll
+	for (u32 step = EMBEDDED_FDS / 2; step; step /= 2) {
+		if (fd & step) {
+			slot += step;
+			barrier_var(slot);
+		}
+	}
+	return *slot;
+}
+
+/* Returns the file's address, or 0 if the descriptor is not open. */
+static __always_inline u64 find_file(struct files_struct *files, u32 fd, u64 *key)
+{
+	struct fdtable *table = files->fdt;
+	u64 file, inode;
+
+	if (!settings.can_cast && fd < EMBEDDED_FDS &&
+	    address_of(table) == address_of(&files->fdtab)) {
+		struct file *typed = embedded_file(files, fd);
+		struct inode *typed_inode = typed->f_inode;
+
+		file = address_of(typed);
+		*key = file_key(file, address_of(typed_inode), typed_inode->i_ino);
+		return file;
+	}
 	if (unlikely(fd >= table->max_fds))
 		return 0;
 	file = kernel_word(address_of(table->fd) + fd * sizeof(file));
 	if (unlikely(!file))
 		return 0;
 	inode = kernel_member(file, struct file, f_inode);
-	key = file + (inode << 17) + kernel_member(inode, struct inode, i_ino) * 0x10001;
+	*key = file_key(file, inode, kernel_member(inode, struct inode, i_ino));
+	return file;
+}
+
+/* The id of what the task's descriptor refers to, or 0. The trace has its description. */
+static __always_inline u64 object_of(struct task_struct *task, u32 fd, bool describe_anew)
+{
+	u64 key = 0, file = find_file(task->files, fd, &key), id;
+	struct described *slot;
+
+	if (unlikely(!file))
+		return 0;
 	slot = described_slot(key);
 	id = slot->id;
 	if (likely((slot->key_and_id ^ id) == key && !describe_anew))

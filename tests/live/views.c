@@ -2,6 +2,7 @@
 /* syscalls, io, merging and bundles, on real recordings. */
 #include <string.h>
 
+#include "recording.h"
 #include "test.h"
 
 TEST(a_connection_has_the_bytes_that_the_program_sent_and_received)
@@ -15,6 +16,27 @@ TEST(a_connection_has_the_bytes_that_the_program_sent_and_received)
 	EXPECT_EQ(truth_int(truth, "received"), j_int(client, "received_bytes"));
 	EXPECT_EQ(truth_int(truth, "rounds"), j_int(client, "peer_latency.count"));
 	EXPECT_GE(j_int(client, "sent_packets"), truth_int(truth, "rounds"));
+}
+
+/* The kernel keeps the first 64 descriptors in one way, and more in another. */
+TEST(each_descriptor_names_its_own_file_and_a_closed_one_none)
+{
+	json_t *calls;
+
+	WAKELINE_OK("record", "-e", "syscall", "--", workload_path("descriptors"));
+	calls = j_where(events_named("wakeline.data", "sys_enter"), "", "syscall",
+			"sync_file_range");
+	ASSERT_EQ(4 * 197, json_array_size(calls));
+	for (int i = 0; i < 2 * 197; i++) {
+		json_t *closed = json_array_get(calls, 2UL * i);
+		json_t *open = json_array_get(calls, 2UL * i + 1);
+		int fd = 3 + i % 197;
+
+		ASSERT_EQ(0, j_int(closed, "object"));
+		ASSERT_EQ(fd, j_int(open, "arg"));
+		ASSERT_STREQ(strf("/%d", i < 197 ? fd : -fd),
+			     strrchr(j_str(open, "object_name"), '/'));
+	}
 }
 
 TEST(a_failing_call_is_listed_with_its_file_also_from_a_bundle)
