@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 $(FUZZ_DIR)/trace_file: $(call fuzz_objects,trace/*.c trace/*/*.c \
 	$(foreach name,timeline states wakeup* series spool packing slots texts gaps bios \
-		syscall_spans histogram trend disks interrupts \
+		labels syscall_spans histogram trend disks interrupts \
 		syscall_stats disk_stats transfer_stats cpu_stats,analysis/$(name).c) \
 	$(foreach name,json table terminal plot views dump info syscalls io io_json cpus, \
 		output/$(name).c))
