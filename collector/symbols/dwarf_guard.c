@@ -30,15 +30,6 @@ static u64 unpacked_size(const struct image *image, Elf_Scn *section, const GElf
 	return header->sh_size;
 }
 
-static const char *section_name(const struct image *image, Elf_Scn *section, GElf_Shdr *header)
-{
-	size_t strings;
-
-	if (elf_getshdrstrndx(image->elf, &strings) || !gelf_getshdr(section, header))
-		return "";
-	return elf_strptr(image->elf, strings, header->sh_name) ?: "";
-}
-
 static bool has_bearable_size(const struct image *image)
 {
 	u64 left = MIN(image->stat.st_size, MAX_DEBUG_BYTES) * MAX_EXPANSION + ALWAYS_ALLOWED;
@@ -46,7 +37,7 @@ static bool has_bearable_size(const struct image *image)
 
 	left = MIN(left, MAX_DEBUG_BYTES);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));)
-		if (strstr(section_name(image, section, &header), "debug") &&
+		if (strstr(image_section_name(image, section, &header), "debug") &&
 		    __builtin_sub_overflow(left, unpacked_size(image, section, &header), &left))
 			return false;
 	return true;
@@ -58,7 +49,7 @@ static void disarm_sections(const struct image *image)
 	GElf_Shdr header = {};
 
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
-		const char *name = section_name(image, section, &header);
+		const char *name = image_section_name(image, section, &header);
 		bool is_link = strstr(name, "gnu_debugaltlink") || strstr(name, "debug_sup");
 		bool is_strings = strstr(name, "debug_line_str") ||
 				  (strstr(name, "debug_str") && !strstr(name, "debug_str_offsets"));

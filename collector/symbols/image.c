@@ -35,6 +35,15 @@ Elf_Scn *elf_section_named(Elf *elf, const char *name, GElf_Shdr *header)
 	return NULL;
 }
 
+const char *image_section_name(const struct image *image, Elf_Scn *section, GElf_Shdr *header)
+{
+	size_t strings;
+
+	if (elf_getshdrstrndx(image->elf, &strings) || !gelf_getshdr(section, header))
+		return "";
+	return elf_strptr(image->elf, strings, header->sh_name) ?: "";
+}
+
 Elf_Data *image_section(const struct image *image, const char *name, u64 *address)
 {
 	GElf_Shdr header;

@@ -59,4 +59,12 @@ Dwarf_Die *image_unit_at(struct image *image, u64 address);
 bool image_function_at(struct image *image, Dwarf_Die *unit, u64 address, Dwarf_Die *function);
 void image_read_go_functions(struct image *image, struct names *functions);
 
+/* "" if it has none. */
+const char *image_section_name(const struct image *image, Elf_Scn *section, GElf_Shdr *header);
+
+/* cfi_guard.c: whether libdw may be given the unwind table, as it would find it. */
+bool cfi_sections_are_bearable(const struct image *image);
+bool cfi_segment_is_bearable(const struct image *image, const GElf_Phdr *index, char *file,
+			     size_t size);
+
 #endif

@@ -16,14 +16,18 @@ struct unwind_range {
 /* Without a section libdw loads the whole file, and libelf then loses what it had read before. */
 static Elf *elf_for_cfi(struct image *image)
 {
+	const GElf_Phdr *index = image_segment(image, PT_GNU_EH_FRAME);
 	GElf_Shdr header;
+	size_t size;
+	char *file;
 
 	if (elf_section_named(image->elf, ".eh_frame", &header))
-		return image->elf;
-	if (!image_segment(image, PT_GNU_EH_FRAME) || image->stat.st_size > MAX_WHOLE_FILE)
+		return cfi_sections_are_bearable(image) ? image->elf : NULL;
+	if (!index || image->stat.st_size > MAX_WHOLE_FILE)
 		return NULL;
 	image->whole_elf = elf_begin(image->fd, ELF_C_READ, NULL);
-	return elf_rawfile(image->whole_elf, NULL) ? image->whole_elf : NULL;
+	file = elf_rawfile(image->whole_elf, &size);
+	return file && cfi_segment_is_bearable(image, index, file, size) ? image->whole_elf : NULL;
 }
 
 Dwarf_CFI *image_cfi(struct image *image)

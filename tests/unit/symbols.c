@@ -3,6 +3,7 @@
 #include "image_reading.h"
 #include "probed.h"
 #include "symbols/namer.h"
+#include "symbols/unwind.h"
 #include "test.h"
 
 static char *built(const char *name)
@@ -267,6 +268,39 @@ TEST(debug_information_may_nest_deeper_than_the_stack)
 	RUN_OK("gcc", "-nostdlib", "-static", "-o", "deep", "deep.s");
 	image = opened("deep");
 	EXPECT_TRUE(image_signature(image, image_entry_point(image), &signature));
+}
+
+static bool can_unwind(const char *directives, bool has_sections)
+{
+	char *source = strf(".text; .globl _start; _start: .cfi_startproc; %s; ret; .cfi_endproc\n",
+			    directives);
+	struct image *image __autoimage = NULL;
+	struct unwind_rule *rule;
+	size_t size;
+	Elf64_Ehdr *file;
+
+	test_write_file("frame.s", source, strlen(source));
+	RUN_OK("gcc", "-nostdlib", "-static", "-Wl,--eh-frame-hdr", "-o", "frame", "frame.s");
+	file = (void *)test_read_file("frame", &size);
+	if (!has_sections)
+		file->e_shoff = file->e_shnum = file->e_shstrndx = 0;
+	test_write_file("frame", file, size);
+	image = opened("frame");
+	rule = unwind_rule_create(image, image_entry_point(image));
+	unwind_rule_destroy(rule);
+	return rule;
+}
+
+/* Small enough for libdw to accept them, so that only the guard makes the difference. */
+TEST(an_unwind_table_that_asks_for_ever_more_memory_is_not_used)
+{
+	for (int has_sections = 0; has_sections <= 1; has_sections++) {
+		EXPECT_TRUE(can_unwind(".cfi_undefined 100; .cfi_remember_state", has_sections));
+		EXPECT_FALSE(can_unwind(".cfi_undefined 100000", has_sections));
+		EXPECT_FALSE(can_unwind(".rept 1000; .cfi_remember_state; .endr", has_sections));
+		EXPECT_TRUE(can_unwind(".rept 1000; .cfi_remember_state; .cfi_restore_state; .endr",
+				       has_sections));
+	}
 }
 
 TEST(a_name_that_would_demangle_without_end_stays_as_it_is)
