@@ -13,9 +13,12 @@
 static inline u32 chunk_threads(void)
 {
 	const char *asked = getenv("WAKELINE_THREADS");
-	long count = asked ? strtol(asked, NULL, 10) : (long)g_get_num_processors() - 1;
+	guint64 count = CLAMP(g_get_num_processors() - 1, 1, MAX_CHUNK_THREADS);
 
-	return CLAMP(count, 1, MAX_CHUNK_THREADS);
+	if (asked && !g_ascii_string_to_unsigned(asked, 10, 1, MAX_CHUNK_THREADS, &count, NULL))
+		remark("warning: WAKELINE_THREADS must be a number from 1 to %d; ignoring it",
+		       MAX_CHUNK_THREADS);
+	return count;
 }
 
 #endif
