@@ -12,7 +12,7 @@ static __always_inline u64 kernel_word(u64 address)
 {
 	u64 word;
 
-	/* A quarter of the instructions, where the kernel allows it. */
+	/* Cheaper than a probe read, where the kernel allows it. */
 	if (settings.can_cast)
 		return load_by_cast(address);
 	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/text.h"
+
 #define ANSWERS "browser.fifo"
 
 /* It reads descriptor 3 and writes 4. As root it starts only without its sandbox. */
@@ -25,16 +27,6 @@ struct browser {
 	const char *session; /* of that tab; NULL while talking to the browser itself */
 	char *allowed; /* what every request must start with */
 };
-
-#define FORMATTED(format)                                \
-	({                                               \
-		va_list args_;                           \
-		char *text_;                             \
-		va_start(args_, format);                 \
-		text_ = g_strdup_vprintf(format, args_); \
-		va_end(args_);                           \
-		text_;                                   \
-	})
 
 static char *quoted(const char *text)
 {
