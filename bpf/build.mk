@@ -4,7 +4,7 @@
 CLANG ?= clang
 BPFTOOL ?= $(or $(shell command -v bpftool),/usr/sbin/bpftool)
 BPF_CFLAGS := -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Wno-unused-parameter \
-	$(if $(WERROR),-Werror) $(INCLUDES) $(SYSROOT_FLAG) -fdebug-prefix-map=$(CURDIR)=. \
+	$(if $(WERROR),-Werror) $(INCLUDES) -Ibpf $(SYSROOT_FLAG) -fdebug-prefix-map=$(CURDIR)=. \
 	-idirafter $(SYSROOT)/usr/include/$(MULTIARCH)
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard bpf/*.bpf.c)))
 

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/*
- * Shared by all programs. They are linked into one object, and the collector
- * attaches each by the start of its name: see capture/bpf_backend.c.
- */
+/* Shared by all programs, which are linked into one object. */
 #ifndef BPF_COMMON_H
 #define BPF_COMMON_H
 
@@ -16,19 +13,21 @@
 
 #define READ_ONCE(x) (*(volatile typeof(x) *)&(x))
 #define WRITE_ONCE(x, value) (*(volatile typeof(x) *)&(x) = (value))
+#define __force
+/* libbpf spells its own in a way that the kernel's name for it would break. */
+#undef __noinline
+#define __noinline __attribute__((__noinline__))
+/* Weak, or callers would pass rubbish for the unused session, which the verifier refuses. */
+#define noinline __noinline __weak
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
 
 /* Weak, so that every file has the one definition and the linker keeps a single copy. */
 const volatile struct bpf_settings settings __weak = {};
-extern struct bpf_control control;
 
-#define group_is_on(group) (control.groups & WL_GROUP_BIT(group))
-
-/* An id for a kernel object, never 0, that does not give its address away. */
-static __always_inline u32 opaque_id(u64 address)
-{
-	return ((address ^ settings.secret) * (settings.secret | 1)) >> 33 | 1;
-}
+/* Hooks take a pointer to one, for the module's sake. Here it is always NULL. */
+struct session {
+	int unused;
+};
 
 #endif

@@ -14,14 +14,53 @@ typedef __u16 u16;
 typedef __u32 u32;
 typedef __u64 u64;
 typedef __s64 s64;
+typedef s64 ktime_t;
+typedef u32 blk_opf_t;
+typedef u8 blk_status_t;
+typedef void *work_func_t;
 
 #define PF_KTHREAD 0x00200000
 #define SIGNAL_GROUP_EXIT 0x4
+#define SIGKILL 9
+#define SIGCHLD 17
+#define SIGCONT 18
+#define SIGSTOP 19
+#define SIGTSTP 20
+#define SIGTTIN 21
+#define SIGTTOU 22
+#define SIGURG 23
+#define SIGWINCH 28
 #define TASK_UNINTERRUPTIBLE 0x2
-#define TASK_STOPPED_OR_TRACED 0xc
+#define __TASK_STOPPED 0x4
+#define __TASK_TRACED 0x8
 #define TASK_DEAD 0x80
 #define TASK_NOLOAD 0x400
 #define SOFTIRQ_OFFSET 0x100
+#define REQ_OP_MASK 0xff
+#define SKB_GSO_UDP_L4 (1 << 17)
+#define AF_UNIX 1
+#define AF_INET 2
+#define AF_INET6 10
+#define TCP_ESTABLISHED 1
+#define TCP_FIN_WAIT1 4
+#define TCP_CLOSE_WAIT 8
+#define SOCK_STREAM 1
+#define SOCK_DGRAM 2
+#define ANON_INODE_FS_MAGIC 0x09041934
+#define BTRFS_SUPER_MAGIC 0x9123683e
+
+#define S_IFMT 0170000
+#define S_ISSOCK(mode) (((mode)&S_IFMT) == 0140000)
+#define S_ISREG(mode) (((mode)&S_IFMT) == 0100000)
+#define S_ISBLK(mode) (((mode)&S_IFMT) == 0060000)
+#define S_ISDIR(mode) (((mode)&S_IFMT) == 0040000)
+#define S_ISFIFO(mode) (((mode)&S_IFMT) == 0010000)
+
+struct hrtimer;
+struct irqaction;
+struct kernel_siginfo;
+struct timer_list;
+struct work_struct;
 
 enum {
 	TIMER_SOFTIRQ = 1,
@@ -61,14 +100,27 @@ typedef struct {
 	int counter;
 } atomic_t;
 
+struct list_head {
+	struct list_head *next;
+};
+
 struct signal_struct {
+	struct list_head thread_head;
 	atomic_t live;
 	int group_exit_code;
 	unsigned int flags;
 };
 
+struct sigaction {
+	void *sa_handler;
+};
+
+struct k_sigaction {
+	struct sigaction sa;
+};
+
 struct mm_struct {
-	unsigned long arg_start, arg_end, start_stack;
+	unsigned long arg_start, arg_end, start_stack, start_code;
 };
 
 struct rq {
@@ -76,10 +128,13 @@ struct rq {
 };
 
 struct cfs_rq {
+	int throttle_count;
+	u64 throttled_clock_pelt_time;
 	struct rq *rq;
 };
 
 struct sched_entity {
+	struct sched_entity *parent;
 	struct cfs_rq *cfs_rq;
 };
 
@@ -141,10 +196,13 @@ struct task_struct {
 	struct thread_info thread_info;
 	unsigned int __state;
 	unsigned int flags;
+	int on_cpu;
 	int wake_cpu;
+	unsigned long nvcsw;
 	struct sched_entity se;
 	struct mm_struct *mm;
 	int exit_code;
+	unsigned int in_execve : 1;
 	unsigned int in_iowait : 1;
 	int pid;
 	int tgid;
@@ -154,6 +212,12 @@ struct task_struct {
 	char comm[16];
 	struct files_struct *files;
 	struct signal_struct *signal;
+	struct list_head thread_node;
+	struct css_set *cgroups;
+	int prio;
+	bool throttled;
+	unsigned int in_memstall : 1;
+	unsigned long min_flt, maj_flt;
 };
 
 struct linux_binprm {
@@ -166,12 +230,22 @@ struct in6_addr {
 	} in6_u;
 };
 
+struct net {
+	struct ns_common ns;
+};
+
+typedef struct {
+	struct net *net;
+} possible_net_t;
+
 struct sock_common {
 	u32 skc_daddr;
 	u32 skc_rcv_saddr;
 	u16 skc_dport;
 	u16 skc_num;
 	unsigned short skc_family;
+	unsigned char skc_state;
+	possible_net_t skc_net;
 	struct in6_addr skc_v6_daddr;
 	struct in6_addr skc_v6_rcv_saddr;
 };
@@ -179,7 +253,14 @@ struct sock_common {
 struct sock {
 	struct sock_common __sk_common;
 	u16 sk_protocol;
+	u32 sk_max_ack_backlog;
 	struct socket *sk_socket;
+};
+
+struct tcp_sock {
+	u32 snd_una;
+	u32 snd_wnd;
+	u32 mss_cache;
 };
 
 struct socket {
@@ -207,12 +288,20 @@ struct net_device {
 };
 
 struct sk_buff {
+	struct sock *sk;
 	struct net_device *dev;
 	unsigned int len;
+	unsigned int data_len;
 	u16 protocol;
 	u16 network_header;
+	unsigned int end;
 	unsigned char *head;
 	unsigned char *data;
+};
+
+struct skb_shared_info {
+	unsigned short gso_size;
+	unsigned int gso_type;
 };
 
 struct gendisk {

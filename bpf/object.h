@@ -1,33 +1,115 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What a descriptor refers to: its id at every use, its description at the first. */
+/* How BPF finds the file behind a descriptor, and its names: see <wakeline/hooks/object.h>. */
 #ifndef BPF_OBJECT_H
 #define BPF_OBJECT_H
 
-#include "memory.h"
+#include <wakeline/hooks/object.h>
 
-#define DESCRIBED_SLOTS 8192
+#define UNIX_PATH_MAX 108
+#define MAX_PATH_STEPS 48
 
-/* The key is stored mixed with the id, so that an entry torn by two CPUs never matches. */
-struct described {
-	u64 key_and_id;
-	u64 id;
+struct path_walk {
+	struct dentry *dentry;
+	struct mount *mount;
+	char *text;
+	u64 used;
 };
 
-/* In plain words, since the skeleton declares every global. */
-extern u64 described[DESCRIBED_SLOTS][2];
-
-static __always_inline struct described *described_slot(u64 key)
+static long path_step(u32 step, struct path_walk *walk)
 {
-	return (void *)described[(key * 0x9e3779b97f4a7c15) >> 40 & (DESCRIBED_SLOTS - 1)];
+	struct dentry *dentry = walk->dentry, *parent = BPF_CORE_READ(dentry, d_parent);
+	struct mount *mount = walk->mount, *mount_parent = BPF_CORE_READ(mount, mnt_parent);
+	u64 used = walk->used & (WL_MAX_PATH - 1);
+	long length;
+
+	if (dentry == BPF_CORE_READ(mount, mnt.mnt_root) && mount_parent != mount) {
+		walk->dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+		walk->mount = mount_parent;
+		return 0;
+	}
+	length = bpf_probe_read_kernel_str(walk->text + used, WL_MAX_PATH - used,
+					   BPF_CORE_READ(dentry, d_name.name));
+	walk->used = used + length;
+	walk->dentry = parent;
+	return length <= 0 || parent == dentry || walk->used >= WL_MAX_PATH;
 }
 
-/* Writes the description, and returns the id. */
-u64 describe(u64 file_address, u64 key);
-
-/* Addresses are used again at once; with the inode's number they name one opening. */
-static __always_inline u64 file_key(u64 file, u64 inode, u64 inode_number)
+static __always_inline u32 copy_path(struct description *d, struct file *file)
 {
-	return file + (inode << 17) + inode_number * 0x10001;
+	struct path_walk walk = {
+		.dentry = BPF_CORE_READ(file, f_path.dentry),
+		.mount = (void *)BPF_CORE_READ(file, f_path.mnt) -
+			 bpf_core_field_offset(struct mount, mnt),
+		.text = d->name,
+	};
+
+	bpf_loop(MAX_PATH_STEPS, path_step, &walk, 0);
+	return WL_MAX_PATH;
+}
+
+static __always_inline void copy_ipv6_addresses(struct wl_addresses *to, struct sock *sk)
+{
+	if (!bpf_core_field_exists(sk->__sk_common.skc_v6_daddr))
+		return;
+	bpf_core_read(to->source, 16, &sk->__sk_common.skc_v6_rcv_saddr);
+	bpf_core_read(to->destination, 16, &sk->__sk_common.skc_v6_daddr);
+}
+
+static __always_inline u32 copy_unix_address(struct description *d, struct sock *sk)
+{
+	struct unix_address *address;
+	u64 peer_inode, length;
+	struct sock *peer;
+
+	if (!bpf_core_type_exists(struct unix_sock))
+		return 0;
+	peer = BPF_CORE_READ((struct unix_sock *)sk, peer);
+	peer_inode = BPF_CORE_READ(peer, sk_socket, file, f_inode, i_ino);
+	if (peer_inode)
+		d->fields.peer = WL_OBJECT_ID(d->fields.dev, peer_inode);
+	address = BPF_CORE_READ((struct unix_sock *)sk, addr);
+	d->fields.role = unix_role(d, address, BPF_CORE_READ((struct unix_sock *)peer, addr));
+	if (!address)
+		address = BPF_CORE_READ((struct unix_sock *)peer, addr);
+	length = BPF_CORE_READ(address, len) - sizeof(short);
+	barrier_var(length);
+	if (length > UNIX_PATH_MAX)
+		return 0;
+	bpf_core_read(d->name, length, &address->name[0].sun_path);
+	if (!d->name[0])
+		d->name[0] = '@';
+	return length + 1;
+}
+
+/* btrfs is usually a module, whose types only the collector can look up without privileges. */
+static __always_inline u32 subvolume_dev(struct file *file)
+{
+	u64 inode = (u64)BPF_CORE_READ(file, f_inode);
+
+	if (!settings.btrfs_dev_from_root)
+		return 0;
+	return kernel_word(kernel_word(inode + settings.btrfs_root_from_inode) +
+			   settings.btrfs_dev_from_root);
+}
+
+/* The stack has no room for a description, so it is made in the ring, at its largest size. */
+noinline u64 write_object(struct session *s, u64 file_address, u64 key)
+{
+	struct file *file = (void *)file_address;
+	struct wl_object object = identify(s, file);
+	struct wl_record *record = ring_reserve_definition(s, WL_NR_FIELDS(object), WL_MAX_PATH);
+	struct description *d;
+
+	if (!record)
+		return object.id;
+	d = (void *)record->field;
+	d->fields = object;
+	describe(s, d, file);
+	/* Once committed, the record is the reader's. */
+	object = d->fields;
+	ring_commit(record, WL_EV_OBJECT, WL_NR_FIELDS(object), WL_MAX_PATH, WL_TID_OTHER);
+	remember_object(s, key, object);
+	return object.id;
 }
 
 /*
@@ -73,19 +155,22 @@ static __always_inline u64 find_file(struct files_struct *files, u32 fd, u64 *ke
 	return file;
 }
 
-/* The id of what the task's descriptor refers to, or 0. The trace has its description. */
-static __always_inline u64 object_of(struct task_struct *task, u32 fd, bool describe_anew)
+static __always_inline u64 object_of(struct session *s, struct task_struct *task, u32 fd,
+				     bool describe_anew)
 {
-	u64 key = 0, file = find_file(task->files, fd, &key), id;
-	struct described *slot;
+	u64 key = 0, file = find_file(task->files, fd, &key);
 
-	if (unlikely(!file))
+	return likely(file) ? file_id(s, file, key, describe_anew) : 0;
+}
+
+noinline u64 current_stream(struct session *s, u32 fd)
+{
+	u64 key = 0, file;
+
+	if (!settings.copies_data)
 		return 0;
-	slot = described_slot(key);
-	id = slot->id;
-	if (likely((slot->key_and_id ^ id) == key && !describe_anew))
-		return id;
-	return describe(file, key);
+	file = find_file(get_current()->files, fd, &key);
+	return file && is_stream_socket((void *)file) ? file_id(s, file, key, false) : 0;
 }
 
 #endif

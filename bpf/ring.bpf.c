@@ -44,7 +44,7 @@ __noinline s64 reserve_slowly(u64 stride, u32 is_event)
 		/* If this replaces a newer limit, the next writer just comes here again. */
 		WRITE_ONCE(ring->limit, is_before(full, step_end) ? full : step_end);
 		if ((head ^ end) >= WL_RING_WAKE_STEP(settings.ring_size))
-			wake_collector();
+			wake_collector(NULL);
 		return (s64)(head & (settings.ring_size - 1));
 	}
 	if (is_event)

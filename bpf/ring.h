@@ -22,7 +22,7 @@ struct {
 	__uint(max_entries, 4096);
 } doorbell SEC(".maps") __weak;
 
-static __always_inline void wake_collector(void)
+static __always_inline void wake_collector(struct session *s)
 {
 	u64 nothing = 0;
 
@@ -79,34 +79,35 @@ static __always_inline struct wl_record *try_reserve(u64 size, bool is_event)
 }
 
 /* Room for a record, all zeroes. NULL if there is none, and the loss is counted. */
-static __always_inline struct wl_record *ring_reserve(u64 nr_fields, u64 data_size)
+static __always_inline struct wl_record *ring_reserve(struct session *s, u64 nr_fields,
+						      u64 data_size)
 {
 	return try_reserve(WL_RECORD_SIZE(nr_fields, data_size), true);
 }
 
 /* The same for a definition, which is not lost: it is tried again at its next use. */
-static __always_inline struct wl_record *ring_reserve_definition(u64 nr_fields, u64 data_size)
+static __always_inline struct wl_record *ring_reserve_definition(struct session *s, u64 nr_fields,
+								 u64 data_size)
 {
 	return try_reserve(WL_RECORD_SIZE(nr_fields, data_size), false);
 }
 
-/* Takes the sizes that were reserved. */
-static __always_inline void ring_commit(struct wl_record *record, enum wl_event_type type,
-					u64 nr_fields, u64 data_size, u32 tid)
+/* Whether half of this CPU's ring would still be free after so many bytes more. */
+static __always_inline bool ring_has_spare(struct session *s, u64 size)
 {
-	arch_store_release(&record->commit,
-			   WL_COMMIT(type, nr_fields, WL_RECORD_SIZE(nr_fields, data_size), tid));
+	struct wl_ring *ring = this_ring();
+
+	return ring &&
+	       READ_ONCE(ring->head) - READ_ONCE(ring->tail) + size <= settings.ring_size / 2;
 }
 
-/* Writes a record that has only fields, given as initialisers. */
-#define ring_write(NAME, name, tid, ...)                                                         \
-	do {                                                                                     \
-		u32 writer = (tid);                                                              \
-		struct wl_record *written = ring_reserve(WL_NR_FIELDS(name), 0);                 \
-		if (written) {                                                                   \
-			*(struct wl_##name *)written->field = (struct wl_##name){ __VA_ARGS__ }; \
-			ring_commit(written, WL_EV_##NAME, WL_NR_FIELDS(name), 0, writer);       \
-		}                                                                                \
-	} while (0)
+static __always_inline void count_skipped_stack(struct session *s, bool is_wait)
+{
+	struct wl_ring *ring = this_ring();
+
+	if (ring)
+		__sync_fetch_and_add(is_wait ? &ring->skipped_stacks[1] : &ring->skipped_stacks[0],
+				     1);
+}
 
 #endif

@@ -4,29 +4,29 @@
 #define BPF_SETTINGS_H
 
 #include <wakeline/scope.h>
-
-#define PLANNED_AT_ENTRY 0x1
-#define PLANNED_AT_EXIT 0x2
+#include <wakeline/stalls.h>
 
 struct bpf_settings {
 	__u64 ring_size;
 	__u64 ring_mask; /* from a position to an offset */
 	__u64 secret; /* random and never stored: hides kernel addresses in ids */
 	__s64 preempt_count_from_rq;
+	__s32 btrfs_root_from_inode; /* from a struct inode to its pointer to the subvolume */
+	__u32 btrfs_dev_from_root; /* 0 if btrfs was not loaded, or has no BTF */
 	__u32 hardirq_mask;
 	__u32 pid_namespace; /* its inode; 0 for the initial one */
 	__u8 whole_machine;
 	__u8 prompt;
+	__u8 sleep_stacks;
+	__u8 samples; /* sampling may be switched on */
+	__u8 copies_data; /* some syscall's plan has data */
 	__u8 can_cast; /* the kernel has bpf_rdonly_cast() */
+	__u8 completion_has_entry; /* io_uring_complete has a struct io_uring_cqe */
+	__u8 multishot_bit; /* REQ_F_APOLL_MULTISHOT_BIT; 0 if io_uring cannot be followed */
+	struct wl_kernel_layout layout;
 	struct wl_launch_filter launch;
-	__u8 planned_at[WL_NR_SYSCALLS]; /* where a call cannot take the short way */
+	__u8 planned_at[WL_NR_SYSCALLS]; /* from wl_planned_at() */
 	struct wl_syscall_plan syscalls[WL_NR_SYSCALLS];
-};
-
-/* What it changes while recording. */
-struct bpf_control {
-	__u32 groups;
-	__u8 scope[WL_PID_LIMIT]; /* enum wl_scope, by process */
 };
 
 #endif

@@ -3,8 +3,7 @@
 #ifndef BPF_STACK_H
 #define BPF_STACK_H
 
-#include "task.h"
-
+#include <wakeline/hooks/task.h>
 #include <wakeline/uprobe.h>
 
 #define SMALLEST_PAGE 4096
@@ -15,6 +14,14 @@
 struct mm_struct___stack {
 	unsigned long start_stack;
 } __attribute__((preserve_access_index));
+
+struct task_struct___stack {
+	unsigned long sas_ss_sp;
+	unsigned long sas_ss_size;
+} __attribute__((preserve_access_index));
+
+/* If sp is on the thread's sigaltstack, the record of the stack that the signal interrupted. */
+int write_interrupted_stack(u64 sp, u32 tid);
 
 static __always_inline u64 smaller(u64 a, u64 b)
 {

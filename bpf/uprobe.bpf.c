@@ -8,6 +8,10 @@
 #include "stack.h"
 #include "uprobe_table.h"
 
+static struct tls_call session_tls_calls[TLS_CALL_SLOTS];
+
+#include <wakeline/hooks/plaintext.h>
+
 #define NR_HIT_FIELDS WL_NR_FIELDS(uprobe_hit)
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -38,8 +42,6 @@ struct uprobe_task {
 
 struct task_struct___uprobe {
 	struct uprobe_task *utask;
-	unsigned long sas_ss_sp;
-	unsigned long sas_ss_size;
 };
 
 #pragma clang attribute pop
@@ -67,8 +69,8 @@ __noinline u64 value_before_load(u64 regs, u64 packed)
 	struct wl_uprobe_value value;
 
 	__builtin_memcpy(&value, &packed, sizeof(value));
-	return register_value(regs, value.base) +
-	       (register_value(regs, value.index) << (value.shift & 3)) + value.offset;
+	return wl_uprobe_sum(&value, register_value(regs, value.base),
+			     register_value(regs, value.index));
 }
 
 static __always_inline u64 pack(const struct wl_uprobe_value *value)
@@ -119,11 +121,11 @@ static __noinline bool is_sampled(u64 regs, const struct wl_uprobe_site *site)
 
 	if (!site->sample_bytes)
 		return true;
-	for (u32 i = 0; i < 4; i++)
+	for (u32 i = 0; i < WL_UPROBE_SAMPLE_FACTORS; i++)
 		if (site->sample_values >> i & 1)
 			size *= value_paged_in(regs, &site->values[i]);
-	return ((u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32()) % site->sample_bytes <
-	       size;
+	return wl_uprobe_is_sampled(site, size,
+				    (u64)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32());
 }
 
 static __noinline u64 readable_stack(u64 sp, u64 wanted)
@@ -155,15 +157,6 @@ static __noinline int write_values(struct wl_record *record, u64 regs,
 	return 0;
 }
 
-/* Written out, with no branch: the verifier would follow every combination of bits. */
-static __always_inline u64 count_strings(u64 bits)
-{
-	bits &= (1 << WL_UPROBE_MAX_VALUES) - 1;
-	bits -= bits >> 1 & 0x555;
-	bits = (bits & 0x333) + (bits >> 2 & 0x333);
-	return (bits + (bits >> 4) + (bits >> 8)) & 0xf;
-}
-
 static __always_inline char *after_values(struct wl_record *record,
 					  const struct wl_uprobe_site *site)
 {
@@ -176,11 +169,10 @@ static __noinline int write_strings(struct wl_record *record, const struct wl_up
 	const u64 *values = (void *)(hit + 1);
 
 	for (u32 i = 0; i < WL_UPROBE_MAX_VALUES; i++) {
-		u64 before = count_strings(READ_ONCE(site->strings) & ((1 << i) - 1));
+		u64 offset = wl_uprobe_string_offset(READ_ONCE(site->strings), i);
 
 		if (READ_ONCE(site->strings) >> i & 1 &&
-		    bpf_probe_read_user_str(after_values(record, site) +
-						    before * WL_UPROBE_STRING_SIZE,
+		    bpf_probe_read_user_str(after_values(record, site) + offset,
 					    WL_UPROBE_STRING_SIZE, (void *)values[i]) < 0)
 			hit->unreadable |= 1 << i;
 	}
@@ -203,8 +195,8 @@ static __noinline int write_stack(struct wl_record *record, u64 regs,
 
 static __noinline struct wl_record *start_hit(struct pt_regs *ctx, u32 id, u64 data_size)
 {
-	struct task_struct___uprobe *task = (void *)bpf_get_current_task_btf();
-	struct wl_record *record = ring_reserve(NR_HIT_FIELDS, data_size);
+	struct task_struct___stack *task = (void *)bpf_get_current_task_btf();
+	struct wl_record *record = ring_reserve(NULL, NR_HIT_FIELDS, data_size);
 	struct wl_uprobe_hit *hit;
 
 	if (!record)
@@ -213,7 +205,7 @@ static __noinline struct wl_record *start_hit(struct pt_regs *ctx, u32 id, u64 d
 	hit->site = id;
 	hit->ip = user_register(ctx, IP);
 	hit->sp = user_register(ctx, SP);
-	hit->flags = hit->sp - task->sas_ss_sp < task->sas_ss_size ? WL_HIT_SIGNAL_STACK : 0;
+	hit->flags = wl_uprobe_stack_flags(hit->sp, task->sas_ss_sp, task->sas_ss_size);
 	return record;
 }
 
@@ -225,11 +217,12 @@ static __noinline int write_hit(struct pt_regs *ctx, u32 id, const struct wl_upr
 	u64 size;
 
 	page_in_values(regs, site);
-	if (site->stack_bytes && !site->strings && is_sampled(regs, site))
+	if (wl_uprobe_wants_stack(site) && is_sampled(regs, site))
 		stack = readable_stack(user_register(ctx, SP), site->stack_bytes);
-	size = site->nr_values * sizeof(u64) +
-	       (stack ? REGISTERS_SIZE + stack :
-			count_strings(site->strings) * WL_UPROBE_STRING_SIZE);
+	if (stack)
+		write_interrupted_stack(user_register(ctx, SP), tid);
+	size = stack ? site->nr_values * sizeof(u64) + REGISTERS_SIZE + stack :
+		       wl_uprobe_fixed_size(site);
 	record = start_hit(ctx, id, size);
 	if (!record)
 		return 0;
@@ -242,6 +235,25 @@ static __noinline int write_hit(struct pt_regs *ctx, u32 id, const struct wl_upr
 	return 0;
 }
 
+static __noinline int write_tls_call(struct pt_regs *ctx, const struct wl_uprobe_site *site,
+				     u32 tid)
+{
+	u64 regs = address_of(ctx), buffer;
+	u64 tid_and_flags = HALVES(tid, site->values[WL_PLAINTEXT_FLAGS].offset);
+	u64 size = value_before_load(regs, pack(&site->values[WL_PLAINTEXT_SIZE]));
+
+	if (tid_and_flags & WL_DATA_RETURNS)
+		return write_tls_return(NULL, tid_and_flags, (int)size);
+	buffer = value_before_load(regs, pack(&site->values[WL_PLAINTEXT_BUFFER]));
+	remember_tls_call(NULL, tid, buffer,
+			  value_before_load(regs, pack(&site->values[WL_PLAINTEXT_COUNT])));
+	write_tls_entry(NULL, tid_and_flags,
+			value_before_load(regs, pack(&site->values[WL_PLAINTEXT_SESSION])), buffer,
+			size);
+	return 0;
+}
+
+/* While two generations of a link overlap, both run for one hit: see union uprobe_state. */
 static __always_inline bool is_ours_to_record(struct uprobe_table *table, union uprobe_state state,
 					      u64 cookie, u32 tid)
 {
@@ -261,13 +273,14 @@ static __always_inline bool is_ours_to_record(struct uprobe_table *table, union 
 
 static __always_inline int on_hit(struct pt_regs *ctx, u64 cookie)
 {
-	u64 ids = current_ids();
+	u64 ids = current_ids(NULL);
+	const struct wl_uprobe_site *site;
 	struct uprobe_table *table;
 	union uprobe_state state;
 	u32 zero = 0;
 
 	/* The collector switches every group off to pause. */
-	if (!is_chosen(ids) || !control.groups)
+	if (!is_chosen(NULL, ids) || !session_groups)
 		return 0;
 	table = bpf_map_lookup_elem(&uprobe_table, &zero);
 	if (!table)
@@ -275,9 +288,11 @@ static __always_inline int on_hit(struct pt_regs *ctx, u64 cookie)
 	state.whole = READ_ONCE(table->sites[cookie & (WL_UPROBE_MAX_SITES - 1)].whole);
 	if (!state.recipe || !is_ours_to_record(table, state, cookie, ids_tid(ids)))
 		return 0;
-	announce(bpf_get_current_task_btf(), ids, true);
-	return write_hit(ctx, cookie, &table->recipes[state.recipe & (UPROBE_RECIPES - 1)],
-			 ids_tid(ids));
+	announce(NULL, bpf_get_current_task_btf(), ids, true);
+	site = &table->recipes[state.recipe & (UPROBE_RECIPES - 1)];
+	if (settings.copies_data && site->flags & WL_SITE_PLAINTEXT)
+		return write_tls_call(ctx, site, ids_tid(ids));
+	return write_hit(ctx, cookie, site, ids_tid(ids));
 }
 
 SEC("uprobe.s")

@@ -10,6 +10,7 @@
 #include <linux/sched/signal.h>
 #include <linux/uprobes.h>
 #include <linux/version.h>
+#include <uapi/linux/io_uring.h>
 
 #if !defined(CONFIG_UPROBES) || !defined(CONFIG_FTRACE_SYSCALLS)
 #error "wakeline.ko needs a kernel with CONFIG_UPROBE_EVENTS and CONFIG_FTRACE_SYSCALLS"
@@ -76,6 +77,54 @@ static inline void compat_uprobe_wait_for_handlers(void)
 {
 }
 #endif
+
+/* Linux 6.3 gave file locks a header, and 6.9 moved some members into a struct of their own. */
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 3, 0)
+#include <linux/filelock.h>
+#endif
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 9, 0)
+#define COMPAT_LOCK_MEMBER(name) c.flc_##name
+#else
+#define COMPAT_LOCK_MEMBER(name) fl_##name
+#endif
+
+/*
+ * Each kind of io_uring request has its own struct at its start, which the kernel keeps to itself.
+ * Only numbers are read through these, from within the request.
+ */
+struct io_sr_msg {
+	struct file *file;
+	void __user *buf;
+	unsigned int len;
+	unsigned int done_io;
+	unsigned int msg_flags;
+};
+
+struct io_accept {
+	struct file *file;
+	void __user *addr;
+	void __user *addr_len;
+	int flags;
+#ifdef IORING_ACCEPT_DONTWAIT
+	int iou_flags;
+#endif
+	u32 file_slot;
+};
+
+struct io_close {
+	struct file *file;
+	int fd;
+	u32 file_slot;
+};
+
+static inline bool compat_task_is_on_cpu(struct task_struct *task)
+{
+#ifdef CONFIG_SMP
+	return READ_ONCE(task->on_cpu);
+#else
+	return task == current;
+#endif
+}
 
 /* A task that uses mm, or NULL; under RCU. Only the memory controller keeps that pointer. */
 static inline struct task_struct *compat_mm_user(struct mm_struct *mm)

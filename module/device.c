@@ -10,6 +10,7 @@
 
 #include "hooks.h"
 #include "ring.h"
+#include "samples.h"
 #include "uprobe.h"
 
 /* NULL until WL_IOC_CREATE, then fixed until the release: callers need no lock. */
@@ -67,11 +68,33 @@ static long set_scope(struct session *s, const void __user *from)
 	return 0;
 }
 
+static long set_program(struct session *s, const void __user *from)
+{
+	struct wl_program_request request;
+
+	if (copy_from_user(&request, from, sizeof(request)))
+		return -EFAULT;
+	if (request.slot >= WL_PROGRAM_SLOTS)
+		return -EINVAL;
+	s->programs[array_index_nospec(request.slot, WL_PROGRAM_SLOTS)] = request.program;
+	return 0;
+}
+
 static long get_scope(struct session *s, unsigned long pid)
 {
 	if (pid >= WL_PID_LIMIT)
 		return -EINVAL;
 	return READ_ONCE(s->scope[array_index_nospec(pid, WL_PID_LIMIT)]);
+}
+
+static long has_hook(const void __user *pointer)
+{
+	struct wl_hook_request request;
+
+	if (copy_from_user(&request, pointer, sizeof(request)))
+		return -EFAULT;
+	request.tracepoint[sizeof(request.tracepoint) - 1] = '\0';
+	return hooks_have(request.tracepoint);
 }
 
 static long session_ioctl(struct session *s, unsigned int command, unsigned long value)
@@ -85,10 +108,23 @@ static long session_ioctl(struct session *s, unsigned int command, unsigned long
 		return set_scope(s, pointer);
 	case WL_IOC_GET_SCOPE:
 		return get_scope(s, value);
+	case WL_IOC_HAS_HOOK:
+		return has_hook(pointer);
+	case WL_IOC_CHOOSE_PORT:
+		WRITE_ONCE(s->chosen_ports[(u16)value], value >> 16);
+		return 0;
 	case WL_IOC_ACKNOWLEDGE:
 		/* Before the reader looks at the rings, or a wake-up in between would be lost. */
 		smp_store_mb(s->rung, false);
 		return 0;
+	case WL_IOC_SET_SAMPLING:
+		return samples_set(s, pointer);
+	case WL_IOC_SET_PROGRAM:
+		return set_program(s, pointer);
+	case WL_IOC_VISIT_SLEEPERS:
+		return samples_visit_sleepers(s);
+	case WL_IOC_NAME_ADDRESS:
+		return samples_name_address(pointer);
 	case WL_IOC_ATTACH:
 		return uprobes_attach(s, pointer);
 	case WL_IOC_REMOVE:

@@ -1,65 +1,100 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Finds the kernel's tracepoints, and attaches a recording's probes to them. */
+/* Finds the kernel's tracepoints, and attaches a recording's hooks to them. */
+#include <linux/binfmts.h>
+#include <linux/blk-mq.h>
+#include <linux/interrupt.h>
+#include <linux/magic.h>
+#include <linux/netdevice.h>
 #include <linux/tracepoint.h>
+#include <net/sock.h>
+#include <trace/events/block.h>
+#include <trace/events/irq.h>
+#include <trace/events/net.h>
+#include <trace/events/power.h>
+#include <trace/events/sched.h>
+#include <trace/events/signal.h>
+#include <trace/events/syscalls.h>
+#include <trace/events/task.h>
+#include <trace/events/timer.h>
+#include <trace/events/workqueue.h>
+#include <wakeline/hooks/all.h>
 
 #include "hooks.h"
+#include "object.h"
+#include "stall_arguments.h"
+#include "syscall.h"
+#ifndef WL_WITHOUT_IO_URING
+#include "io_uring.h"
+#endif
 
-/* Causes are noted before anything asks for them, and syscalls come last. */
-static const struct hook *const tables[] = {
-	task_hooks, irq_hooks, block_hooks, net_hooks, sched_hooks, syscall_hooks,
-};
+/*
+ * Most tracepoints are not exported, so they are found by name, and that loses their type. The
+ * sizeof has the compiler check the probe against the kernel's header without referring to one.
+ */
+#define WL_HOOK(tracepoint, function, nr_arguments, groups) \
+	{ #tracepoint, function,                            \
+	  (groups) + 0 * sizeof(register_trace_##tracepoint(function, NULL)) },
 
 /* A session's attached_hooks has a bit for each. */
-static struct found_hook {
-	const struct hook *hook;
+static struct hook {
+	const char *name;
+	void *probe; /* runs with preemption off, and gets the session as its data */
+	u32 groups;
 	struct tracepoint *tracepoint;
-} found[BITS_PER_TYPE(u64)] __ro_after_init;
-static unsigned int nr_found __ro_after_init;
+} hooks[] __ro_after_init = {
+#include <wakeline/hooks.def>
+};
+static_assert(ARRAY_SIZE(hooks) <= BITS_PER_TYPE(u64));
 
 static void __init match_name(struct tracepoint *tracepoint, void *data)
 {
-	struct found_hook *wanted = data;
+	struct hook *hook = data;
 
-	if (!strcmp(tracepoint->name, wanted->hook->name))
-		wanted->tracepoint = tracepoint;
+	if (!strcmp(tracepoint->name, hook->name))
+		hook->tracepoint = tracepoint;
 }
 
 int __init hooks_find(void)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
-		for (const struct hook *hook = tables[i]; hook->name; hook++) {
-			if (WARN_ON(nr_found == ARRAY_SIZE(found)))
-				return -E2BIG;
-			found[nr_found].hook = hook;
-			for_each_kernel_tracepoint(match_name, &found[nr_found]);
-			if (!found[nr_found++].tracepoint) {
-				pr_err("wakeline: this kernel has no tracepoint %s\n", hook->name);
-				return -ENODEV;
-			}
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
+		for_each_kernel_tracepoint(match_name, &hooks[i]);
+		/* The others only refine a recording, which says that it went without them. */
+		if (!hooks[i].tracepoint && hooks[i].groups & WL_ALWAYS) {
+			pr_err("wakeline: this kernel has no tracepoint %s\n", hooks[i].name);
+			return -ENODEV;
 		}
 	}
 	return 0;
+}
+
+bool hooks_have(const char *tracepoint)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (!strcmp(hooks[i].name, tracepoint))
+			return hooks[i].tracepoint;
+	}
+	return false;
 }
 
 static u64 hooks_for(u32 groups)
 {
 	u64 wanted = 0;
 
-	for (unsigned int i = 0; i < nr_found; i++) {
-		if (!found[i].hook->groups || found[i].hook->groups & groups)
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
+		if (hooks[i].tracepoint && hooks[i].groups & (groups | WL_ALWAYS))
 			wanted |= BIT_ULL(i);
 	}
 	return wanted;
 }
 
-static int attach(struct session *s, u64 hooks)
+static int attach(struct session *s, u64 wanted)
 {
-	for (unsigned int i = 0; i < nr_found; i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++) {
 		int err;
 
-		if (!(hooks & ~s->attached_hooks & BIT_ULL(i)))
+		if (!(wanted & ~s->attached_hooks & BIT_ULL(i)))
 			continue;
-		err = tracepoint_probe_register(found[i].tracepoint, found[i].hook->probe, s);
+		err = tracepoint_probe_register(hooks[i].tracepoint, hooks[i].probe, s);
 		if (err)
 			return err;
 		s->attached_hooks |= BIT_ULL(i);
@@ -69,9 +104,9 @@ static int attach(struct session *s, u64 hooks)
 
 static void detach_all_but(struct session *s, u64 kept)
 {
-	for (unsigned int i = nr_found; i--;) {
+	for (size_t i = ARRAY_SIZE(hooks); i--;) {
 		if (s->attached_hooks & ~kept & BIT_ULL(i))
-			tracepoint_probe_unregister(found[i].tracepoint, found[i].hook->probe, s);
+			tracepoint_probe_unregister(hooks[i].tracepoint, hooks[i].probe, s);
 	}
 	s->attached_hooks &= kept;
 }
@@ -82,8 +117,7 @@ static void forget_causes(struct session *s)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		memset(per_cpu_ptr(s->cpus, cpu)->causes, 0,
-		       sizeof_field(struct session_cpu, causes));
+		per_cpu_ptr(s->cpus, cpu)->causes = (struct cpu_causes){};
 }
 
 int hooks_set_groups(struct session *s, u32 groups)

@@ -8,7 +8,7 @@
 
 static size_t rings_size(const struct session *s)
 {
-	return PAGE_ALIGN(nr_cpu_ids * WL_RING_BYTES(s->config.ring_size));
+	return PAGE_ALIGN(nr_cpu_ids * WL_RING_BYTES(s->ring_size));
 }
 
 static void ring_doorbell(struct irq_work *work)
@@ -31,7 +31,7 @@ int rings_create(struct session *s)
 	int cpu;
 
 	init_irq_work(&s->doorbell, ring_doorbell);
-	s->ring_mask = s->config.ring_size - sizeof(u64);
+	s->ring_mask = s->ring_size - sizeof(u64);
 
 	/* Refused outright: trying would first evict everything, and starve other allocations. */
 	if (rings_size(s) >> PAGE_SHIFT > (size_t)si_mem_available() / 4 * 3)
@@ -42,8 +42,7 @@ int rings_create(struct session *s)
 	if (!s->rings || !s->cpus)
 		return -ENOMEM;
 	for_each_possible_cpu(cpu)
-		per_cpu_ptr(s->cpus, cpu)->ring =
-			s->rings + cpu * WL_RING_BYTES(s->config.ring_size);
+		per_cpu_ptr(s->cpus, cpu)->ring = s->rings + cpu * WL_RING_BYTES(s->ring_size);
 	return 0;
 }
 
@@ -82,7 +81,7 @@ static void count_loss(struct wl_ring *ring, enum wl_loss cause, u64 now)
 struct wl_record *ring_reserve_slowly(struct session *s, u32 size, bool is_event)
 {
 	struct session_cpu *cpu = this_cpu_ptr(s->cpus);
-	u64 ring_size = s->config.ring_size, step = WL_RING_WAKE_STEP(ring_size), now = 0;
+	u64 ring_size = s->ring_size, step = WL_RING_WAKE_STEP(ring_size), now = 0;
 	enum wl_loss cause = WL_LOSS_CONTENDED;
 	struct wl_ring *ring = cpu->ring;
 
@@ -94,7 +93,7 @@ struct wl_record *ring_reserve_slowly(struct session *s, u32 size, bool is_event
 		u64 room = smp_load_acquire(&ring->tail) + ring_size;
 		struct wl_record *record;
 
-		now = s->config.flags & WL_CREATE_CYCLES ? arch_cycles() : ktime_get_mono_fast_ns();
+		now = s->flags & WL_CREATE_CYCLES ? arch_cycles() : ktime_get_mono_fast_ns();
 		if (end > room) {
 			cause = WL_LOSS_RING_FULL;
 			break;

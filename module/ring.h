@@ -56,7 +56,7 @@ static __always_inline struct wl_record *ring_reserve(struct session *s, u32 nr_
 	u32 size = WL_RECORD_SIZE(nr_fields, data_size);
 	struct wl_record *record = NULL;
 
-	if (likely(s->config.flags & WL_CREATE_CYCLES && size <= WL_MAX_RECORD))
+	if (likely(s->flags & WL_CREATE_CYCLES && size <= WL_MAX_RECORD))
 		record = ring_reserve_quickly(s, size);
 	return likely(record) ? record : ring_reserve_slowly(s, size, true);
 }
@@ -68,24 +68,17 @@ static inline struct wl_record *ring_reserve_definition(struct session *s, u32 n
 	return ring_reserve_slowly(s, WL_RECORD_SIZE(nr_fields, data_size), false);
 }
 
-/* Takes the sizes that were reserved. */
-static __always_inline void ring_commit(struct wl_record *record, enum wl_event_type type,
-					u32 nr_fields, u32 data_size, u32 tid)
+/* Whether half of this CPU's ring would still be free after so many bytes more. */
+static inline bool ring_has_spare(struct session *s, u32 size)
 {
-	smp_store_release(&record->commit,
-			  WL_COMMIT(type, nr_fields, WL_RECORD_SIZE(nr_fields, data_size), tid));
+	struct wl_ring *ring = raw_cpu_read(s->cpus->ring);
+
+	return READ_ONCE(ring->head) - READ_ONCE(ring->tail) + size <= s->ring_size / 2;
 }
 
-/* Writes a record that has only fields, given as initialisers. */
-#define ring_write(s, NAME, name, tid, ...)                                              \
-	do {                                                                             \
-		struct wl_##name fields_ = { __VA_ARGS__ };                              \
-		u32 tid_ = (tid);                                                        \
-		struct wl_record *record_ = ring_reserve(s, WL_NR_FIELDS(name), 0);      \
-		if (record_) {                                                           \
-			*(struct wl_##name *)record_->field = fields_;                   \
-			ring_commit(record_, WL_EV_##NAME, WL_NR_FIELDS(name), 0, tid_); \
-		}                                                                        \
-	} while (0)
+static inline void count_skipped_stack(struct session *s, bool is_wait)
+{
+	atomic64_inc((atomic64_t *)&raw_cpu_read(s->cpus->ring)->skipped_stacks[is_wait]);
+}
 
 #endif

@@ -3,58 +3,31 @@
 #ifndef MODULE_SESSION_H
 #define MODULE_SESSION_H
 
+#include <linux/hrtimer.h>
 #include <linux/irq_work.h>
 #include <linux/mutex.h>
 #include <linux/percpu.h>
 #include <linux/wait.h>
 #include <linux/xarray.h>
+#include <wakeline/hooks/stall_state.h>
 #include <wakeline/ioctl.h>
 
 #include "compat.h"
 
-#define NAMED_SLOTS 65536
-#define EXITED_SLOTS 1024
-#define DESCRIBED_SLOTS 8192
-#define IN_FLIGHT_SLOTS 4096
-
-/* As interrupt_context_level() numbers them. */
-enum context {
-	IN_TASK,
-	IN_SOFTIRQ,
-	IN_HARDIRQ,
-	IN_NMI,
-	NR_CONTEXTS
-};
-
-struct cause {
-	u32 kind; /* enum wl_cause; TASK means that nothing was noted */
-	u32 detail;
-	u64 sent_at; /* CLOCK_MONOTONIC */
+struct cpu_causes {
+	struct cause in[NR_CONTEXTS];
+	u64 expiring_timer, sampling_timer;
+	bool in_sampling_timer;
 };
 
 struct session_cpu {
 	struct wl_ring *ring;
 	u64 ring_limit; /* up to this head there is room, and nobody to wake */
-	struct cause causes[NR_CONTEXTS];
-	/*
-	 * A bit for each chosen thread that waits for this CPU, set from any CPU. While there is
-	 * one, every task that gets the CPU is displacing it, and is named. Two threads may share a
-	 * bit, which at worst leaves a displacer unnamed.
-	 */
-	unsigned long waiting ____cacheline_aligned;
-};
-
-/* A task's ids, as the collector's pid namespace has them. */
-struct ids {
-	u32 tid;
-	u32 pid;
-};
-
-/* A packet that was sent and may turn up again on this machine. */
-struct in_flight {
-	u64 fingerprint;
-	u64 sent_at;
-	u32 tid;
+	struct cpu_causes causes;
+	struct irq_work unlock; /* see find_mapping() */
+	struct mm_struct *locked;
+	struct hrtimer timer; /* takes samples */
+	struct session *session;
 };
 
 struct session {
@@ -63,13 +36,22 @@ struct session {
 	u64 ring_mask; /* turns any head into an aligned offset within the ring */
 	u32 chosen_scopes; /* a bit for each enum wl_scope whose own doings are recorded */
 	bool is_plain; /* stamps cycles, in the initial pid namespace */
+	bool whole_machine;
+	bool prompt;
+	bool copies_data; /* some syscall's plan has data */
 	struct pid_namespace *pid_namespace; /* NULL for the initial one */
 	u64 secret; /* hides kernel addresses in ids */
 	void *rings;
-	struct wl_create_request config;
+	u32 flags; /* WL_CREATE_* */
+	u32 ring_size;
+	struct wl_kernel_layout layout;
+	struct wl_launch_filter launch;
+	struct wl_syscall_plan syscalls[WL_NR_SYSCALLS];
+	u8 planned_at[WL_NR_SYSCALLS]; /* from wl_planned_at() */
 
 	struct mutex hooks_lock;
 	u32 groups;
+	struct wl_sampling sampling;
 	u64 attached_hooks;
 
 	struct mutex uprobes_lock;
@@ -79,35 +61,26 @@ struct session {
 	wait_queue_head_t readers;
 	bool rung;
 
-	/*
-	 * Probes on all CPUs use these tables without locks. Any value is safe: a torn or
-	 * overwritten slot costs a repeated definition or a missed link, and no more.
-	 */
-	u32 named[NAMED_SLOTS]; /* by thread id: which task was last announced under it */
-	u64 described[DESCRIBED_SLOTS]; /* keys of the open files that the trace describes */
+	u32 named[NAMED_SLOTS];
+	struct sleeper sleepers[SLEEPER_SLOTS];
+	struct wl_program programs[WL_PROGRAM_SLOTS];
+	u64 python_codes[WL_PYTHON_CODE_SLOTS]; /* the ids that have been defined */
+	u64 python_threads[PYTHON_THREAD_SLOTS];
+	u64 stack_budgets[NR_SLEEP_CLASSES];
+	struct exited_task exited[EXITED_SLOTS];
+	struct described described[DESCRIBED_SLOTS];
+	struct tls_call tls_calls[TLS_CALL_SLOTS];
 	struct in_flight in_flight[IN_FLIGHT_SLOTS];
-	struct {
-		u32 global_tid;
-		struct ids ids;
-	} exited[EXITED_SLOTS]; /* a task loses its struct pid before its last switch */
-	bool chosen_ports[U16_MAX + 1]; /* packets have no process, so their scope goes by port */
+	struct multishot multishots[MULTISHOT_SLOTS];
+	u64 awaited_locks[AWAITED_LOCK_SLOTS]; /* by thread: an address, or 0 */
+	struct file_hold file_holds[FILE_HOLD_SLOTS];
+	struct cpu_waiters waiters[CPU_SLOTS] ____cacheline_aligned;
+	struct stall_state stalls;
+	u8 chosen_ports[NR_PORTS];
 	u8 scope[WL_PID_LIMIT]; /* enum wl_scope, by process */
 };
 
 struct session *session_create(const struct wl_create_request __user *request);
 void session_destroy(struct session *s);
-
-#define group_is_on(s, group) (READ_ONCE((s)->groups) & WL_GROUP_BIT(group))
-
-static inline bool whole_machine(const struct session *s)
-{
-	return s->config.flags & WL_CREATE_WHOLE_MACHINE;
-}
-
-/* An id for a kernel object, never 0, that does not give its address away. */
-static inline u32 opaque_id(const struct session *s, const void *object)
-{
-	return (((unsigned long)object ^ s->secret) * (s->secret | 1)) >> 33 | 1;
-}
 
 #endif

@@ -6,8 +6,8 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 #include <linux/workqueue.h>
+#include <wakeline/hooks/task.h>
 
-#include "task.h"
 #include "uprobe.h"
 
 struct consumer {
@@ -41,9 +41,9 @@ static struct site *site_of(struct uprobe_consumer *consumer)
 
 static bool wants_breakpoints(struct session *s, struct task_struct *task)
 {
-	struct ids ids;
+	u64 ids;
 
-	/* Too young to have a scope. If this was wrong, its first hit removes them. */
+	/* A task in mid-fork has no scope yet. If it is not chosen, a hit removes the breakpoint. */
 	if (READ_ONCE(task->__state) & TASK_NEW)
 		return true;
 	ids = task_ids(s, task);
@@ -66,9 +66,9 @@ static bool filter(COMPAT_UPROBE_FILTER_ARGS(consumer, mm))
 	return wanted;
 }
 
-static struct ids current_ids(struct session *s)
+static u64 current_ids_locked(struct session *s)
 {
-	struct ids ids;
+	u64 ids;
 
 	rcu_read_lock();
 	ids = task_ids(s, current);
@@ -81,7 +81,7 @@ static int on_passing(struct uprobe_consumer *consumer, struct pt_regs *regs)
 {
 	struct session *s = site_of(consumer)->set->session;
 
-	return is_chosen(s, current_ids(s)) ? 0 : UPROBE_HANDLER_REMOVE;
+	return is_chosen(s, current_ids_locked(s)) ? 0 : UPROBE_HANDLER_REMOVE;
 }
 
 static int on_hit(struct uprobe_consumer *consumer, struct pt_regs *regs)
@@ -89,7 +89,7 @@ static int on_hit(struct uprobe_consumer *consumer, struct pt_regs *regs)
 	struct site *site = site_of(consumer);
 	struct uprobe_set *set = site->set;
 	struct session *s = set->session;
-	struct ids ids = current_ids(s);
+	u64 ids = current_ids_locked(s);
 
 	if (!is_chosen(s, ids))
 		return UPROBE_HANDLER_REMOVE;

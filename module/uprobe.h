@@ -15,6 +15,6 @@ void uprobes_extend(struct session *s);
 bool uprobe_site_is_valid(const struct wl_uprobe_site *site);
 /* In the task that hit the site, which may sleep. */
 void uprobe_write_hit(struct session *s, const struct wl_uprobe_site *site, u32 id,
-		      struct pt_regs *regs, struct ids ids);
+		      struct pt_regs *regs, u64 ids);
 
 #endif

@@ -2,12 +2,10 @@
 /* The record of one hit; wakeline/uprobe.h has its layout. */
 #include <linux/random.h>
 #include <linux/uaccess.h>
+#include <wakeline/hooks/plaintext.h>
 
 #include "stack.h"
-#include "task.h"
 #include "uprobe.h"
-
-#define SAMPLE_FACTORS 4
 
 static bool register_is_valid(u8 index)
 {
@@ -16,8 +14,9 @@ static bool register_is_valid(u8 index)
 
 bool uprobe_site_is_valid(const struct wl_uprobe_site *site)
 {
-	if (site->flags & ~WL_SITE_RETURN || site->nr_values > WL_UPROBE_MAX_VALUES ||
-	    site->strings >> site->nr_values || site->stack_bytes > WL_MAX_STACK)
+	if (site->flags & ~(WL_SITE_RETURN | WL_SITE_PLAINTEXT) ||
+	    site->nr_values > WL_UPROBE_MAX_VALUES || site->strings >> site->nr_values ||
+	    site->stack_bytes > WL_MAX_STACK)
 		return false;
 	for (u32 i = 0; i < site->nr_values; i++) {
 		const struct wl_uprobe_value *value = &site->values[i];
@@ -42,8 +41,8 @@ static u32 read_values(const struct wl_uprobe_site *site, const struct pt_regs *
 
 	for (u32 i = 0; i < site->nr_values; i++) {
 		const struct wl_uprobe_value *how = &site->values[i];
-		u64 sum = read_register(regs, how->base) +
-			  (read_register(regs, how->index) << how->shift) + how->offset;
+		u64 sum = wl_uprobe_sum(how, read_register(regs, how->base),
+					read_register(regs, how->index));
 
 		if (!how->load)
 			values[i] = sum;
@@ -62,19 +61,21 @@ static bool is_sampled(const struct wl_uprobe_site *site, const u64 *values)
 
 	if (!site->sample_bytes)
 		return true;
-	for (u32 i = 0; i < SAMPLE_FACTORS; i++) {
+	for (u32 i = 0; i < WL_UPROBE_SAMPLE_FACTORS; i++) {
 		if (site->sample_values & BIT(i))
 			size *= values[i];
 	}
-	return size >= site->sample_bytes || get_random_u64() % site->sample_bytes < size;
+	return wl_uprobe_is_sampled(site, size, get_random_u64());
 }
 
-static u32 copy_strings(char *to, const struct wl_uprobe_site *site, const u64 *values)
+static u32 copy_strings(char *strings, const struct wl_uprobe_site *site, const u64 *values)
 {
 	u32 unreadable = 0;
 
 	pagefault_disable();
 	for (u32 i = 0; i < site->nr_values; i++) {
+		char *to = strings + wl_uprobe_string_offset(site->strings, i);
+
 		if (!(site->strings & BIT(i)))
 			continue;
 		if (strncpy_from_user(to, u64_to_user_ptr(values[i]), WL_UPROBE_STRING_SIZE - 1) <
@@ -82,27 +83,46 @@ static u32 copy_strings(char *to, const struct wl_uprobe_site *site, const u64 *
 			memset(to, 0, WL_UPROBE_STRING_SIZE);
 			unreadable |= BIT(i);
 		}
-		to += WL_UPROBE_STRING_SIZE;
 	}
 	pagefault_enable();
 	return unreadable;
 }
 
+static void write_tls_call(struct session *s, const u64 *values, u64 ids)
+{
+	u64 tid_and_flags = HALVES(ids_tid(ids), values[WL_PLAINTEXT_FLAGS]);
+
+	preempt_disable();
+	announce(s, current, ids, true);
+	if (tid_and_flags & WL_DATA_RETURNS) {
+		write_tls_return(s, tid_and_flags, (int)values[WL_PLAINTEXT_SIZE]);
+	} else {
+		remember_tls_call(s, ids_tid(ids), values[WL_PLAINTEXT_BUFFER],
+				  values[WL_PLAINTEXT_COUNT]);
+		write_tls_entry(s, tid_and_flags, values[WL_PLAINTEXT_SESSION],
+				values[WL_PLAINTEXT_BUFFER], values[WL_PLAINTEXT_SIZE]);
+	}
+	preempt_enable();
+}
+
 void uprobe_write_hit(struct session *s, const struct wl_uprobe_site *site, u32 id,
-		      struct pt_regs *regs, struct ids ids)
+		      struct pt_regs *regs, u64 ids)
 {
 	u32 values_size = site->nr_values * sizeof(u64);
-	u32 fixed_size = values_size + hweight16(site->strings) * WL_UPROBE_STRING_SIZE;
+	u32 fixed_size = wl_uprobe_fixed_size(site);
 	u64 values[WL_UPROBE_MAX_VALUES] = {};
 	struct wl_uprobe_hit hit = { .site = id, .ip = instruction_pointer(regs), .sp = regs->sp };
 	u32 size = fixed_size;
 	struct wl_record *record;
 
-	if (on_sig_stack(regs->sp))
-		hit.flags |= WL_HIT_SIGNAL_STACK;
+	hit.flags = wl_uprobe_stack_flags(regs->sp, current->sas_ss_sp, current->sas_ss_size);
 	/* All that may sleep comes first: an open reservation holds up the reader. */
 	hit.unreadable = read_values(site, regs, values);
-	if (site->stack_bytes && is_sampled(site, values)) {
+	if (site->flags & WL_SITE_PLAINTEXT) {
+		write_tls_call(s, values, ids);
+		return;
+	}
+	if (wl_uprobe_wants_stack(site) && is_sampled(site, values)) {
 		u32 room = WL_MAX_RECORD -
 			   WL_RECORD_SIZE(WL_NR_FIELDS(uprobe_hit), fixed_size + REGISTERS_SIZE);
 
@@ -112,6 +132,8 @@ void uprobe_write_hit(struct session *s, const struct wl_uprobe_site *site, u32 
 
 	preempt_disable();
 	announce(s, current, ids, true);
+	if (hit.flags & WL_HIT_STACK)
+		write_interrupted_stack(s, regs->sp, ids_tid(ids));
 	record = ring_reserve(s, WL_NR_FIELDS(uprobe_hit), size);
 	if (record) {
 		void *data = &record->field[WL_NR_FIELDS(uprobe_hit)];
@@ -122,7 +144,7 @@ void uprobe_write_hit(struct session *s, const struct wl_uprobe_site *site, u32 
 		if (hit.flags & WL_HIT_STACK)
 			stack_copy(data + fixed_size, regs, size - fixed_size);
 		*(struct wl_uprobe_hit *)record->field = hit;
-		ring_commit(record, WL_EV_UPROBE_HIT, WL_NR_FIELDS(uprobe_hit), size, ids.tid);
+		ring_commit(record, WL_EV_UPROBE_HIT, WL_NR_FIELDS(uprobe_hit), size, ids_tid(ids));
 	}
 	preempt_enable();
 }

@@ -34,5 +34,6 @@ print-module-flags:
 		include/generated/uapi; do \
 		echo -isystem $$built/$$dir; \
 	done; \
-	echo -include linux/kconfig.h -include linux/compiler_types.h -nostdinc $(INCLUDES) -O2 \
-		-std=gnu11 -D__KERNEL__ -DMODULE -DCC_USING_FENTRY -DKBUILD_MODNAME='"wakeline"'
+	echo -include linux/kconfig.h -include linux/compiler_types.h -nostdinc $(INCLUDES) -Imodule -O2 \
+		-std=gnu11 -D__KERNEL__ -DMODULE -DWL_WITHOUT_SUBMIT_REQ \
+		-DCC_USING_FENTRY -DKBUILD_MODNAME='"wakeline"'

@@ -5,3 +5,6 @@ SYSCALL_HEADER_native := asm/unistd.h
 
 # So that a trace gives the same answers as on x86-64.
 override CFLAGS += -fsigned-char -ffp-contract=off
+
+# The helpers for atomics would tie the preloaded library to glibc.
+PRELOAD_ARCH_FLAGS := -mno-outline-atomics

@@ -5,10 +5,14 @@
 #include <dwarf.h>
 #include <elf.h>
 #include <stdlib.h>
+#include <sys/ptrace.h>
+#include <sys/user.h>
 
-#include "capture/arch.h"
+#include "capture/uprobes/arch.h"
 
 const s32 arch_context_sp = 160, arch_context_stack = 16, arch_context_stack_size = 32;
+
+const u8 arch_trap_byte = 0xcc;
 
 /* push %rbx; pop %rbx; ret, and xor %eax,%eax; ret */
 const struct idle_code arch_idle_code = { { 0x53, 0x5b, 0xc3, 0x31, 0xc0, 0xc3 }, 3 };
@@ -37,10 +41,12 @@ const struct calling_convention *arch_convention(const struct image *image)
 		{ WL_REG_DI, WL_REG_SI, WL_REG_DX, WL_REG_CX, WL_REG_R8, WL_REG_R9 },
 		WL_REG_AX,
 		WL_REG_NONE,
+		WL_REG_BP,
 	}, go = {
 		{ WL_REG_AX, WL_REG_BX, WL_REG_CX, WL_REG_DI, WL_REG_SI, WL_REG_R8 },
 		WL_REG_AX,
 		WL_REG_R14,
+		WL_REG_BP,
 	};
 
 	return image_is_go(image) ? &go : &system_v;
@@ -194,8 +200,19 @@ static bool describe_stack_change(const struct decoded *d, struct insn *insn)
 	return insn->pushes > 0;
 }
 
+static bool loads_constant(const struct decoded *d)
+{
+	const ZydisDecodedOperand *to = &d->operands[0], *from = &d->operands[1];
+
+	if (d->op.mnemonic == ZYDIS_MNEMONIC_XOR)
+		return to->type == ZYDIS_OPERAND_TYPE_REGISTER && from->type == to->type &&
+		       from->reg.value == to->reg.value;
+	return d->op.mnemonic == ZYDIS_MNEMONIC_MOV && d->op.raw.imm[0].size == 32;
+}
+
 static void describe_operands(const struct decoded *d, struct insn *insn)
 {
+	insn->loads_constant = loads_constant(d);
 	insn->may_wait = !is_quick(&d->op);
 	insn->constant = d->op.raw.imm[0].size == 32 ? d->op.raw.imm[0].value.u : 0;
 	for (u8 i = 0; i < d->op.operand_count; i++) {
@@ -215,6 +232,7 @@ static void describe_operands(const struct decoded *d, struct insn *insn)
 		    !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
 			continue;
 		reg = recorded_register(operand->reg.value);
+		insn->writes |= reg == WL_REG_NONE ? 0 : 1U << reg;
 		if (reg == WL_REG_SP)
 			insn->moves_stack = !describe_stack_change(d, insn);
 		else if (reg != WL_REG_NONE && reg != WL_REG_BP)
@@ -279,14 +297,16 @@ static u64 relative_target(const u8 *displacement, u64 its_address)
 	return its_address + sizeof(value) + value;
 }
 
-void arch_scan_calls(const u8 *code, size_t size, u64 address,
+void arch_scan_calls(const u8 *code, size_t size, u64 address, bool jumps_too,
 		     void (*found)(void *context, u64 after, u64 target_or_slot), void *context)
 {
 	for (size_t at = 0; at + 5 <= size; at++) {
-		if (code[at] == 0xe8)
+		if (code[at] == 0xe8 || (jumps_too && code[at] == 0xe9))
 			found(context, address + at + 5,
 			      relative_target(code + at + 1, address + at + 1));
-		else if (code[at] == 0xff && code[at + 1] == 0x15 && at + 6 <= size)
+		else if (code[at] == 0xff &&
+			 (code[at + 1] == 0x15 || (jumps_too && code[at + 1] == 0x25)) &&
+			 at + 6 <= size)
 			found(context, address + at + 6,
 			      relative_target(code + at + 2, address + at + 2));
 	}
@@ -347,4 +367,19 @@ enum frame_state arch_frame_state(struct image *image, u64 address)
 				FRAME_IN_USE;
 	free(frame);
 	return state;
+}
+
+bool arch_trap_address(u32 tid, u64 *address)
+{
+	struct user_regs_struct registers;
+
+	if (ptrace(PTRACE_GETREGS, tid, NULL, &registers))
+		return false;
+	*address = registers.rip - sizeof(arch_trap_byte);
+	return true;
+}
+
+void arch_resume_at(u32 tid, u64 address)
+{
+	ptrace(PTRACE_POKEUSER, tid, offsetof(struct user, regs.rip), address);
 }

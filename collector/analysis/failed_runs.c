@@ -2,6 +2,7 @@
 #include "analysis/failed_runs.h"
 
 #include <fnmatch.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "base/ranking.h"
@@ -29,6 +30,7 @@ static void run_destroy(void *object)
 	struct run *run = object;
 
 	g_array_unref(run->failures);
+	g_ptr_array_unref(run->deaths);
 	g_free(run);
 }
 
@@ -53,7 +55,15 @@ static void add_failures(struct run *run, const struct syscall_stats *stats,
 		g_array_remove_range(run->failures, 0, run->failures->len - LAST_FAILURES);
 }
 
-GPtrArray *failed_runs_find(struct catalog *catalog, const struct syscall_stats *stats)
+/* A descendant that was merely killed, as by a closed pipe, is no news. */
+static void add_death(struct run *run, const struct fatal_stack *death)
+{
+	if (death && (death->thread->process == run->process || death->signal != SIGKILL))
+		g_ptr_array_add(run->deaths, (void *)death);
+}
+
+GPtrArray *failed_runs_find(struct catalog *catalog, const struct syscall_stats *stats,
+			    const struct fatal_stacks *stacks)
 {
 	GPtrArray *runs = g_ptr_array_new_with_free_func(run_destroy);
 	g_autoptr(GHashTable) run_of = g_hash_table_new(NULL, NULL);
@@ -67,12 +77,14 @@ GPtrArray *failed_runs_find(struct catalog *catalog, const struct syscall_stats 
 			run = g_new(struct run, 1);
 			run->process = process;
 			run->failures = g_array_new(FALSE, FALSE, sizeof(struct syscall_failure));
+			run->deaths = g_ptr_array_new();
 			g_ptr_array_add(runs, run);
 		}
 		if (!run)
 			continue;
 		g_hash_table_insert(run_of, process, run);
 		add_failures(run, stats, process);
+		add_death(run, fatal_stack_of(stacks, process));
 	}
 	return runs;
 }

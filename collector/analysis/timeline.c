@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "analysis/timeline.h"
 
+#include "analysis/goroutines/goroutines.h"
 #include "base/units.h"
 #include "trace/schema.h"
 
@@ -11,7 +12,19 @@ struct hook {
 	void *context;
 };
 
+/* The hook of a listener to actors. */
+struct actor_hook {
+	struct hook hook;
+	struct timeline_private *owner;
+	u8 type;
+};
+
 struct timeline_private {
+	struct states_sink sink;
+	enum audience audience;
+	GPtrArray *actor_hooks;
+	bool has_goroutines;
+	const struct event *recast; /* the event in hand, as those get it */
 	GArray *listeners;
 	GArray *hooks[WL_MAX_TYPES]; /* each ends with an empty one */
 	struct slots intervals; /* a series for each thread */
@@ -36,6 +49,22 @@ static void keep_interval(void *context, const struct thread *thread,
 	series_append(series, interval);
 }
 
+void timeline_keep_interval(struct timeline *timeline, const struct thread *actor,
+			    const struct interval *interval)
+{
+	if (timeline->private->sink.interval)
+		keep_interval(timeline, actor, interval);
+}
+
+static void keep_and_mirror(void *context, const struct thread *thread,
+			    const struct interval *interval)
+{
+	struct timeline *timeline = context;
+
+	timeline_keep_interval(timeline, thread, interval);
+	goroutines_mirror(timeline->goroutines, thread, interval);
+}
+
 static void keep_occupancy(void *context, u16 host, u16 cpu, const struct occupancy *occupancy)
 {
 	struct timeline *timeline = context;
@@ -56,6 +85,9 @@ struct timeline *timeline_create(struct trace *trace, u32 keep)
 		.context = timeline,
 	};
 
+	p->sink = sink;
+	p->audience = FOR_THREADS;
+	p->actor_hooks = g_ptr_array_new_with_free_func(g_free);
 	p->listeners = g_array_new(FALSE, FALSE, sizeof(struct timeline_listener));
 	for (int type = 0; type < WL_MAX_TYPES; type++)
 		p->hooks[type] = g_array_new(TRUE, FALSE, sizeof(struct hook));
@@ -82,7 +114,9 @@ void timeline_destroy(struct timeline *timeline)
 		g_array_unref(p->hooks[type]);
 	slots_release(&p->intervals, NULL);
 	g_array_unref(p->listeners);
+	g_ptr_array_unref(p->actor_hooks);
 	g_free(p);
+	goroutines_destroy(timeline->goroutines);
 	syscall_spans_destroy(timeline->syscalls);
 	spool_destroy(timeline->spool);
 	states_destroy(timeline->states);
@@ -92,7 +126,74 @@ void timeline_destroy(struct timeline *timeline)
 void timeline_listen_to(struct timeline *timeline, enum wl_event_type type, event_fn event,
 			void *context)
 {
-	g_array_append_vals(timeline->private->hooks[type], &(struct hook){ event, context }, 1);
+	struct timeline_private *p = timeline->private;
+	struct actor_hook added = { { event, context }, p, type };
+
+	g_array_append_val(p->hooks[type], added.hook);
+	if (p->audience == FOR_ACTORS)
+		g_ptr_array_add(p->actor_hooks, g_memdup2(&added, sizeof(added)));
+}
+
+void timeline_set_audience(struct timeline *timeline, enum audience audience)
+{
+	timeline->private->audience = audience;
+}
+
+static void recast(void *context, const struct event *ev)
+{
+	struct timeline *timeline = context;
+
+	timeline->private->recast = goroutines_recast(timeline->goroutines, ev);
+}
+
+static void pass_recast(void *context, const struct event *ev)
+{
+	const struct actor_hook *actor = context;
+
+	if (actor->owner->recast)
+		actor->hook.event(actor->hook.context, actor->owner->recast);
+}
+
+/* What a thread does for its goroutine. Its switches, its exec and its exit are its own. */
+static bool is_recast(enum wl_event_type type)
+{
+	u8 group = event_schemas[type].group;
+
+	return group == WL_GROUP_SYSCALL || group == WL_GROUP_NET || type == WL_EV_SCHED_WAKING;
+}
+
+/*
+ * The hooks are changed only now, so that other traces pay nothing for Go. Those of the event in
+ * hand, which is Go's scheduler's, stay as they are.
+ */
+void timeline_bring_in_goroutines(struct timeline *timeline)
+{
+	struct timeline_private *p = timeline->private;
+	struct event_types changed = {};
+
+	if (p->has_goroutines)
+		return;
+	p->has_goroutines = true;
+	states_set_sink(timeline->states,
+			&(struct states_sink){ keep_and_mirror, p->sink.occupancy, timeline });
+	event_types_add(&changed, WL_EV_SYS_ENTER);
+	event_types_add(&changed, WL_EV_SYS_EXIT);
+	for (guint i = 0; i < p->actor_hooks->len; i++) {
+		struct actor_hook *actor = p->actor_hooks->pdata[i];
+
+		if (!is_recast(actor->type))
+			continue;
+		event_types_add(&changed, actor->type);
+		for (struct hook *hook = (void *)p->hooks[actor->type]->data; hook->event; hook++)
+			if (hook->event == actor->hook.event &&
+			    hook->context == actor->hook.context)
+				*hook = (struct hook){ pass_recast, actor };
+	}
+	/* The states come first. */
+	for (int type = 0; type < WL_MAX_TYPES; type++)
+		if (event_types_has(&changed, type))
+			g_array_insert_vals(p->hooks[type], 1, &(struct hook){ recast, timeline },
+					    1);
 }
 
 void timeline_listen(struct timeline *timeline, const struct timeline_listener *listener)
@@ -102,7 +203,8 @@ void timeline_listen(struct timeline *timeline, const struct timeline_listener *
 		if (listener->groups >> event_schemas[type].group & 1)
 			timeline_listen_to(timeline, type, listener->event, listener->context);
 	if (listener->syscall)
-		syscall_spans_observe(timeline->syscalls, listener->syscall, listener->context);
+		syscall_spans_observe(timeline->syscalls, timeline->private->audience,
+				      listener->syscall, listener->context);
 }
 
 void timeline_refuse(struct timeline *timeline, u64 limit, const char *what)
@@ -144,6 +246,8 @@ static void finish(struct timeline *timeline)
 			listener->finish(listener->context, timeline->end);
 	}
 	states_finish(timeline->states, timeline->end);
+	if (timeline->goroutines)
+		goroutines_finish(timeline->goroutines, timeline->end);
 }
 
 /* Returns 1 if there may be more. */

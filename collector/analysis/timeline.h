@@ -10,10 +10,10 @@
 #ifndef ANALYSIS_TIMELINE_H
 #define ANALYSIS_TIMELINE_H
 
-#include "analysis/series.h"
-#include "analysis/slots.h"
-#include "analysis/states.h"
-#include "analysis/syscall_spans.h"
+#include "analysis/store/series.h"
+#include "analysis/store/slots.h"
+#include "analysis/sched/states.h"
+#include "analysis/syscalls/syscall_spans.h"
 
 /* With none of these, nothing grows with the trace's length. */
 #define KEEP_STATES 0x1
@@ -31,6 +31,7 @@ struct timeline_listener {
 	void *context;
 };
 
+struct goroutines;
 struct timeline_private;
 
 struct timeline {
@@ -38,6 +39,7 @@ struct timeline {
 	struct catalog *catalog;
 	struct states *states;
 	struct syscall_spans *syscalls;
+	struct goroutines *goroutines; /* NULL unless they are watched */
 	struct spool *spool;
 	u64 start; /* the span that was read, once loaded */
 	u64 end;
@@ -54,10 +56,20 @@ void timeline_listen(struct timeline *timeline, const struct timeline_listener *
 /* The same for one type of event: the others then cost it nothing. */
 void timeline_listen_to(struct timeline *timeline, enum wl_event_type type, event_fn event,
 			void *context);
+/*
+ * Sets whom the listeners that are added from now on hear of. FOR_ACTORS: what a thread does
+ * while it runs a goroutine is the goroutine's. At first it is FOR_THREADS.
+ */
+void timeline_set_audience(struct timeline *timeline, enum audience audience);
 /* For a listener: ends the pass because the trace has more than this many of something. */
 void timeline_refuse(struct timeline *timeline, u64 limit, const char *what);
 /* Reads the trace to its end. */
 int timeline_load(struct timeline *timeline);
+
+/* For goroutines/: the trace has turned out to have some, and one of them has an interval. */
+void timeline_bring_in_goroutines(struct timeline *timeline);
+void timeline_keep_interval(struct timeline *timeline, const struct thread *actor,
+			    const struct interval *interval);
 
 /* Each series is in time order, and NULL if it is empty. */
 struct series *timeline_states(const struct timeline *timeline, const struct thread *thread);

@@ -7,20 +7,6 @@
 #include "base/progress.h"
 #include "base/text.h"
 
-static __thread char last_failure[4096];
-
-void set_failure(const char *format, ...)
-{
-	g_autofree char *message = FORMATTED(format);
-
-	g_strlcpy(last_failure, message, sizeof(last_failure));
-}
-
-const char *failure(void)
-{
-	return last_failure;
-}
-
 void remark(const char *format, ...)
 {
 	g_autofree char *message = FORMATTED(format);
@@ -41,6 +27,11 @@ static u64 clock_ns(clockid_t clock)
 u64 monotonic_ns(void)
 {
 	return clock_ns(CLOCK_MONOTONIC);
+}
+
+u64 thread_cpu_ns(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 u64 realtime_ns(void)

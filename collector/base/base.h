@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Types, small macros and error reporting that every part of the collector uses. */
+/* Types and small macros that every part of the collector uses. */
 #ifndef BASE_BASE_H
 #define BASE_BASE_H
 
@@ -9,8 +9,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/error.h"
 
 typedef uint8_t u8;
 typedef uint16_t u16;
@@ -42,54 +45,36 @@ static inline void close_if_open(const int *fd)
 }
 #define __autoclose __attribute__((cleanup(close_if_open)))
 
-/* Verbs, importers and capture features list themselves, in link order. */
-#define REGISTER(list, type, object)                          \
-	static const type *const registered_##list##_##object \
+/*
+ * Verbs, importers and capture features list themselves in a linker section. The linker's order
+ * is an accident of file names, so a list whose order shows is given one with SORT_REGISTRY().
+ */
+#define REGISTER(list, type, object)                    \
+	static const type *registered_##list##_##object \
 		__attribute__((used, section("wl_" #list))) = &(object)
-#define DECLARE_REGISTRY(list, type)                                        \
-	extern const type *const __start_wl_##list[] __attribute__((weak)); \
-	extern const type *const __stop_wl_##list[] __attribute__((weak))
+#define DECLARE_REGISTRY(list, type)                                  \
+	extern const type *__start_wl_##list[] __attribute__((weak)); \
+	extern const type *__stop_wl_##list[] __attribute__((weak))
 #define for_each_registered(list, it) \
 	for (__auto_type it = &__start_wl_##list[0]; (it) < __stop_wl_##list; (it)++)
-
-/* The user asked for something that makes no sense: exit status 2. */
-#define EUSAGE 4096
-
-void set_failure(const char *format, ...) __printf(1, 2);
-
-/*
- * Keeps the message for the user, in this thread, and gives err, a negative
- * errno. The arguments may include failure() to add context to an earlier one.
- */
-#define fail(err, ...)                    \
-	({                                \
-		int failed_with = (err);  \
-		set_failure(__VA_ARGS__); \
-		failed_with;              \
-	})
-
-static inline int negative_errno(void)
-{
-	int err = -errno;
-
-	return err < 0 ? err : -EIO;
-}
-
-/* The same for a call that set errno, whose text is appended. */
-#define fail_errno(format, ...)                                                  \
-	({                                                                       \
-		int saved_err = negative_errno();                                \
-		set_failure(format ": %s", ##__VA_ARGS__, strerror(-saved_err)); \
-		saved_err;                                                       \
-	})
-
-/* The last message; empty if there was none. */
-const char *failure(void);
+/* Once, in a source file. compare() takes pointers to two of the objects. */
+#define SORT_REGISTRY(list, compare)                                                   \
+	static int compare_registered_##list(const void *a, const void *b)             \
+	{                                                                              \
+		return compare(*(void *const *)a, *(void *const *)b);                  \
+	}                                                                              \
+	__attribute__((constructor)) static void sort_registered_##list(void)          \
+	{                                                                              \
+		if (__stop_wl_##list - __start_wl_##list > 1)                          \
+			qsort(__start_wl_##list, __stop_wl_##list - __start_wl_##list, \
+			      sizeof(void *), compare_registered_##list);              \
+	}
 
 /* A line for the user on stderr, made safe for a terminal. */
 void remark(const char *format, ...) __printf(1, 2);
 
 u64 monotonic_ns(void);
 u64 realtime_ns(void);
+u64 thread_cpu_ns(void);
 
 #endif

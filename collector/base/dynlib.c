@@ -15,8 +15,9 @@ static int open_any(const struct dynlib *lib, void **handle)
 		if (!first_error)
 			first_error = g_strdup(dlerror());
 	}
-	return fail(-ELIBACC, "%s; install it with 'apt-get install %s'", first_error,
-		    lib->package);
+	/* dlopen() sets no errno, so a lack of memory cannot be told from a missing library. */
+	return fail(-ELIBACC, "%s; if it is missing, install it with 'apt-get install %s'",
+		    first_error, lib->package);
 }
 
 static int resolve(struct dynlib *lib)

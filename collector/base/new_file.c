@@ -12,7 +12,8 @@
 
 static int refuse(const struct new_file *file, int err, const char *reason)
 {
-	return fail(err, "cannot write %s: %s; choose another place", file->path, reason);
+	return fail(err, "cannot write %s: %s%s", file->path, reason,
+		    is_lack_of_descriptors(err) ? "" : "; choose another place");
 }
 
 static int cannot_write(const struct new_file *file)
@@ -30,8 +31,9 @@ static int examine(struct new_file *file)
 	bool is_descriptor;
 	__autoclose int target = trusted_path_open(file->directory, file->name, &is_descriptor);
 
-	if (target == -EPERM)
-		return refuse(file, target, failure());
+	/* For lack of a descriptor, a device would seem absent and be replaced. */
+	if (error_code(target) == -EPERM || is_lack_of_descriptors(target))
+		return refuse(file, target, failure(target));
 	if (target < 0 || fstat(target, &file->target))
 		return 0;
 	if (S_ISDIR(file->target.st_mode))
@@ -57,7 +59,8 @@ int new_file_init(struct new_file *file, const char *path)
 		return refuse(file, -EISDIR, "it names a directory");
 	file->name = g_path_get_basename(path);
 	file->directory = trusted_path_open(AT_FDCWD, directory, NULL);
-	return file->directory < 0 ? refuse(file, file->directory, failure()) : examine(file);
+	return file->directory < 0 ? refuse(file, file->directory, failure(file->directory)) :
+				     examine(file);
 }
 
 void new_file_release(struct new_file *file)
@@ -83,7 +86,7 @@ static int open_in_place(struct new_file *file)
 	return S_ISREG(opened.st_mode) && ftruncate(file->fd, 0) ? cannot_write(file) : 0;
 }
 
-/* Without links in it, so that whoever opens it by name can refuse all. */
+/* The path has no symbolic links, so that a library that opens it can use O_NOFOLLOW or the like. */
 static void choose_temporary(struct new_file *file)
 {
 	g_autofree char *directory = g_path_get_dirname(file->path);
@@ -154,7 +157,7 @@ static int give_name(struct new_file *file)
 	if (!file->temporary) {
 		if (!link_draft(file, file->name))
 			return 0;
-		/* Only a rename can take another file's place. */
+		/* link() cannot replace a file, so an unnamed draft first gets a temporary name. */
 		choose_temporary(file);
 		if (link_draft(file, temporary_name(file)))
 			return forget_temporary(file);

@@ -114,7 +114,7 @@ static int apply(const struct option_group *groups, int code, const char *value)
 		if (code != long_code++ && code != spec->letter)
 			continue;
 		err = spec->set((char *)group->target + spec->offset, value);
-		return err ? fail(err, "--%s: %s", spec->name, failure()) : 0;
+		return err ? fail(err, "--%s: %s", spec->name, failure(err)) : 0;
 	}
 	return 0;
 }

@@ -12,14 +12,17 @@ void suggestion_consider(struct suggestion *suggestion, const char *candidate)
 	size_t length = strlen(typed), distance = text_distance(typed, candidate);
 	size_t shared = MIN(length, strlen(candidate));
 	bool same_start = g_ascii_tolower(*typed) == *candidate;
+	bool abbreviates = shared >= SHORTEST_ABBREVIATION &&
+			   !g_ascii_strncasecmp(typed, candidate, shared);
+	size_t cost;
 
-	if (shared >= SHORTEST_ABBREVIATION && !g_ascii_strncasecmp(typed, candidate, shared))
-		distance = MIN(distance, MOST_EDITS);
 	/* Two edits turn a short word into almost any other. */
-	else if (distance > MIN(length / 2, same_start || length > 5 ? MOST_EDITS : 1))
+	if (!abbreviates && distance > MIN(length / 2, same_start || length > 5 ? MOST_EDITS : 1))
 		return;
-	if (!suggestion->meant || distance < suggestion->distance) {
+	/* At the same distance an abbreviation wins: "snap" means snapshot, not stop. */
+	cost = 2 * MIN(distance, MOST_EDITS) + !abbreviates;
+	if (!suggestion->meant || cost < suggestion->cost) {
 		suggestion->meant = candidate;
-		suggestion->distance = distance;
+		suggestion->cost = cost;
 	}
 }

@@ -8,7 +8,7 @@
 struct suggestion {
 	const char *typed;
 	const char *meant; /* NULL while no candidate is close enough */
-	size_t distance;
+	size_t cost;
 };
 
 void suggestion_consider(struct suggestion *suggestion, const char *candidate);

@@ -21,7 +21,7 @@ static int open_place(int directory, const char *name, int flags)
 {
 	int fd = openat(directory, name, O_PATH | O_CLOEXEC | flags);
 
-	return fd < 0 ? fail(negative_errno(), "%s", strerror(errno)) : fd;
+	return fd < 0 ? negative_errno() : fd;
 }
 
 static bool is_in_proc(int fd)
@@ -31,15 +31,15 @@ static bool is_in_proc(int fd)
 	return !fstatfs(fd, &mount) && mount.f_type == PROC_SUPER_MAGIC;
 }
 
-/* The text comes from the very link whose owner was checked. */
+/* Reads the link through its descriptor, so that it cannot be swapped after its owner was checked. */
 static int follow(struct way *way, int directory, int link)
 {
 	char target[PATH_MAX] = "";
 
 	if (++way->nr_links > MAX_LINKS)
-		return fail(-ELOOP, "%s", strerror(ELOOP));
+		return -ELOOP;
 	if (readlinkat(link, "", target, sizeof(target) - 1) < 0)
-		return fail(negative_errno(), "%s", strerror(errno));
+		return negative_errno();
 	return walk(way, directory, target);
 }
 
@@ -48,13 +48,17 @@ static int take_step(struct way *way, int directory, const char *name)
 	__autoclose int entry = open_place(directory, name, O_NOFOLLOW);
 	struct stat status;
 	bool is_link;
+	int place;
 
 	if (entry < 0)
 		return entry;
 	if (fstat(entry, &status))
-		return fail(negative_errno(), "%s", strerror(errno));
+		return negative_errno();
 	is_link = S_ISLNK(status.st_mode);
-	/* Only the kernel can follow its own links. In a container, "self" seems to be nobody's. */
+	/*
+	 * A link in /proc may lead to an open file that has no path, so the kernel has to follow it.
+	 * In a user namespace /proc/self belongs to "nobody", which must not make it a stranger's.
+	 */
 	way->is_descriptor = is_link && is_in_proc(entry);
 	if ((is_link || S_ISFIFO(status.st_mode)) && is_stranger(status.st_uid) &&
 	    !(way->is_descriptor && !strcmp(name, "self")))
@@ -62,7 +66,10 @@ static int take_step(struct way *way, int directory, const char *name)
 			    is_link ? "symbolic link" : "pipe");
 	if (way->is_descriptor)
 		return open_place(directory, name, 0);
-	return is_link ? follow(way, directory, entry) : fcntl(entry, F_DUPFD_CLOEXEC, 0);
+	if (is_link)
+		return follow(way, directory, entry);
+	place = fcntl(entry, F_DUPFD_CLOEXEC, 0);
+	return place < 0 ? negative_errno() : place;
 }
 
 static int walk(struct way *way, int directory, const char *path)

@@ -113,3 +113,13 @@ struct short_text format_count(u64 count)
 	}
 	return out;
 }
+
+struct short_text format_missed_switches(u64 count)
+{
+	struct short_text out = {};
+
+	if (count)
+		g_snprintf(out.text, sizeof(out.text), ", %s switch%s missed", COUNT(count),
+			   count == 1 ? "" : "es");
+	return out;
+}

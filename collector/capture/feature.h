@@ -11,11 +11,34 @@
 #include "base/options.h"
 #include "capture/capture.h"
 
-/* In which order features plan, start and see events. They end in the opposite order. */
-enum feature_order {
-	FEATURE_SERVICE, /* used by others */
-	FEATURE_SOURCE, /* makes events, or completes raw ones */
-	FEATURE_OBSERVER, /* sees what is written, emitted events included */
+/*
+ * Each feature has a stage of its own. They plan, start and see events in this order, which is
+ * thus the order of their records too, and they end in the opposite one.
+ */
+enum feature_stage {
+	/* Services, which the others use. */
+	STAGE_INPROCESS,
+	STAGE_MAPPINGS,
+	STAGE_NAMES,
+	STAGE_LOCK_HOLDERS,
+	STAGE_LISTEN_OVERFLOWS,
+	STAGE_UPROBES,
+
+	/* Sources, which make events or complete raw ones. */
+	STAGE_HEAP,
+	STAGE_STACKS,
+	STAGE_RUNTIMES,
+	STAGE_SAMPLES,
+	STAGE_FUNCTIONS,
+	STAGE_USDT,
+	STAGE_LABELS,
+	STAGE_GOROUTINES,
+
+	/* Observers, which see what is written, emitted events included. */
+	STAGE_FIRST_OBSERVER,
+	STAGE_TRIGGER = STAGE_FIRST_OBSERVER,
+
+	NR_FEATURE_STAGES
 };
 
 enum process_change {
@@ -26,14 +49,16 @@ enum process_change {
 };
 
 struct feature {
-	enum feature_order order;
+	enum feature_stage stage;
 	const char *title; /* of its options in --help */
 	const struct option_spec *options; /* set members of its state */
 	size_t state_size; /* the state starts zeroed */
 
+	/* Before any plan(): for options that imply others, with options_set(). */
+	void (*imply)(void *state, struct capture *capture, const struct option_group *options);
 	/*
 	 * Before the kernel is touched; the processes chosen so far and the
-	 * command's file are known. It checks its options, prints its part of a dry
+	 * command's file are known. It checks its options, adds its part to a dry
 	 * run, and may change the capture's members that are marked for it.
 	 */
 	int (*plan)(void *state, struct capture *capture);
@@ -44,6 +69,8 @@ struct feature {
 	bool (*event)(void *state, struct capture *capture, struct event *ev);
 	/* A chosen process. FOUND: it was running already, and is told before any event. */
 	void (*process)(void *state, struct capture *capture, u32 pid, enum process_change change);
+	/* Events have gone unrecorded: after a pause, or since a group was switched off. */
+	void (*gap)(void *state);
 	/* Before every pass over the sources: at least four times a second. */
 	void (*tick)(void *state, struct capture *capture, u64 now);
 
@@ -54,6 +81,8 @@ struct feature {
 	 */
 	int (*change)(void *state, struct capture *capture, const void *asked, bool enable);
 
+	/* Before the passes that end the trace or a snapshot: the time to ask for last records. */
+	void (*wrap_up)(void *state, struct capture *capture);
 	/* After the last event, before the file is closed: the time for last notes. */
 	void (*finish)(void *state, struct capture *capture);
 	/* The file is complete, and the command may run on: the time to take probes out. */

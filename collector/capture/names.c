@@ -117,7 +117,7 @@ static void names_destroy(void *state)
 }
 
 static const struct feature names_feature = {
-	.order = FEATURE_SERVICE,
+	.stage = STAGE_NAMES,
 	.state_size = sizeof(struct names),
 	.start = names_start,
 	.event = names_event,

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/procfs.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <sys/uio.h>
+#include <sys/resource.h>
 
 #include "base/text.h"
 
@@ -15,12 +18,37 @@ enum {
 	STAT_CPU = 36
 };
 
+static int descriptors_ran_out;
+
+static void examine(const GError *error)
+{
+	if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_MFILE) ||
+	    g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NFILE))
+		g_atomic_int_set(&descriptors_ran_out, true);
+}
+
+int procfs_check_descriptors(void)
+{
+	struct rlimit files = {};
+
+	if (!g_atomic_int_get(&descriptors_ran_out))
+		return 0;
+	getrlimit(RLIMIT_NOFILE, &files);
+	return fail(-EMFILE,
+		    "no file descriptor was left to read /proc; raise 'ulimit -n', now %ju",
+		    (uintmax_t)files.rlim_cur);
+}
+
 char *procfs_read(size_t *size, const char *format, ...)
 {
 	g_autofree char *path = FORMATTED(format);
+	g_autoptr(GError) error = NULL;
 	char *text;
 
-	return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
+	if (g_file_get_contents(path, &text, size, &error))
+		return text;
+	examine(error);
+	return NULL;
 }
 
 char *procfs_line(const char *format, ...)
@@ -38,10 +66,19 @@ char *procfs_link(const char *format, ...)
 	return g_file_read_link(path, NULL);
 }
 
+GDir *procfs_open_directory(const char *path)
+{
+	g_autoptr(GError) error = NULL;
+	GDir *dir = g_dir_open(path, 0, &error);
+
+	examine(error);
+	return dir;
+}
+
 GArray *procfs_numbers(const char *format, ...)
 {
 	g_autofree char *path = FORMATTED(format);
-	g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+	g_autoptr(GDir) dir = procfs_open_directory(path);
 	GArray *numbers = g_array_new(FALSE, FALSE, sizeof(u32));
 	const char *name;
 
@@ -73,12 +110,38 @@ bool procfs_task_status(u32 pid, u32 tid, struct task_status *status)
 	return true;
 }
 
+u64 procfs_stat_number(u32 pid, enum stat_number which)
+{
+	/* The process's own file sums over all its threads. */
+	g_autofree char *text = procfs_line("/proc/%u/task/%u/stat", pid, pid);
+	const char *at = text ? strrchr(text, ')') : NULL;
+
+	for (u32 field = 2; at && field < which; field++)
+		at = strchr(at + 1, ' ');
+	return at ? g_ascii_strtoull(at, NULL, 10) : 0;
+}
+
+const char *procfs_status_field(const char *status, const char *name)
+{
+	g_autofree char *label = g_strconcat("\n", name, ":\t", NULL);
+	const char *line = status ? strstr(status, label) : NULL;
+
+	return line ? line + strlen(label) : NULL;
+}
+
+size_t process_read_memory(u32 tid, u64 address, void *to, size_t size)
+{
+	struct iovec ours = { to, size }, theirs = { INT_KEY(address), size };
+	ssize_t got = process_vm_readv((pid_t)tid, &ours, 1, &theirs, 1, 0);
+
+	return MAX(got, 0);
+}
+
 u32 procfs_pid_of(u32 tid)
 {
 	g_autofree char *status = procfs_line("/proc/%u/status", tid);
-	const char *line = status ? strstr(status, "\nTgid:") : NULL;
 
-	return line ? strtoul(line + strlen("\nTgid:"), NULL, 10) : 0;
+	return strtoul(procfs_status_field(status, "Tgid") ?: "0", NULL, 10);
 }
 
 bool procfs_is_alive(u32 pid)
@@ -90,5 +153,5 @@ bool procfs_is_alive(u32 pid)
 		if (procfs_task_status(pid, g_array_index(tids, u32, i), &status) &&
 		    !strchr("ZX", status.state))
 			return true;
-	return false;
+	return !tids->len && !kill((pid_t)pid, 0);
 }

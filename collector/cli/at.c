@@ -33,7 +33,7 @@ void at_show_threads(const struct reading *reading, const struct timeline *timel
 			const struct thread *thread = threads->pdata[i];
 
 			if ((thread->flags & WL_TASK_KERNEL) == users_then_kernel[round] &&
-			    reading_wants(reading, thread))
+			    !thread->goroutine && reading_wants(reading, thread))
 				show_thread(timeline, moments, thread, time, json);
 		}
 	}
@@ -70,10 +70,7 @@ static void show(const struct reading *reading, const struct timeline *timeline,
 
 static int answer(struct reading *reading, void *options)
 {
-	struct call_store *store;
-	struct timeline *timeline;
-	struct moments *moments;
-	struct calls *calls;
+	__autoquery struct query *query = NULL;
 	u64 time;
 	int err;
 
@@ -84,18 +81,11 @@ static int answer(struct reading *reading, void *options)
 		return err;
 
 	/* All of it is read: what a thread waits for shows only when the wait ends. */
-	timeline = timeline_create(reading->trace, MOMENT_KEEP);
-	calls = calls_create(timeline);
-	store = call_store_create(calls);
-	moments = moments_create(timeline, store);
-	err = timeline_load(timeline) ?: reading_check_choice(reading, THREAD_TRACED);
-	err = err ?: at_check_time(timeline, time);
+	query = reading_query(reading, NEED_MOMENTS);
+	err = query_load(query) ?: reading_check_choice(reading, THREAD_TRACED);
+	err = err ?: at_check_time(query->timeline, time);
 	if (!err)
-		show(reading, timeline, moments, time);
-	moments_destroy(moments);
-	call_store_destroy(store);
-	calls_destroy(calls);
-	timeline_destroy(timeline);
+		show(reading, query->timeline, query->moments, time);
 	return err;
 }
 

@@ -47,8 +47,9 @@ static int answer(struct reading *reading, void *context)
 	if (reading->json && strcmp(options->output, "-") != 0)
 		print_json(options->output, &totals);
 	else
-		remark("wrote %s: %s events, %s lost, %s", options->output, COUNT(totals.events),
-		       COUNT(totals.lost), SIZE(totals.bytes));
+		remark("wrote %s: %s events, %s lost%s, %s", options->output, COUNT(totals.events),
+		       COUNT(totals.lost), MISSED_SWITCHES(totals.missed_switches),
+		       SIZE(totals.bytes));
 	return 0;
 }
 

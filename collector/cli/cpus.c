@@ -21,8 +21,9 @@ static const struct option_spec specs[] = {
 static int answer(struct reading *reading, void *context)
 {
 	const struct cpus_options *options = context;
-	struct cpu_stats *stats = NULL;
-	int err = cpu_stats_create(reading->trace, reading_filter(reading), &stats);
+	__autoquery struct query *query = reading_query(reading, NEED_CPU_STATS);
+	int err = query_load(query);
+	const struct cpu_stats *stats = query->cpu_stats;
 
 	err = err ?: reading_check_choice(reading, THREAD_NAMED);
 	err = err ?: reading_require(reading, WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(IRQ));
@@ -35,7 +36,6 @@ static int answer(struct reading *reading, void *context)
 		pager_start();
 		cpus_print(stats, reading->trace->catalog, options->all);
 	}
-	cpu_stats_destroy(stats);
 	return err;
 }
 

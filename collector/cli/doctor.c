@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/progress.h"
-#include "capture/readiness.h"
+#include "capture/backends/readiness.h"
 #include "cli/verb.h"
 #include "output/json.h"
 

@@ -5,8 +5,8 @@
 
 #include "base/progress.h"
 #include "base/units.h"
-#include "cli/reading_calls.h"
 #include "cli/reading_output.h"
+#include "cli/request_options.h"
 #include "output/json.h"
 #include "output/terminal.h"
 
@@ -75,6 +75,10 @@ static const struct option_spec specs[] = {
 	EXPORT_OPTION(0, "func", "NAME", option_string, options.function,
 		      "take the critical path of this function's slowest call"),
 	EXPORT_OPTION(0, "call", "N", option_count, options.call, "of its Nth call instead"),
+	EXPORT_OPTION(0, "request", "ID|slowest", option_request, options.requests,
+		      "of stacks: take that of one request"),
+	EXPORT_OPTION(0, "requests", "[=LABEL]", option_requests, options.requests,
+		      "of stacks: sum those of all requests, or of one label's"),
 	EXPORT_OPTION(0, "wakeups-only", NULL, option_flag, options.wakeups_only,
 		      "let the critical path follow wake-ups, not data"),
 	{},
@@ -106,6 +110,10 @@ static int check_request(const struct export_request *request)
 	if (stacks && (options->function || options->wakeups_only) &&
 	    options->weight != WEIGHT_PATH)
 		return fail(-EUSAGE, "--func and --wakeups-only need --weight path");
+	if (asks_of_requests(&options->requests) && options->weight != WEIGHT_PATH)
+		return fail(-EUSAGE, "--request and --requests need --weight path");
+	if (asks_of_requests(&options->requests) && options->function)
+		return fail(-EUSAGE, "give only one of --func, --request and --requests");
 	if (options->table && !(format->traits & EXPORT_TABLE))
 		return fail(-EUSAGE, "--table is for csv");
 	if (options->title && !(format->traits & EXPORT_TITLE))
@@ -144,10 +152,9 @@ static int write_to(struct reading *reading, const struct export_request *reques
 	struct export_job job = {
 		.options = &request->options,
 		.trace = reading->trace,
-		.filter = reading_filter(reading),
+		.scope = reading_scope(reading),
 		.out = fopencookie(&output, "w", (cookie_io_functions_t){ .write = write_output }),
 		.file = file,
-		.fail_no_such_call = fail_no_such_call,
 	};
 	int err;
 
@@ -224,6 +231,7 @@ static const struct verb export_verb = {
 	.section = VERB_FILES,
 	.summary = "write the trace for Perfetto, pprof, SQLite and others",
 	.examples = "  wakeline export --format perfetto -o run.pftrace\n"
+		    "  wakeline export --weight path -o path.svg\n"
 		    "  wakeline export --weight offcpu -o waits.svg\n"
 		    "  wakeline export --format csv --table syscalls | less\n",
 	.run = run,

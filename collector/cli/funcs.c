@@ -198,10 +198,9 @@ static int show(const struct reading *reading, const struct funcs_options *optio
 static int answer(struct reading *reading, void *data)
 {
 	const struct funcs_options *options = data;
-	struct thread_filter filter = reading_filter(reading);
-	struct timeline *timeline = timeline_create(reading->trace, 0);
-	struct calls *calls = calls_create(timeline);
-	struct call_stats *stats = call_stats_create(calls, &filter, options->per_thread);
+	struct query_needs needs = { NEED_CALL_STATS, .per_thread = options->per_thread };
+	struct query_scope scope = reading_scope(reading);
+	__autoquery struct query *query = query_create(reading->trace, &scope, &needs);
 	int err;
 
 	if (options->waits + options->durations + options->tree > 1)
@@ -209,13 +208,8 @@ static int answer(struct reading *reading, void *data)
 	else if (options->depth && !options->tree)
 		err = fail(-EUSAGE, "--depth needs --tree");
 	else
-		err = timeline_load(timeline) ?: reading_check_choice(reading, THREAD_TRACED);
-	if (!err)
-		err = show(reading, options, calls, stats);
-	call_stats_destroy(stats);
-	calls_destroy(calls);
-	timeline_destroy(timeline);
-	return err;
+		err = query_load(query) ?: reading_check_choice(reading, THREAD_TRACED);
+	return err ?: show(reading, options, query->calls, query->call_stats);
 }
 
 static int run(const struct verb *verb, int argc, char **argv)

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "analysis/heap.h"
-
 #include "cli/reading.h"
 #include "output/heap_report.h"
 #include "output/terminal.h"
@@ -44,20 +42,14 @@ static void print_json(const struct heap_report *report)
 
 static int answer(struct reading *reading, void *options)
 {
-	const struct window *window = &reading->window;
-	const struct heap_options wanted = {
-		.since = window->from < window->to ? window->from : 0,
-		.filter = reading_filter(reading),
-	};
+	__autoquery struct query *query = reading_query(reading, NEED_WHOLE_HEAP);
 	struct heap_report *report = options;
-	int err;
+	int err = query_load(query);
 
-	trace_set_window(reading->trace, 0, window->to);
-	report->heap = heap_create(reading->trace, &wanted);
-	err = heap_load(report->heap);
-	report->since = wanted.since;
+	report->heap = query->heap;
+	report->since = query->heap_since;
 	report->end = reading->trace->end;
-	report->sites = heap_report_sites(report->heap, wanted.since);
+	report->sites = heap_report_sites(report->heap, report->since);
 	err = err ?: reading_check_choice(reading, THREAD_TRACED);
 	err = err ?: check(reading, report);
 	if (!err && reading->json) {
@@ -67,7 +59,6 @@ static int answer(struct reading *reading, void *options)
 		heap_report_print(report);
 	}
 	g_ptr_array_unref(report->sites);
-	heap_destroy(report->heap);
 	return err;
 }
 

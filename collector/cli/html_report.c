@@ -6,18 +6,6 @@
 #include "cli/view.h"
 #include "viewer/html_report.h"
 
-static int write_page(const struct new_file *file, const GString *page)
-{
-	for (size_t done = 0; done < page->len;) {
-		ssize_t written = write(file->fd, page->str + done, page->len - done);
-
-		if (written < 0)
-			return fail_errno("cannot write %s", file->path);
-		done += written;
-	}
-	return 0;
-}
-
 int html_report_write(const struct reading *reading, const char *path)
 {
 	struct viewer_source source = view_source(reading);
@@ -29,8 +17,8 @@ int html_report_write(const struct reading *reading, const char *path)
 		return err;
 	err = html_report_create(reading->trace, &source, page);
 	err = err ?: reading_check_choice(reading, THREAD_TRACED);
-	err = err ?: write_page(&file, page);
-	err = reading_output_close(&file, err);
+	err = err ? reading_output_close(&file, err) :
+		    reading_output_finish(&file, page->str, page->len);
 	if (!err)
 		remark("wrote %s: %s", path, SIZE(page->len));
 	return err;

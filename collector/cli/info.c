@@ -30,27 +30,36 @@ static u64 size_of_inputs(const struct reading *reading)
 	return bytes;
 }
 
+static void uncount_unchosen(void *context, const struct event *ev)
+{
+	struct reading *reading = context;
+
+	if (event_counts(ev) && !reading_wants_event(reading, ev))
+		reading->trace->events[ev->type]--;
+}
+
 static int answer(struct reading *reading, void *context)
 {
+	__autoquery struct query *query = reading_query(reading, NEED_TIMELINE);
+	struct timeline_listener chooser = { UINT32_MAX, uncount_unchosen, .context = reading };
 	const struct info_options *options = context;
-	bool filters = reading_has_ids(reading);
 	struct trace *trace = reading->trace;
-	const struct event *ev;
-	int got;
+	u64 missed;
+	int err;
 
-	while ((got = trace_next(trace, &ev)) > 0)
-		if (filters && event_counts(ev) && !reading_wants_event(reading, ev))
-			trace->events[ev->type]--;
-	got = got ?: reading_check_choice(reading, THREAD_NAMED);
-	if (got)
-		return got;
+	if (reading_has_ids(reading))
+		timeline_listen(query->timeline, &chooser);
+	err = query_load(query) ?: reading_check_choice(reading, THREAD_NAMED);
+	if (err)
+		return err;
+	missed = states_missed_switches(query->timeline->states);
 	terminal_make_way();
 	if (reading->json)
-		info_print_json(trace, size_of_inputs(reading));
+		info_print_json(trace, size_of_inputs(reading), missed);
 	else if (options->processes)
 		info_print_processes(trace);
 	else
-		info_print(trace, filters ? 0 : size_of_inputs(reading));
+		info_print(trace, reading_has_ids(reading) ? 0 : size_of_inputs(reading), missed);
 	return 0;
 }
 
@@ -64,7 +73,7 @@ static int run(const struct verb *verb, int argc, char **argv)
 static const struct verb info_verb = {
 	.name = "info",
 	.section = VERB_FILES,
-	.comes_first = true,
+	.priority = 1,
 	.summary = "say what a trace holds, and what was lost",
 	.examples = "  wakeline info\n"
 		    "  wakeline info -i client.data -i server.data\n",

@@ -13,26 +13,21 @@ static const struct option_spec specs[] = {
 
 static int answer(struct reading *reading, void *context)
 {
-	struct timeline *timeline = timeline_create(reading->trace, 0);
-	struct disk_stats *disks = disk_stats_create(timeline, reading_filter(reading));
-	struct transfer_stats *transfers = transfer_stats_create(timeline, reading_filter(reading));
-	int err = timeline_load(timeline) ?: reading_check_choice(reading, THREAD_NAMED);
+	__autoquery struct query *query = reading_query(reading, NEED_IO_STATS);
+	int err = query_load(query) ?: reading_check_choice(reading, THREAD_NAMED);
 	struct io_view *view = context;
 
 	err = err ?: reading_require(reading, IO_GROUPS);
-	view->catalog = timeline->catalog;
-	view->disks = disks;
-	view->transfers = transfers;
-	view->length = timeline->end - timeline->start;
+	view->catalog = query->catalog;
+	view->disks = query->disk_stats;
+	view->transfers = query->transfer_stats;
+	view->length = query->timeline->end - query->timeline->start;
 	if (!err && reading->json) {
 		io_print_json(view);
 	} else if (!err) {
 		pager_start();
 		io_print(view);
 	}
-	transfer_stats_destroy(transfers);
-	disk_stats_destroy(disks);
-	timeline_destroy(timeline);
 	return err;
 }
 

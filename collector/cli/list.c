@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/progress.h"
-#include "capture/proc_maps.h"
+#include "capture/mappings/proc_maps.h"
 #include "cli/verb.h"
 #include "output/offers.h"
 #include "output/terminal.h"

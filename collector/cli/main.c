@@ -3,15 +3,17 @@
 
 #include "base/progress.h"
 #include "base/suggestion.h"
+#include "cli/out_of_memory.h"
+#include "capture/uprobes/helper.h"
 #include "cli/verb.h"
 #include "output/terminal.h"
 
 #define EXIT_USAGE 2
 
-static void print_verbs(FILE *out, enum verb_section section, bool first)
+static void print_verbs(FILE *out, enum verb_section section)
 {
 	for_each_registered(verbs, verb)
-		if ((*verb)->section == section && (*verb)->comes_first == first)
+		if ((*verb)->section == section)
 			fprintf(out, "  %-10s %s\n", (*verb)->name, (*verb)->summary);
 }
 
@@ -27,8 +29,7 @@ static void print_overview(FILE *out)
 	fputs("Usage: wakeline VERB [OPTIONS]\n\nFinds out why something took so long.\n", out);
 	for (enum verb_section section = 0; section < NR_VERB_SECTIONS; section++) {
 		fprintf(out, "\n%s:\n", titles[section]);
-		print_verbs(out, section, true);
-		print_verbs(out, section, false);
+		print_verbs(out, section);
 	}
 	fputs("\nExamples:\n"
 	      "  sudo wakeline record -- make -j8 && wakeline report\n"
@@ -67,9 +68,10 @@ static int run_verb(int argc, char **argv)
 		if (strcmp(argv[0], (*verb)->name) != 0)
 			continue;
 		result = (*verb)->run(*verb, argc, argv);
-		if (result == -EUSAGE)
-			set_failure("%s (see 'wakeline %s --help')", failure(), (*verb)->name);
-		return result == -EHELPED ? 0 : result;
+		if (error_code(result) == -EUSAGE)
+			return fail(result, "%s (see 'wakeline %s --help')", failure(result),
+				    (*verb)->name);
+		return error_code(result) == -EHELPED ? 0 : result;
 	}
 	if (argv[0][0] == '-')
 		return fail(-EUSAGE, "a verb comes before %s; 'wakeline --help' lists them",
@@ -104,14 +106,20 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-	int result = run(argc, argv);
+	int result;
 
+	out_of_memory_catch();
+	if (helper_run_if_named(argv[0]))
+		return 0;
+	result = run(argc, argv);
 	progress_end();
 	if ((fflush(stdout) || ferror(stdout)) && !result)
 		result = fail_errno("cannot write the output");
 	pager_stop();
 	if (result >= 0)
 		return result;
-	remark("wakeline: %s", *failure() ? failure() : strerror(-result));
-	return result == -EUSAGE ? EXIT_USAGE : EXIT_FAILURE;
+	remark("wakeline: %s", failure(result));
+	if (is_lack_of_descriptors(result))
+		remark("the cause is the limit on open files; 'ulimit -n' raises it");
+	return error_code(result) == -EUSAGE ? EXIT_USAGE : EXIT_FAILURE;
 }

@@ -1,17 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/units.h"
 #include "cli/reading_calls.h"
-#include "cli/reading_states.h"
+#include "cli/request_options.h"
 #include "output/path_json.h"
 #include "output/path_text.h"
 #include "output/terminal.h"
 
-/* Read past the end of --time, for the wake-ups of the sleeps that it cuts. */
-#define LOOKAHEAD_EVENTS 250000
 #define CALL_UNSET UINT64_MAX
 
 struct path_options {
 	const char *function;
+	struct request_question requests;
 	const char *host;
 	u64 call;
 	u64 lines;
@@ -26,6 +25,10 @@ static const struct option_spec specs[] = {
 	OPTION(0, "call", "N", option_count, struct path_options, call, "its Nth call, from 1"),
 	OPTION(0, "all", NULL, option_flag, struct path_options, all,
 	       "all its calls summed, and the slowest 1% against the median"),
+	OPTION(0, "request", "ID|slowest", option_request, struct path_options, requests,
+	       "one of those that 'wakeline requests' lists"),
+	OPTION(0, "requests", "[=LABEL]", option_requests, struct path_options, requests,
+	       "all requests, or those of one label or address, as with --all"),
 	OPTION(0, "host", "NAME", option_string, struct path_options, host,
 	       "of merged traces: look for the thread or call on this host"),
 	OPTION(0, "wakeups-only", NULL, option_flag, struct path_options, wakeups_only,
@@ -40,11 +43,7 @@ static const struct option_spec specs[] = {
 struct question {
 	struct reading *reading;
 	const struct path_options *options;
-	struct timeline *timeline;
-	struct calls *calls;
-	struct call_store *store;
-	struct paths *paths;
-	u64 events_past_window;
+	struct query *query;
 };
 
 static bool wants(const void *context, const struct thread *thread)
@@ -53,12 +52,8 @@ static bool wants(const void *context, const struct thread *thread)
 	const char *host = question->options->host;
 
 	return reading_wants(question->reading, thread) &&
-	       (!host || !strcmp(host, host_label(question->timeline->catalog, thread->host)));
-}
-
-static bool wants_leader(const void *context, const struct thread *thread)
-{
-	return thread->tid == thread->process->pid && wants(context, thread);
+	       (!host ||
+		!strcmp(host, host_label(question->reading->trace->catalog, thread->host)));
 }
 
 static unsigned int summary_lines(const struct path_options *options)
@@ -66,168 +61,164 @@ static unsigned int summary_lines(const struct path_options *options)
 	return MIN(options->lines ?: UINT16_MAX, UINT16_MAX);
 }
 
-static int show_path(const struct question *question, struct path_query *query, const char *title)
+static struct json *begin_json(const struct explanation *explanation)
+{
+	struct json *json = json_begin_answer();
+
+	json_put_string(json, "function", explanation->subject.function);
+	json_put_uint(json, "lost", explanation->query->trace->lost);
+	json_put_uint(json, "missed_switches",
+		      states_missed_switches(explanation->query->timeline->states));
+	return json;
+}
+
+static char *title_of(const struct question *question, const struct subject *subject)
+{
+	if (subject->function || subject->socket)
+		return subject_title(subject);
+	if (reading_has_window(question->reading))
+		return g_strdup_printf("from %s to %s", DURATION(subject->span.from),
+				       DURATION(subject->span.to));
+	return path_thread_title(subject->span.thread);
+}
+
+static int show_path(const struct question *question, struct subject *subject)
 {
 	const struct path_options *options = question->options;
-	g_autofree char *label = thread_label(question->timeline->catalog, query->thread);
-	struct path_summary *summary = path_summary_create(question->paths);
-	struct path *path = NULL;
+	bool lists_segments = question->reading->json || options->segments;
+	g_autofree char *label = thread_label(question->query->catalog, subject->span.thread);
+	g_autofree char *title = title_of(question, subject);
+	__autoexplanation struct explanation *explanation = NULL;
 	struct json *json;
 	int err;
 
-	query->wakeups_only = options->wakeups_only;
-	path_summary_add(summary, query);
-	path_summary_finish(summary, summary_lines(options));
-	if (question->reading->json || options->segments)
-		path = path_create(question->paths, query);
-	err = spool_error(question->timeline->spool) ?: path ? spool_error(path->spool) : 0;
-	if (!err && question->reading->json) {
-		json = json_begin_answer();
-		json_put_string(json, "function", options->function);
-		json_put_uint(json, "lost", question->timeline->trace->lost);
-		path_summary_json(json, summary, 0);
-		path_json(json, question->paths, path, 0);
+	subject->span.wakeups_only = options->wakeups_only;
+	err = explanation_create(question->query, subject,
+				 EXPLAIN_SUMMARY | (lists_segments ? EXPLAIN_SEGMENTS : 0),
+				 summary_lines(options), &explanation);
+	if (err)
+		return err;
+	if (question->reading->json) {
+		json = begin_json(explanation);
+		path_summary_json(json, explanation->summary, 0);
+		deadline_json(json, explanation, 0);
+		subject_json(json, explanation);
+		path_segments_json(json, explanation->paths, explanation->segments);
 		json_end_answer(json);
-	} else if (!err) {
-		pager_start();
-		print_heading("%s  %s   %s", label, title, DURATION(summary->ns));
-		if (path)
-			path_print_segments(question->paths, path);
-		else
-			path_print_lines(summary);
-		path_print_footer(summary, !path);
+		return 0;
 	}
-	path_destroy(path);
-	path_summary_destroy(summary);
-	return err;
-}
-
-static const struct thread *choose_thread(const struct question *question)
-{
-	const struct reading *reading = question->reading;
-	const struct thread *thread = paths_command_thread(question->paths);
-	struct thread_filter leaders = { wants_leader, question }, any = { wants, question };
-
-	if (thread && wants(question, thread))
-		return thread;
-	thread = reading->pids && !reading->tids ? paths_longest_thread(question->paths, &leaders) :
-						   NULL;
-	thread = thread ?: paths_longest_thread(question->paths, &any);
-	if (thread && !reading_has_ids(reading))
-		remark("note: no command was recorded, so this is the longest-lived thread; %s",
-		       "-t TID chooses another");
-	return thread;
+	pager_start();
+	print_heading("%s  %s   %s", label, title, DURATION(explanation->summary->ns));
+	if (lists_segments)
+		path_print_segments(explanation->paths, explanation->segments);
+	else
+		path_print_lines(explanation->summary);
+	path_print_footer(explanation, !lists_segments);
+	return 0;
 }
 
 static int answer_for_thread(const struct question *question)
 {
-	const struct window *window = &question->reading->window;
-	int err = reading_require_scheduling(question->reading, question->timeline);
-	const struct thread *thread = err ? NULL : choose_thread(question);
-	g_autofree char *title = NULL;
-	struct path_query query = {};
-	const struct life *life;
+	struct subject subject = {};
+	int found = reading_require_scheduling(question->reading, question->query) ?:
+			    subject_of_thread(question->query, &subject);
 
-	if (!thread)
-		return err ?: fail_no_such_thread(question->reading);
-	path_query_for_thread(question->paths, thread, &query);
-	life = states_life(question->timeline->states, thread);
-	if (window->from && life->start <= window->from)
-		query.from = window->from;
-	if (window->to <= life->end)
-		query.to = window->to;
-	if (query.from >= query.to)
-		return fail(-ERANGE, "%s/%u did not live during the chosen time", thread->comm,
-			    thread->tid);
-	if (reading_has_window(question->reading))
-		title = g_strdup_printf("from %s to %s", DURATION(query.from), DURATION(query.to));
-	else
-		title = path_thread_title(thread);
-	return show_path(question, &query, title);
+	if (found <= 0)
+		return found ?: fail_no_such_thread(question->reading);
+	if (subject.kind != SUBJECT_COMMAND && !reading_has_ids(question->reading))
+		remark("note: with no command to follow, this is the longest-lived thread; %s",
+		       "-t TID chooses another");
+	return show_path(question, &subject);
 }
 
-static int answer_for_all_calls(const struct question *question, const struct call_query *query)
+static int answer_for_many(const struct question *question)
 {
-	struct call_paths *result = call_paths_create(question->paths, question->store, query,
-						      question->options->wakeups_only);
+	const struct path_options *options = question->options;
+	__autoexplanation struct explanation *explanation = NULL;
+	const char *name = options->function ?: options->requests.label;
 	struct json *json;
+	int err = options->function ?
+			  explanation_of_calls(question->query, name, options->wakeups_only,
+					       summary_lines(options), &explanation) :
+			  explanation_of_requests(question->query, options->wakeups_only,
+						  summary_lines(options), &explanation);
 
-	if (!result)
-		return fail_no_such_call(question->calls, query->name);
-	path_summary_finish(result->all.summary, summary_lines(question->options));
+	if (err)
+		return err;
 	if (question->reading->json) {
-		json = json_begin_answer();
-		json_put_string(json, "function", query->name);
-		json_put_uint(json, "lost", question->timeline->trace->lost);
-		call_paths_json(json, result);
+		json = begin_json(explanation);
+		path_bands_json(json, explanation);
+		deadline_json(json, explanation, 0);
 		json_end_answer(json);
-	} else {
-		pager_start();
-		print_heading("%s, all %s calls   %s", query->name, COUNT(result->all.calls),
-			      DURATION(result->all.summary->ns));
-		path_print_lines(result->all.summary);
-		if (result->all.calls > 1) {
-			putchar('\n');
-			path_print_contrast(result);
-		}
-		path_print_footer(result->all.summary, false);
+		return 0;
 	}
-	call_paths_destroy(result);
-	return spool_error(question->timeline->spool);
+	pager_start();
+	print_heading("%s%s %s %s   %s", name, *name ? ", all" : "All",
+		      COUNT(explanation->subject.count), options->function ? "calls" : "requests",
+		      DURATION(explanation->summary->ns));
+	path_print_lines(explanation->summary);
+	if (explanation->subject.count > 1) {
+		putchar('\n');
+		path_print_contrast(explanation);
+	}
+	path_print_footer(explanation, false);
+	return 0;
+}
+
+static int answer_for_requests(const struct question *question)
+{
+	const struct path_options *options = question->options;
+	struct subject subject;
+	int found = reading_require_requests(question->reading, question->query) ?:
+			    reading_require_scheduling(question->reading, question->query);
+
+	if (found)
+		return found;
+	if (options->requests.label)
+		return answer_for_many(question);
+	found = subject_of_request(question->query, options->requests.id, &subject);
+	if (found < 0)
+		return found;
+	if (subject.is_partial)
+		remark("note: only a part of this request is in the trace");
+	return show_path(question, &subject);
 }
 
 static int answer_for_function(const struct question *question)
 {
 	const struct path_options *options = question->options;
-	struct call_query query = { options->function, wants, question };
-	g_autofree char *title = NULL;
-	struct stored_call call;
-	u64 count;
+	struct subject subject;
+	int found;
 
-	if (!calls_tree(question->calls)->nodes->len && !reading_has_window(question->reading))
+	if (!calls_tree(question->query->calls)->nodes->len &&
+	    !reading_has_window(question->reading))
 		return fail_no_calls(question->reading->trace);
 	if (options->all)
-		return answer_for_all_calls(question, &query);
-	if (options->call == CALL_UNSET)
-		count = call_store_slowest(question->store, &query, &call);
-	else
-		count = call_store_nth(question->store, &query, options->call, &call);
-	if (!count)
-		return fail_no_such_call(question->calls, options->function);
-	if (options->call != CALL_UNSET && options->call > count)
-		return fail(-ERANGE, "--call %" PRIu64 ": %s has only %s", options->call,
-			    options->function, COUNT(count));
-	if (options->call != CALL_UNSET)
-		title = g_strdup_printf("%s, call %s of %s", options->function,
-					COUNT(options->call), COUNT(count));
-	else if (count > 1)
-		title = g_strdup_printf("%s, slowest of %s calls", options->function, COUNT(count));
-	else
-		title = g_strdup(options->function);
-	if (call.flags & CALL_CUT)
+		return answer_for_many(question);
+	found = subject_of_call(question->query, options->function,
+				options->call == CALL_UNSET ? 0 : options->call, &subject);
+	if (found < 0)
+		return found;
+	if (subject.is_partial)
 		remark("note: only a part of this call is in the trace");
-	return show_path(question, &(struct path_query){ call.thread, call.start, call.end },
-			 title);
-}
-
-static void stop_past_window(void *context, const struct event *ev)
-{
-	struct question *question = context;
-
-	if (ev->time > question->reading->window.to &&
-	    ++question->events_past_window == LOOKAHEAD_EVENTS)
-		question->timeline->stop = true;
+	return show_path(question, &subject);
 }
 
 static int check_options(const struct reading *reading, const struct path_options *options)
 {
+	bool has_many = options->function || asks_of_requests(&options->requests);
+
+	if (options->function && asks_of_requests(&options->requests))
+		return fail(-EUSAGE, "give only one of --func, --request and --requests");
+	if (options->requests.label && options->segments)
+		return fail(-EUSAGE, "--requests sums every request: leave out --segments");
 	if (!options->function && (options->all || options->call != CALL_UNSET))
 		return fail(-EUSAGE, "--%s needs --func NAME", options->all ? "all" : "call");
 	if (options->all && (options->segments || options->call != CALL_UNSET))
 		return fail(-EUSAGE, "--all sums every call: leave out --call and --segments");
 	if (!options->call)
 		return fail(-EUSAGE, "--call counts from 1");
-	if (!options->function && reading->tids && reading->tids->len > 1)
+	if (!has_many && reading->tids && reading->tids->len > 1)
 		return fail(-EUSAGE, "a path belongs to one thread: give -t one id");
 	return 0;
 }
@@ -247,30 +238,25 @@ static int check_host(struct catalog *catalog, const char *name)
 static int answer(struct reading *reading, void *data)
 {
 	struct question question = { .reading = reading, .options = data };
-	struct timeline_listener lookahead = { WL_KERNEL_GROUPS, stop_past_window,
-					       .context = &question };
-	int err = check_options(reading, question.options);
+	const struct path_options *options = data;
+	struct query_scope scope = reading_scope(reading);
+	struct query_needs needs = needs_for_path(&options->requests);
+	__autoquery struct query *query = NULL;
+	int err = check_options(reading, options);
 
 	if (err)
 		return err;
-	question.timeline = timeline_create(reading->trace, PATH_KEEP);
-	question.calls = calls_create(question.timeline);
-	question.store = call_store_create(question.calls);
-	question.paths = paths_create(question.timeline, question.store);
-	if (!question.options->function && reading->window.to != UINT64_MAX) {
-		trace_set_window(reading->trace, reading->window.from, UINT64_MAX);
-		timeline_listen(question.timeline, &lookahead);
-	}
-	err = reading_load(reading, question.timeline);
-	err = err ?: check_host(reading->trace->catalog, question.options->host);
-	if (!err)
-		err = question.options->function ? answer_for_function(&question) :
-						   answer_for_thread(&question);
-	paths_destroy(question.paths);
-	call_store_destroy(question.store);
-	calls_destroy(question.calls);
-	timeline_destroy(question.timeline);
-	return err;
+	scope.filter = (struct thread_filter){ wants, &question };
+	needs.parts |= reading->json ? NEED_PATH_PROFILES : 0;
+	query = query_create(reading->trace, &scope, &needs);
+	question.query = query;
+	err = query_load(query) ?: reading_check_window(reading);
+	err = err ?: check_host(query->catalog, options->host);
+	if (err)
+		return err;
+	if (query->requests)
+		return answer_for_requests(&question);
+	return options->function ? answer_for_function(&question) : answer_for_thread(&question);
 }
 
 static int run(const struct verb *verb, int argc, char **argv)
@@ -283,11 +269,13 @@ static int run(const struct verb *verb, int argc, char **argv)
 static const struct verb path_verb = {
 	.name = "path",
 	.section = VERB_ANSWERS,
-	.summary = "the critical path: what a thread or a call really waited for",
+	.summary = "the critical path: what a thread, a call or a request waited for",
 	.examples = "  wakeline path                          the recorded command\n"
 		    "  wakeline path -t 1234 --time 2s,3s     one thread, for one second\n"
 		    "  wakeline path --func fetch_page        the slowest call\n"
 		    "  wakeline path --func fetch_page --all  what makes the slow calls slow\n"
+		    "  wakeline path --request slowest        the slowest request to a service\n"
+		    "  wakeline path --requests               what makes its slow requests slow\n"
 		    "  wakeline path -i client.data -i server.data\n",
 	.run = run,
 };

@@ -3,7 +3,7 @@
 
 #include "base/progress.h"
 #include "base/units.h"
-#include "capture/session.h"
+#include "capture/session/session.h"
 #include "import/advice.h"
 #include "output/terminal.h"
 #include "symbols/namer.h"
@@ -11,7 +11,7 @@
 #include "trace/merge.h"
 #include "trace/schema.h"
 
-static int option_window(void *member, const char *value)
+int option_window(void *member, const char *value)
 {
 	g_auto(GStrv) ends = g_strsplit(value, ",", -1);
 	struct window *window = member;
@@ -90,6 +90,16 @@ int reading_open(const struct reading *reading, struct trace **trace)
 	return 0;
 }
 
+void reading_warn_of_gaps(const struct trace *trace, const char *name)
+{
+	if (trace->lost)
+		remark("warning: %s events were lost%s%s; 'wakeline info' says where, and what helps",
+		       COUNT(trace->lost), name ? " from " : "", name ?: "");
+	if (!trace_is_complete(trace))
+		remark("warning: %s is incomplete; this covers what could be read",
+		       name ?: "the trace");
+}
+
 static void tell_caveats(const struct trace *trace)
 {
 	progress_end();
@@ -98,11 +108,7 @@ static void tell_caveats(const struct trace *trace)
 	pager_stop();
 	for (guint i = 0; i < trace->catalog->notes->len; i++)
 		remark("note: %s", (char *)trace->catalog->notes->pdata[i]);
-	if (trace->lost)
-		remark("warning: %s events were lost; 'wakeline info' says where",
-		       COUNT(trace->lost));
-	if (!trace_is_complete(trace))
-		remark("warning: the trace is incomplete; this covers what could be read");
+	reading_warn_of_gaps(trace, NULL);
 }
 
 static int choose_input(struct reading *reading)
@@ -120,37 +126,45 @@ static int choose_input(struct reading *reading)
 	return option_append(&reading->inputs, g_intern_string(path ?: DEFAULT_TRACE));
 }
 
-static int start(struct reading *reading)
+enum opening {
+	OPEN_NOTHING,
+	OPEN_INPUTS,
+	OPEN_INPUTS_OR_SESSION,
+};
+
+static int start(struct reading *reading, enum opening opening)
 {
-	int err = choose_input(reading);
+	int err = opening == OPEN_NOTHING ? 0 : choose_input(reading);
 
 	if (err)
 		return err;
 	if (!reading->follow)
-		progress_begin(reading->inputs->len > 1 ? "merging" : "reading");
+		progress_begin(reading->inputs && reading->inputs->len > 1 ? "merging" : "reading");
 	err = namer_create(reading->symbol_files, reading->sysroot, &reading->namer);
-	return err ?: reading_open(reading, &reading->trace);
+	return err || opening == OPEN_NOTHING ? err : reading_open(reading, &reading->trace);
 }
 
-static int run(const struct verb *verb, int argc, char **argv, struct option_group own, bool live,
-	       int (*answer)(struct reading *reading, void *options))
+static int run(const struct verb *verb, int argc, char **argv, struct option_group own,
+	       enum opening opening, int (*answer)(struct reading *reading, void *options))
 {
 	struct reading reading = { .window.to = UINT64_MAX };
 	const struct option_group groups[] = {
 		{ "Input and output", shared_specs, &reading },
 		own,
-		{ "While recording", live ? live_specs : NULL, &reading },
+		{ "While recording", opening == OPEN_INPUTS_OR_SESSION ? live_specs : NULL,
+		  &reading },
 		{},
 	};
 	int result = verb_parse(verb, groups, argc, argv);
 
 	if (result > 0) {
 		reading.arguments = argv + result;
-		result = start(&reading);
+		result = start(&reading, opening);
 	}
 	if (!result) {
 		result = answer(&reading, own.target);
-		tell_caveats(reading.trace);
+		if (reading.trace)
+			tell_caveats(reading.trace);
 	}
 	trace_destroy(reading.trace);
 	namer_destroy(reading.namer);
@@ -161,16 +175,24 @@ static int run(const struct verb *verb, int argc, char **argv, struct option_gro
 int reading_run(const struct verb *verb, int argc, char **argv, const struct option_spec *specs,
 		void *options, int (*answer)(struct reading *reading, void *options))
 {
-	return run(verb, argc, argv, (struct option_group){ "Options", specs, options }, false,
-		   answer);
+	return run(verb, argc, argv, (struct option_group){ "Options", specs, options },
+		   OPEN_INPUTS, answer);
 }
 
 int reading_run_live(const struct verb *verb, int argc, char **argv,
 		     const struct option_spec *specs, void *options,
 		     int (*answer)(struct reading *reading, void *options))
 {
-	return run(verb, argc, argv, (struct option_group){ "Options", specs, options }, true,
-		   answer);
+	return run(verb, argc, argv, (struct option_group){ "Options", specs, options },
+		   OPEN_INPUTS_OR_SESSION, answer);
+}
+
+int reading_run_unopened(const struct verb *verb, int argc, char **argv,
+			 const struct option_spec *specs, void *options,
+			 int (*answer)(struct reading *reading, void *options))
+{
+	return run(verb, argc, argv, (struct option_group){ "Options", specs, options },
+		   OPEN_NOTHING, answer);
 }
 
 int reading_lacks(const struct reading *reading, u32 groups, const char *what, const char *advice)
@@ -194,4 +216,9 @@ int reading_require(const struct reading *reading, u32 groups)
 	if (trace_group_events(reading->trace, groups))
 		return 0;
 	return reading_lacks(reading, groups, what, advice);
+}
+
+int reading_require_scheduling(const struct reading *reading, const struct query *query)
+{
+	return query_has_scheduling(query) ? 0 : reading_require(reading, WL_GROUP_BIT(SCHED));
 }

@@ -3,8 +3,8 @@
 #ifndef CLI_READING_H
 #define CLI_READING_H
 
-#include "analysis/thread_filter.h"
 #include "cli/verb.h"
+#include "query/query.h"
 #include "trace/copy.h"
 #include "trace/trace.h"
 
@@ -14,6 +14,13 @@ struct window {
 	u64 from;
 	u64 to;
 };
+
+static inline bool window_is_set(struct window window)
+{
+	return window.from || window.to != UINT64_MAX;
+}
+
+int option_window(void *member, const char *value);
 
 struct reading {
 	GPtrArray *inputs;
@@ -44,6 +51,13 @@ int reading_run_live(const struct verb *verb, int argc, char **argv,
 		     const struct option_spec *specs, void *options,
 		     int (*answer)(struct reading *reading, void *options));
 
+/* The same for a verb that opens its own traces, with reading_open(). */
+int reading_run_unopened(const struct verb *verb, int argc, char **argv,
+			 const struct option_spec *specs, void *options,
+			 int (*answer)(struct reading *reading, void *options));
+/* Of losses and damage, on stderr. name may be NULL. */
+void reading_warn_of_gaps(const struct trace *trace, const char *name);
+
 /* Opens the inputs again, for another pass. The caller destroys the trace. */
 int reading_open(const struct reading *reading, struct trace **trace);
 
@@ -53,6 +67,12 @@ int reading_lacks(const struct reading *reading, u32 groups, const char *what, c
 /* After reading: fails, saying what to record, if no event of these groups was seen. */
 int reading_require(const struct reading *reading, u32 groups);
 
+/* After loading: fails, saying what to record, if no thread's state is known. */
+int reading_require_scheduling(const struct reading *reading, const struct query *query);
+
+/* requests.c. After loading with NEED_REQUESTS: fails, saying why, if the query has found none. */
+int reading_require_requests(const struct reading *reading, const struct query *query);
+
 /* reading_choice.c */
 
 bool reading_has_ids(const struct reading *reading); /* -p or -t */
@@ -61,7 +81,9 @@ bool reading_has_window(const struct reading *reading); /* --time */
 /* Whether -p and -t let this thread through; the event's thread or its peer. */
 bool reading_wants(const struct reading *reading, const struct thread *thread);
 bool reading_wants_event(const struct reading *reading, const struct event *ev);
-struct thread_filter reading_filter(const struct reading *reading);
+struct query_scope reading_scope(const struct reading *reading);
+/* A query of the reading's trace and scope, with these NEED_* parts. It is not yet loaded. */
+struct query *reading_query(const struct reading *reading, u32 parts);
 struct copy_filter reading_copy_filter(const struct reading *reading);
 
 enum thread_need {

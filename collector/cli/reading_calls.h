@@ -3,11 +3,10 @@
 #ifndef CLI_READING_CALLS_H
 #define CLI_READING_CALLS_H
 
-#include "analysis/calls.h"
 #include "cli/reading.h"
+#include "query/subject.h"
 
-/* Failures that say what to do instead. */
+/* Says how to record some. */
 int fail_no_calls(const struct trace *trace);
-int fail_no_such_call(const struct calls *calls, const char *name);
 
 #endif

@@ -18,7 +18,7 @@ bool reading_has_ids(const struct reading *reading)
 
 bool reading_has_window(const struct reading *reading)
 {
-	return reading->window.from || reading->window.to != UINT64_MAX;
+	return window_is_set(reading->window);
 }
 
 bool reading_wants(const struct reading *reading, const struct thread *thread)
@@ -37,9 +37,26 @@ static bool filter_wants(const void *reading, const struct thread *thread)
 	return reading_wants(reading, thread);
 }
 
-struct thread_filter reading_filter(const struct reading *reading)
+static int reopen(const void *reading, struct trace **trace)
 {
-	return (struct thread_filter){ reading_has_ids(reading) ? filter_wants : NULL, reading };
+	return reading_open(reading, trace);
+}
+
+struct query_scope reading_scope(const struct reading *reading)
+{
+	return (struct query_scope){
+		.filter = { reading_has_ids(reading) ? filter_wants : NULL, reading },
+		.names_processes = reading->pids && !reading->tids,
+		.reopen = reopen,
+		.context = reading,
+	};
+}
+
+struct query *reading_query(const struct reading *reading, u32 parts)
+{
+	struct query_scope scope = reading_scope(reading);
+
+	return query_create(reading->trace, &scope, &(struct query_needs){ parts });
 }
 
 static bool copy_wants(const void *reading, const struct event *ev)

@@ -48,3 +48,16 @@ int reading_output_close(struct new_file *file, int err)
 	unfinished_file = NULL;
 	return new_file_close(file, err);
 }
+
+int reading_output_finish(struct new_file *file, const char *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(file->fd, bytes + done, size - done);
+
+		if (written < 0)
+			return reading_output_close(file,
+						    fail_errno("cannot write %s", file->path));
+		done += written;
+	}
+	return reading_output_close(file, 0);
+}

@@ -12,5 +12,7 @@ int reading_refuse_input(const struct reading *reading, const char *path);
 /* As new_file_open() and new_file_close(), and a signal in between leaves nothing behind. */
 int reading_output_open(struct new_file *file, const char *path);
 int reading_output_close(struct new_file *file, int err);
+/* Writes all of it and closes it. */
+int reading_output_finish(struct new_file *file, const char *bytes, size_t size);
 
 #endif

@@ -1,29 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/progress.h"
-#include "capture/session.h"
+#include "cli/recording_verb.h"
 #include "cli/verb.h"
 
 static int record(struct recording *recording, char **command)
 {
+	bool failed;
 	int result;
 
-	session_clear_away_dead();
-	progress_begin("attaching");
-	result = recording_start(recording, command, NULL);
-	progress_end();
+	clear_away_dead_sessions();
+	result = recording_verb_start(recording, command, NULL);
 	if (result)
 		return MIN(result, 0);
 	/* A command has the terminal to itself. */
 	if (!*command)
 		progress_begin("recording (Ctrl-C ends it)");
-	result = recording_run(recording);
+	result = recording_verb_run(recording, &failed);
 	progress_end();
 	return result;
 }
 
 static int run_record(const struct verb *verb, int argc, char **argv)
 {
-	struct recording *recording = recording_create();
+	struct recording *recording = recording_create(printing_listener);
 	int result = verb_parse(verb, recording_options(recording), argc, argv);
 
 	if (result > 0) {
@@ -37,7 +36,7 @@ static int run_record(const struct verb *verb, int argc, char **argv)
 static const struct verb record_verb = {
 	.name = "record",
 	.section = VERB_RECORDING,
-	.comes_first = true,
+	.priority = 1,
 	.summary = "record a command, running processes or the whole machine",
 	.arguments = "[-- COMMAND...]",
 	.takes_command = true,

@@ -4,6 +4,7 @@
 #include "base/dynlib.h"
 #include "base/progress.h"
 #include "cli/replay_commands.h"
+#include "query/subject.h"
 
 #define PROMPT "(replay) "
 
@@ -42,6 +43,7 @@ static void converse(struct replayer *replayer)
 {
 	g_autofree char *last = g_strdup("thread");
 	char *line;
+	int err;
 
 	fputs("Replay moves through recorded events, not instructions. 'help' lists the commands.\n",
 	      stderr);
@@ -52,8 +54,9 @@ static void converse(struct replayer *replayer)
 			last = g_strdup(line);
 		}
 		free(line);
-		if (replayer_run(replayer, last))
-			remark("%s", failure());
+		err = replayer_run(replayer, last);
+		if (err)
+			remark("%s", failure(err));
 	}
 }
 
@@ -79,29 +82,25 @@ static int run_script(struct replayer *replayer)
 
 		free(line);
 		if (err)
-			return fail(err, "line %" PRIu64 ": %s", number, failure());
+			return fail(err, "line %" PRIu64 ": %s", number, failure(err));
 	}
 	return 0;
 }
 
 /* The command's thread, or else the one of which most is recorded. */
-static const struct thread *choose_threads(const struct reading *reading, struct replay *replay)
+static const struct thread *choose_threads(const struct query *query, struct replay *replay)
 {
-	struct catalog *catalog = replay->timeline->catalog;
-	const char *command_pid = catalog_property(catalog, 0, "command_pid");
-	const struct thread *first = NULL;
+	const struct thread *first = NULL, *command = query_command_thread(query);
 	u64 most = 0;
 
-	for (guint i = 0; i < catalog->threads->len; i++) {
-		struct thread *thread = catalog->threads->pdata[i];
-		u64 weight = series_count(steps_of(replay->steps, thread)) + 1;
+	for (guint i = 0; i < query->catalog->threads->len; i++) {
+		struct thread *thread = query->catalog->threads->pdata[i];
+		u64 weight = thread == command ? UINT64_MAX :
+						 series_count(steps_of(query->steps, thread)) + 1;
 
-		if (!states_life(replay->timeline->states, thread) ||
-		    !reading_wants(reading, thread))
+		if (!query_covers(query, thread))
 			continue;
 		g_ptr_array_add(replay->threads, thread);
-		if (command_pid && thread->first_tid == g_ascii_strtoull(command_pid, NULL, 10))
-			weight = UINT64_MAX;
 		if (weight > most) {
 			most = weight;
 			first = thread;
@@ -110,17 +109,19 @@ static const struct thread *choose_threads(const struct reading *reading, struct
 	return first;
 }
 
-static int play(const struct reading *reading, struct replay *replay)
+static int play(const struct reading *reading, const struct query *query)
 {
-	const struct thread *first = choose_threads(reading, replay);
+	g_autoptr(GPtrArray) threads = g_ptr_array_new();
+	struct replay replay = { query->timeline, query->moments, query->steps, threads };
+	const struct thread *first = choose_threads(query, &replay);
 	struct replayer replayer;
 	int err = 0;
 
 	if (!first)
 		return fail(-ENODATA,
 			    "there is no thread to replay; 'wakeline threads' lists them");
-	replay_rewind(replay, first);
-	replayer_init(&replayer, reading, replay);
+	replay_rewind(&replay, first);
+	replayer_init(&replayer, reading, &replay);
 	if (isatty(STDIN_FILENO))
 		converse(&replayer);
 	else
@@ -131,15 +132,13 @@ static int play(const struct reading *reading, struct replay *replay)
 
 static int answer(struct reading *reading, void *options)
 {
-	struct replay *replay;
-	int err = replay_create(reading->trace, &replay);
+	__autoquery struct query *query = reading_query(reading, NEED_STEPS);
+	int err = query_load(query);
 
 	if (err)
 		return err;
 	progress_end();
-	err = reading_check_choice(reading, THREAD_TRACED) ?: play(reading, replay);
-	replay_destroy(replay);
-	return err;
+	return reading_check_choice(reading, THREAD_TRACED) ?: play(reading, query);
 }
 
 static int run(const struct verb *verb, int argc, char **argv)

@@ -44,9 +44,10 @@ static int run_move(struct replayer *replayer, const struct command *command, co
 {
 	bool moved = true;
 	u64 count = 1;
+	int err = *argument ? parse_count(argument, &count) : 0;
 
-	if (*argument && parse_count(argument, &count))
-		return -EUSAGE;
+	if (err)
+		return err;
 	while (moved && count--)
 		moved = command->move(replayer->replay, command->direction);
 	if (command->move == replay_finish)
@@ -170,7 +171,8 @@ static int run_thread(struct replayer *replayer, const struct command *command,
 		const struct life *life = states_life(replay->timeline->states, thread);
 		g_autofree char *id = g_strdup_printf("%u", thread->tid);
 
-		if (!life || (strcmp(argument, id) != 0 && strcmp(argument, thread->comm) != 0))
+		if (!life || thread->goroutine ||
+		    (strcmp(argument, id) != 0 && strcmp(argument, thread->comm) != 0))
 			continue;
 		if (!nearest ||
 		    distance_from_life(life, at->time) < distance_from_life(nearest, at->time)) {
@@ -346,7 +348,7 @@ static int run_command(struct replayer *replayer, const struct command *command,
 	}
 	err = command->run(replayer, command, argument);
 	if (replayer->json && err)
-		json_put_string(replayer->json, "failure", failure());
+		json_put_string(replayer->json, "failure", failure(err));
 	if (replayer->json)
 		json_end_object(replayer->json);
 	if (command->run != run_back && memcmp(&before, at, sizeof(before)) != 0)

@@ -3,7 +3,7 @@
 #ifndef CLI_REPLAY_COMMANDS_H
 #define CLI_REPLAY_COMMANDS_H
 
-#include "analysis/replay.h"
+#include "analysis/replay/replay.h"
 #include "cli/reading.h"
 #include "output/json.h"
 

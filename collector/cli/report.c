@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "analysis/slow_thing.h"
 #include "base/units.h"
 #include "cli/html_report.h"
 #include "cli/reading_calls.h"
-#include "cli/reading_states.h"
 #include "output/calls_json.h"
 #include "output/calls_text.h"
 #include "output/failed_runs.h"
 #include "output/heap_report.h"
+#include "output/reasons/oom_kills.h"
 #include "output/path_json.h"
 #include "output/path_text.h"
+#include "output/requests.h"
 #include "output/terminal.h"
 #include "output/threads.h"
+#include "output/reasons/unseen_reasons.h"
+#include "output/whatif.h"
 #include "trace/schema.h"
 
 #define ROWS_SHOWN 6
@@ -28,25 +30,15 @@ static const struct option_spec specs[] = {
 	{},
 };
 
-/* The analyses, which all join one pass. */
-struct analyses {
-	struct thread_filter filter;
-	struct timeline *timeline;
-	struct calls *calls;
-	struct call_store *store;
-	struct call_stats *stats;
-	struct paths *paths;
-	struct syscall_stats *syscalls;
-	struct heap *heap; /* NULL with a window that leaves out the start */
-};
-
 struct findings {
-	const struct analyses *from;
+	const struct query *query;
 	GPtrArray *failed_runs;
 	GPtrArray *functions;
 	GArray *threads;
-	struct slow_thing slow;
-	struct path_summary *path; /* NULL if nothing is known of any thread */
+	struct explanation *path; /* NULL if nothing is known of any thread */
+	struct explanation *service; /* of all requests; NULL unless there is one under load */
+	struct whatif *whatif; /* may be NULL */
+	bool service_leads;
 	struct heap_report heap; /* no sites if the heap was not recorded */
 };
 
@@ -71,14 +63,29 @@ static void print_losses(const struct trace *trace)
 
 static void print_path(const struct findings *findings)
 {
-	const struct slow_thing *slow = &findings->slow;
-	g_autofree char *label =
-		thread_label(findings->from->timeline->catalog, slow->query.thread);
+	const struct explanation *path = findings->path;
+	g_autofree char *label = thread_label(findings->query->catalog, path->subject.span.thread);
+	g_autofree char *title = subject_title(&path->subject);
 
-	print_heading("Critical path of %s, %s   %s", label, slow->title,
-		      DURATION(findings->path->ns));
-	path_print_lines(findings->path);
-	path_print_footer(findings->path, false);
+	print_heading("Critical path of %s, %s   %s", label, title, DURATION(path->summary->ns));
+	path_print_lines(path->summary);
+	path_print_footer(path, false);
+	unseen_reasons_print(findings->query->catalog, path->summary);
+	putchar('\n');
+}
+
+static void print_service(const struct findings *findings)
+{
+	const struct explanation *service = findings->service;
+
+	request_groups_print(findings->query, ROWS_SHOWN);
+	putchar('\n');
+	path_print_contrast(service);
+	putchar('\n');
+	print_heading("All %s requests, summed   %s", COUNT(service->subject.count),
+		      DURATION(service->summary->ns));
+	path_print_lines(service->summary);
+	path_print_totals(service->summary);
 	putchar('\n');
 }
 
@@ -98,27 +105,40 @@ static void print_heap(struct heap_report heap)
 
 static void print_next_steps(const struct findings *findings)
 {
-	const char *function = findings->slow.function;
+	const char *function = findings->path ? findings->path->subject.function : NULL;
 	g_autofree char *quoted = function ? g_shell_quote(function) : NULL;
-	g_autofree char *path = function ? g_strdup_printf("path --func %s --all, ", quoted) :
-					   g_strdup(findings->path ? "path --segments, " : "");
+	bool of_request = findings->path && findings->path->subject.socket;
+	g_autofree char *path =
+		function   ? g_strdup_printf("path --func %s --all, ", quoted) :
+		of_request ? g_strdup("path --request ID, ") :
+			     g_strdup(findings->path ? "path --segments, whatif, " : "");
 
-	print_line("Next: wakeline %sthreads, %s%ssyscalls, io, cpus or view", path,
+	print_line("Next: wakeline %s%s%sthreads, %s%ssyscalls, io, cpus or view",
+		   findings->query->requests->whole->len ? "requests, " : "", path,
+		   findings->query->trace->events[WL_EV_CPU_SAMPLE] ? "profile, " : "",
 		   findings->functions->len ? "funcs, " : "", findings->heap.sites ? "heap, " : "");
 }
 
 static void print_text(const struct findings *findings)
 {
-	const struct timeline *timeline = findings->from->timeline;
+	const struct timeline *timeline = findings->query->timeline;
 	const struct trace *trace = timeline->trace;
 
 	pager_start();
-	printf("%s recorded, %s events, %s lost\n\n", DURATION(timeline->end - timeline->start),
-	       COUNT(count_events(trace)), COUNT(trace->lost));
+	printf("%s recorded, %s events, %s lost%s\n\n", DURATION(timeline->end - timeline->start),
+	       COUNT(count_events(trace)), COUNT(trace->lost),
+	       MISSED_SWITCHES(states_missed_switches(timeline->states)));
 	print_losses(trace);
+	oom_kills_print(timeline->catalog);
 	failed_runs_print(timeline->catalog, findings->failed_runs);
+	if (findings->service && findings->service_leads)
+		print_service(findings);
 	if (findings->path) {
 		print_path(findings);
+		if (findings->whatif)
+			whatif_print_brief(findings->whatif);
+		if (findings->service && !findings->service_leads)
+			print_service(findings);
 		print_heading("Threads");
 		threads_print(timeline->catalog, findings->threads, ROWS_SHOWN, false);
 		putchar('\n');
@@ -135,25 +155,38 @@ static void print_text(const struct findings *findings)
 
 static void print_json(const struct findings *findings)
 {
-	const struct timeline *timeline = findings->from->timeline;
+	const struct timeline *timeline = findings->query->timeline;
 	struct json *json = json_begin_answer();
 
 	json_put_uint(json, "duration_ns", timeline->end - timeline->start);
 	json_put_uint(json, "events", count_events(timeline->trace));
 	json_put_uint(json, "lost", timeline->trace->lost);
+	json_put_uint(json, "missed_switches", states_missed_switches(timeline->states));
 	json_put_bool(json, "complete", trace_is_complete(timeline->trace));
+	oom_kills_json(json, timeline->catalog);
 	failed_runs_json(json, findings->failed_runs);
-	if (findings->path) {
-		json_begin_object(json, "path");
-		json_put_string(json, "title", findings->slow.title);
-		json_put_string(json, "function", findings->slow.function);
-		thread_identity_json(json, timeline->catalog, findings->slow.query.thread);
-		json_put_uint(json, "start_ns", findings->slow.query.from);
-		json_put_uint(json, "end_ns", findings->slow.query.to);
-		path_summary_json(json, findings->path, 0);
+	if (findings->service) {
+		json_begin_object(json, "requests");
+		json_put_bool(json, "leads", findings->service_leads);
+		request_groups_json(json, findings->query);
+		path_bands_json(json, findings->service);
 		json_end_object(json);
 	}
+	if (findings->path) {
+		g_autofree char *title = subject_title(&findings->path->subject);
+
+		json_begin_object(json, "path");
+		json_put_string(json, "title", title);
+		json_put_string(json, "function", findings->path->subject.function);
+		subject_json(json, findings->path);
+		path_summary_json(json, findings->path->summary, 0);
+		deadline_json(json, findings->path, 0);
+		json_end_object(json);
+	}
+	if (findings->whatif)
+		candidates_json(json, findings->whatif->candidates);
 	threads_json(json, timeline->catalog, findings->threads, 0);
+	unseen_reasons_json(json, timeline->catalog);
 	functions_json(json, findings->functions, 0);
 	if (findings->heap.sites) {
 		json_begin_object(json, "heap");
@@ -163,35 +196,40 @@ static void print_json(const struct findings *findings)
 	json_end_answer(json);
 }
 
-static int show(const struct reading *reading, const struct analyses *from)
+static int show(const struct reading *reading, struct query *query)
 {
+	enum service_rank rank = service_rank(query);
 	struct findings findings = {
-		.from = from,
-		.failed_runs = failed_runs_find(from->timeline->catalog, from->syscalls),
-		.functions = call_stats_functions(from->stats, BY_WALL),
-		.threads = thread_rows(from->timeline, &from->filter, THREADS_BY_RUNNING),
-		.heap = { .heap = from->heap, .end = from->timeline->end },
+		.query = query,
+		.service_leads = rank == SERVICE_FIRST,
+		.failed_runs =
+			failed_runs_find(query->catalog, query->syscall_stats, query->fatal_stacks),
+		.functions = call_stats_functions(query->call_stats, BY_WALL),
+		.threads = thread_rows(query, THREADS_BY_RUNNING),
+		.heap = { .heap = query->heap, .end = query->timeline->end },
 	};
+	struct subject subject;
 	int err = 0;
 
-	if (!reading_require_scheduling(reading, from->timeline) &&
-	    slow_thing_find(from->paths, findings.functions, &from->filter, &findings.slow)) {
-		findings.path = path_summary_create(from->paths);
-		path_summary_add(findings.path, &findings.slow.query);
-		path_summary_finish(findings.path, PATH_SUMMARY_LINES);
-	}
-	if (from->heap && trace_group_events(reading->trace, WL_GROUP_BIT(HEAP)))
-		findings.heap.sites = heap_report_sites(from->heap, 0);
+	if (query->heap && trace_group_events(reading->trace, WL_GROUP_BIT(HEAP)))
+		findings.heap.sites = heap_report_sites(query->heap, 0);
 	if (!findings.threads->len && reading_has_ids(reading))
 		err = fail_no_such_thread(reading);
-	else
-		err = spool_error(from->timeline->spool);
+	else if (subject_of_report(query, &subject))
+		err = explanation_create(query, &subject, EXPLAIN_SUMMARY, PATH_SUMMARY_LINES,
+					 &findings.path);
+	if (findings.path)
+		findings.whatif = whatif_create_brief(query, &subject);
+	if (!err && rank != SERVICE_NONE)
+		err = explanation_of_requests(query, false, ROWS_SHOWN, &findings.service);
+	err = err ?: thread_rows_add_reasons(query, findings.threads);
 	if (!err)
 		(reading->json ? print_json : print_text)(&findings);
 
 	g_clear_pointer(&findings.heap.sites, g_ptr_array_unref);
-	path_summary_destroy(findings.path);
-	g_free(findings.slow.title);
+	whatif_destroy(findings.whatif);
+	explanation_destroy(findings.service);
+	explanation_destroy(findings.path);
 	g_array_unref(findings.threads);
 	g_ptr_array_unref(findings.functions);
 	g_ptr_array_unref(findings.failed_runs);
@@ -201,32 +239,19 @@ static int show(const struct reading *reading, const struct analyses *from)
 static int answer(struct reading *reading, void *data)
 {
 	const struct report_options *options = data;
-	struct analyses all = { .filter = reading_filter(reading) };
+	__autoquery struct query *query = NULL;
 	int err;
 
 	if (options->html)
 		return html_report_write(reading, options->html);
-	all.timeline = timeline_create(reading->trace, PATH_KEEP);
-	all.calls = calls_create(all.timeline);
-	all.store = call_store_create(all.calls);
-	all.stats = call_stats_create(all.calls, &all.filter, false);
-	all.paths = paths_create(all.timeline, all.store);
-	all.syscalls = syscall_stats_create(all.timeline, all.filter);
-	if (!reading->window.from) {
-		all.heap =
-			heap_create(reading->trace, &(struct heap_options){ .filter = all.filter });
-		heap_listen(all.heap, all.timeline);
-	}
-	err = reading_load(reading, all.timeline) ?: show(reading, &all);
-
-	g_clear_pointer(&all.heap, heap_destroy);
-	syscall_stats_destroy(all.syscalls);
-	paths_destroy(all.paths);
-	call_stats_destroy(all.stats);
-	call_store_destroy(all.store);
-	calls_destroy(all.calls);
-	timeline_destroy(all.timeline);
-	return err;
+	/* What is allocated makes sense only from the start. */
+	query = reading_query(reading,
+			      NEED_OUTLIER | NEED_SYSCALL_STATS | NEED_FATAL_STACKS |
+				      (reading->json ? NEED_PATH_PROFILES : 0) |
+				      (reading_has_window(reading) ? 0 : NEED_PREDICTIONS) |
+				      (reading->window.from ? 0 : NEED_HEAP));
+	err = query_load(query) ?: reading_check_window(reading);
+	return err ?: show(reading, query);
 }
 
 static int run(const struct verb *verb, int argc, char **argv)
@@ -237,7 +262,7 @@ static int run(const struct verb *verb, int argc, char **argv)
 static const struct verb report_verb = {
 	.name = "report",
 	.section = VERB_ANSWERS,
-	.comes_first = true,
+	.priority = 1,
 	.summary = "the summary to read first: what was slow, and why",
 	.examples = "  wakeline report\n"
 		    "  wakeline report --html report.html\n",

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <sys/stat.h>
 
-#include "capture/output.h"
-#include "capture/session.h"
+#include "capture/recording/output.h"
+#include "capture/session/session.h"
+#include "cli/recording_verb.h"
 #include "cli/session_verb.h"
 
 struct snapshot_options {
@@ -22,16 +23,18 @@ static int take_snapshot(const char *name, const char *path, struct output *file
 	int fd = output_draft(file), err;
 	struct session_reply reply;
 
-	err = fd < 0 ? fd : session_call(name, SESSION_SNAPSHOT, NULL, fd, &reply);
+	err = fd < 0 ? fd : session_call(name, SESSION_SNAPSHOT, fd, &reply);
 	if (err)
 		return err;
 	if (!reply.status.flight_ns && same_file(path, reply.status.output))
 		return fail(-EBUSY, "session '%s' is writing %s itself; name another file with -o",
 			    name, path);
 	err = output_publish(file, PREDECESSOR_OLD);
-	if (!err)
-		recording_announce(path, &reply.written);
-	return err;
+	if (err)
+		return err;
+	announce_trace(path, &(struct writer_totals){ reply.written.events, reply.written.lost,
+						      reply.written.bytes, reply.missed_switches });
+	return 0;
 }
 
 static int run_snapshot(const struct verb *verb, int argc, char **argv)
@@ -55,6 +58,7 @@ static int run_snapshot(const struct verb *verb, int argc, char **argv)
 static const struct verb snapshot_verb = {
 	.name = "snapshot",
 	.section = VERB_SESSIONS,
+	.priority = 5,
 	.summary = "write what a session has so far as a complete trace",
 	.examples = "  sudo wakeline snapshot --session web -o slow.data\n",
 	.run = run_snapshot,

@@ -3,9 +3,10 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "base/progress.h"
-#include "capture/command.h"
-#include "capture/session.h"
+#include "capture/scope/command.h"
+#include "capture/session/session.h"
+#include "cli/out_of_memory.h"
+#include "cli/recording_verb.h"
 #include "cli/session_verb.h"
 
 /* From here on nothing may hold the caller's terminal or pipes, or it would wait for us. */
@@ -25,14 +26,16 @@ static void let_go_of_caller(const struct session *session, int live)
 static int run_collector(struct recording *recording, char **command, const char *name, int live)
 {
 	struct session session;
-	int result = session_claim(name, &session);
+	bool failed;
+	int result;
 
+	out_of_memory_catch();
+	clear_away_dead_sessions();
+	result = session_claim(name, &session);
 	if (result)
 		return result;
 	setsid();
-	progress_begin("attaching");
-	result = recording_start(recording, command, name);
-	progress_end();
+	result = recording_verb_start(recording, command, name);
 	if (result) {
 		session_release(&session, false);
 		return MIN(result, 0);
@@ -42,10 +45,12 @@ static int run_collector(struct recording *recording, char **command, const char
 	       strcmp(name, DEFAULT_SESSION) ? " --session " : "",
 	       strcmp(name, DEFAULT_SESSION) ? name : "");
 	let_go_of_caller(&session, live);
-	result = recording_run(recording);
+	result = recording_verb_run(recording, &failed);
+	if (failed)
+		session_mark_failed(&session);
 	/*
-	 * 'stop' has the log open already, and may lack the right to remove it. The
-	 * lock lives on in stderr, so it also waits until the probes are gone.
+	 * If 'stop' ended us, we remove the log: 'stop' has it open already, and may lack the right.
+	 * Our stderr keeps the log locked until we exit, so 'stop' returns after the probes are gone.
 	 */
 	session_release(&session, !recording_was_stopped(recording));
 	return result;
@@ -58,7 +63,7 @@ static int await_live(pid_t collector, int live)
 
 	if (read(live, &byte, 1) == 1)
 		return 0;
-	/* It has said why itself. */
+	/* The collector has failed, and has printed the reason. */
 	return waitpid(collector, &status, 0) == collector ? shell_status(status) : EXIT_FAILURE;
 }
 
@@ -80,7 +85,7 @@ static int start(struct recording *recording, char **command, const char *name)
 static int run_start(const struct verb *verb, int argc, char **argv)
 {
 	g_autoptr(GArray) groups = g_array_new(TRUE, TRUE, sizeof(struct option_group));
-	struct recording *recording = recording_create();
+	struct recording *recording = recording_create(printing_listener);
 	struct session_options options = { DEFAULT_SESSION };
 	struct option_group own = { "Session", session_specs, &options };
 	int result;
@@ -98,7 +103,7 @@ static int run_start(const struct verb *verb, int argc, char **argv)
 static const struct verb start_verb = {
 	.name = "start",
 	.section = VERB_SESSIONS,
-	.comes_first = true,
+	.priority = 8,
 	.summary = "begin a session; returns once it is recording",
 	.arguments = "[-- COMMAND...]",
 	.takes_command = true,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/progress.h"
 #include "base/units.h"
-#include "capture/session.h"
+#include "capture/session/session.h"
 #include "cli/session_verb.h"
 #include "output/json.h"
 #include "output/table.h"
@@ -11,12 +11,12 @@ struct status_options {
 	bool json;
 };
 
-static const char *state_name(const struct session_status *status)
+static const char *state_name(const struct recording_status *status)
 {
 	return status->paused ? "paused" : "recording";
 }
 
-static void put_members(struct json *json, const char *name, const struct session_status *status)
+static void put_members(struct json *json, const char *name, const struct recording_status *status)
 {
 	g_auto(GStrv) changes = g_strsplit(status->changes, "\n", -1);
 
@@ -49,7 +49,7 @@ static void put_members(struct json *json, const char *name, const struct sessio
 	json_put_string(json, "output", status->output);
 }
 
-static void print_status(const char *name, const struct session_status *status)
+static void print_status(const char *name, const struct recording_status *status)
 {
 	g_auto(GStrv) changes = g_strsplit(status->changes, "\n", -1);
 	g_autofree char *groups = groups_text(status->groups);
@@ -104,12 +104,12 @@ static int show(char **names, bool must_answer, bool as_json)
 
 	for (; *names; names++) {
 		struct answer answer = { *names };
-		int err = session_call(*names, SESSION_STATUS, NULL, -1, &answer.reply);
+		int err = session_call(*names, SESSION_STATUS, -1, &answer.reply);
 
 		if (err && must_answer)
 			return err;
 		if (err)
-			remark("%s", failure());
+			remark("%s", failure(err));
 		else
 			g_array_append_val(answers, answer);
 	}
@@ -146,6 +146,7 @@ static int run_status(const struct verb *verb, int argc, char **argv)
 static const struct verb status_verb = {
 	.name = "status",
 	.section = VERB_SESSIONS,
+	.priority = 6,
 	.summary = "what a session, or each of them, is doing",
 	.examples = "  sudo wakeline status\n"
 		    "  sudo wakeline status --session web --json\n",

@@ -35,9 +35,9 @@ static int print_histogram(const struct syscall_stats *stats, const char *name)
 static int answer(struct reading *reading, void *context)
 {
 	const struct syscalls_options *options = context;
-	struct timeline *timeline = timeline_create(reading->trace, 0);
-	struct syscall_stats *stats = syscall_stats_create(timeline, reading_filter(reading));
-	int err = timeline_load(timeline) ?: reading_check_choice(reading, THREAD_TRACED);
+	__autoquery struct query *query = reading_query(reading, NEED_SYSCALL_STATS);
+	const struct syscall_stats *stats = query->syscall_stats;
+	int err = query_load(query) ?: reading_check_choice(reading, THREAD_TRACED);
 
 	err = err ?: reading_require(reading, WL_GROUP_BIT(SYSCALL));
 	if (!err && reading->json) {
@@ -46,10 +46,8 @@ static int answer(struct reading *reading, void *context)
 		err = print_histogram(stats, options->histogram);
 	} else if (!err) {
 		pager_start();
-		syscalls_print(stats, timeline->catalog, options->all);
+		syscalls_print(stats, query->catalog, options->all);
 	}
-	syscall_stats_destroy(stats);
-	timeline_destroy(timeline);
 	return err;
 }
 

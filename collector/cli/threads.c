@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/threads.h"
 
-#include "cli/reading_states.h"
+#include "cli/reading.h"
 #include "output/terminal.h"
+#include "output/reasons/unseen_reasons.h"
 
 struct threads_options {
 	enum thread_order order;
@@ -26,38 +27,40 @@ static const struct option_spec specs[] = {
 };
 
 static int show(const struct reading *reading, const struct threads_options *options,
-		const struct timeline *timeline)
+		struct query *query)
 {
-	struct thread_filter filter = reading_filter(reading);
-	g_autoptr(GArray) rows = thread_rows(timeline, &filter, options->order);
+	g_autoptr(GArray) rows = thread_rows(query, options->order);
 	bool chosen = reading_has_ids(reading);
 	struct json *json;
+	int err;
 
 	if (!rows->len && chosen)
 		return fail_no_such_thread(reading);
+	err = thread_rows_add_reasons(query, rows);
+	if (err)
+		return err;
 	if (!reading->json) {
 		pager_start();
-		threads_print(timeline->catalog, rows, options->limit, options->kernel || chosen);
+		threads_print(query->catalog, rows, options->limit, options->kernel || chosen);
+		threads_print_missed(states_missed_switches(query->timeline->states));
 		return 0;
 	}
 	json = json_begin_answer();
-	threads_json(json, timeline->catalog, rows, 0);
+	threads_json(json, query->catalog, rows, 0);
+	json_put_uint(json, "lost", query->trace->lost);
+	json_put_uint(json, "missed_switches", states_missed_switches(query->timeline->states));
+	unseen_reasons_json(json, query->catalog);
 	json_end_answer(json);
 	return 0;
 }
 
 static int answer(struct reading *reading, void *options)
 {
-	struct timeline *timeline = timeline_create(reading->trace, 0);
-	int err;
+	__autoquery struct query *query = reading_query(reading, NEED_REASONS);
+	int err = query_load(query) ?: reading_check_window(reading);
 
-	err = reading_load(reading, timeline);
-	if (!err)
-		err = reading_require_scheduling(reading, timeline);
-	if (!err)
-		err = show(reading, options, timeline);
-	timeline_destroy(timeline);
-	return err;
+	err = err ?: reading_require_scheduling(reading, query);
+	return err ?: show(reading, options, query);
 }
 
 static int run(const struct verb *verb, int argc, char **argv)

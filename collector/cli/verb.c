@@ -1,6 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "cli/verb.h"
 
+static int compare_verbs(const struct verb *a, const struct verb *b)
+{
+	return b->priority - a->priority ?: strcmp(a->name, b->name);
+}
+SORT_REGISTRY(verbs, compare_verbs)
+
 static void print_help(const struct verb *verb, const struct option_group *groups)
 {
 	printf("wakeline %s: %s\n\nUsage: wakeline %s [OPTIONS]%s%s\n", verb->name, verb->summary,

@@ -20,7 +20,7 @@ struct verb {
 	const char *arguments; /* after [OPTIONS] in the usage line; NULL if it takes none */
 	const char *examples; /* lines, each indented and ending in a newline */
 	bool takes_command;
-	bool comes_first; /* in its section of the overview */
+	int priority; /* in its section of the overview: higher first, equals by name */
 	/* Returns the exit status, or a negative errno after fail(). argv[0] is the verb. */
 	int (*run)(const struct verb *verb, int argc, char **argv);
 };

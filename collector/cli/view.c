@@ -18,11 +18,6 @@ static const struct option_spec specs[] = {
 	{},
 };
 
-static int open_again(const void *reading, struct trace **trace)
-{
-	return reading_open(reading, trace);
-}
-
 struct viewer_source view_source(const struct reading *reading)
 {
 	g_autofree char *name = g_path_get_basename(reading->inputs->pdata[0]);
@@ -33,9 +28,7 @@ struct viewer_source view_source(const struct reading *reading)
 
 	return (struct viewer_source){
 		.title = g_intern_string(title),
-		.filter = reading_filter(reading),
-		.open = open_again,
-		.context = reading,
+		.scope = reading_scope(reading),
 	};
 }
 

@@ -40,6 +40,7 @@ static const struct {
 		  [WL_GROUP_BLOCK] = PERF("\"block:block_rq_*\",block:block_bio_queue"),
 		  [WL_GROUP_NET] = PERF("net:net_dev_queue,net:netif_receive_skb"),
 		  [WL_GROUP_SYSCALL] = PERF("\"raw_syscalls:*\""),
+		  [WL_GROUP_STACK] = PERF("cpu-clock --call-graph dwarf"),
 	  } },
 };
 

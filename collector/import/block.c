@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Disk requests. Tracepoints do not identify them, so they are paired by device and sector. */
+/*
+ * Disk requests. Tracepoints do not identify them, so they are paired by device and sector.
+ *
+ *   insert     8,0 sector 100    request 1
+ *   issue      8,0 sector 100    request 1
+ *   insert     8,0 sector 100    request 2
+ *   complete   8,0 sector 100    request 1, the oldest there
+ */
 #include "import/importer.h"
 
 #define SECTOR_SIZE 512

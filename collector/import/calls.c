@@ -11,16 +11,6 @@ struct open_call {
 	u64 symbol;
 };
 
-struct call_state {
-	GHashTable *stacks; /* ids, by their symbols */
-};
-
-void calls_state_destroy(struct call_state *calls)
-{
-	g_hash_table_unref(calls->stacks);
-	g_free(calls);
-}
-
 static bool on_entry(struct importer *im)
 {
 	struct open_call call;
@@ -61,32 +51,14 @@ static bool on_return(struct importer *im)
 static u64 current_stack(struct importer *im)
 {
 	const GArray *calls = im->task ? im->task->calls : NULL;
-	u64 frames[MAX_STACK_FRAMES], id;
-	g_autoptr(GBytes) key = NULL;
+	u64 frames[MAX_STACK_FRAMES];
 	size_t depth = 0;
-	struct event *ev;
 
 	for (guint i = calls ? calls->len : 0; i-- && depth < MAX_STACK_FRAMES;)
 		frames[depth++] = g_array_index(calls, struct open_call, i).symbol;
 	if (!depth && im->tp->ip)
 		frames[depth++] = symbol_at(im, im->tp->ip - 1);
-	if (!depth)
-		return 0;
-	if (!im->calls) {
-		im->calls = g_new(struct call_state, 1);
-		im->calls->stacks = g_hash_table_new_full(g_bytes_hash, g_bytes_equal,
-							  (GDestroyNotify)g_bytes_unref, NULL);
-	}
-	key = g_bytes_new(frames, depth * sizeof(*frames));
-	id = KEY_INT(g_hash_table_lookup(im->calls->stacks, key));
-	if (id)
-		return id;
-	id = g_hash_table_size(im->calls->stacks) + 1;
-	g_hash_table_insert(im->calls->stacks, g_bytes_ref(key), INT_KEY(id));
-	ev = import_emit(im, WL_EV_STACK, frames, depth * sizeof(*frames));
-	ev->tid = WL_TID_OTHER;
-	ev->stack.id = id;
-	return id;
+	return stack_of_symbols(im, frames, depth, calls && calls->len > MAX_STACK_FRAMES);
 }
 
 static void emit_free(struct importer *im, u64 address)

@@ -63,7 +63,7 @@ static int open_ctf(const char *path, struct stream **stream)
 	int err = bt_load();
 
 	if (err)
-		return fail(err, "%s is an LTTng trace: %s", path, failure());
+		return fail(err, "%s is an LTTng trace: %s", path, failure(err));
 	if (!traces->len)
 		return fail(-ENOENT, "%s holds no trace", path);
 	if (!is_one_boot(traces))

@@ -19,6 +19,7 @@
 	F(bt_error_borrow_cause_by_index) F(bt_error_cause_get_message)			\
 	F(bt_error_get_cause_count) F(bt_error_release)					\
 	F(bt_event_borrow_class_const) F(bt_event_borrow_common_context_field_const)	\
+	F(bt_event_borrow_specific_context_field_const)				\
 	F(bt_event_borrow_payload_field_const) F(bt_event_class_get_name)		\
 	F(bt_field_array_borrow_element_field_by_index_const)				\
 	F(bt_field_array_get_length) F(bt_field_borrow_class_const)			\
@@ -32,7 +33,7 @@
 	F(bt_field_variant_borrow_selected_option_field_const)				\
 	F(bt_graph_add_simple_sink_component) F(bt_graph_add_source_component)		\
 	F(bt_graph_connect_ports) F(bt_graph_create) F(bt_graph_put_ref)		\
-	F(bt_graph_run_once)								\
+	F(bt_graph_run_once) F(bt_get_maximal_mip_version)								\
 	F(bt_message_discarded_events_borrow_beginning_default_clock_snapshot_const)	\
 	F(bt_message_discarded_events_get_count)					\
 	F(bt_message_discarded_packets_get_count)					\
@@ -72,6 +73,8 @@ const char *ctf_string(const bt_field *structure, const char *name);
 
 /* ctf_files.c */
 
+/* The major version of the trace in this directory; 0 if there is none. */
+int ctf_version(const char *directory);
 /* The directories at or below the path that hold a trace, sorted. */
 GPtrArray *ctf_find_traces(const char *path);
 /* The id of the boot that a trace was made in, or NULL. The caller frees it. */
@@ -82,8 +85,9 @@ bool ctf_file_is_short(const char *file);
 bool ctf_metadata_is_too_large(const char *trace);
 /* The library would wait for the rest of it for ever. */
 bool ctf_metadata_is_cut(const char *trace);
-/* The library would stop at the first such packet, and miss the good ones after it. */
-bool ctf_has_broken_packets(const char *trace);
+/* The library believes an index, and so finds a broken packet only once it gets there. */
+bool ctf_has_index(const char *trace);
+int ctf_link_without_index(const char *trace, const char *copy);
 /* Makes a copy, mostly of links, that keeps the packets that look whole. Notes the damage. */
 int ctf_repair(const char *trace, const char *copy, struct importer *importer);
 

@@ -1,35 +1,43 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* CTF traces as files: finding them, and saving what is whole in a damaged one. */
+/*
+ * CTF traces as files: finding them, and saving what is whole in a damaged one.
+ *
+ *   the file     [packet 1][rubbish ...][packet 3][half of packet 4]
+ *   its repair   [packet 1][packet 3][packet 4, with the size that it has left]
+ */
 #include <endian.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
 #include "import/ctf.h"
+#include "import/ctf_layout.h"
 
 /* A relay daemon's archive is HOST/SESSION/archives/CHUNK/ust/uid/N/64-bit. */
 #define MAX_DEPTH 10
 #define MAX_DIRECTORIES 20000
 #define METADATA_MAGIC 0x75d11d57
 #define METADATA_HEADER 37
+#define METADATA_2_HEADER 44
+#define METADATA_MAJOR_AT 35
+#define RECORD_SEPARATOR 0x1e /* CTF 2 is JSON, with this before each fragment */
 #define METADATA_CONTENT_BITS 6 /* as a word of the header; the packet's size follows */
 #define PACKET_MAGIC 0xc1fc1fc1
 #define INDEX_MAGIC 0xc1f1dcc1
-#define PACKET_HEAD 64
-#define UUID_LENGTH 36
 
-static bool holds_trace(const char *directory)
+int ctf_version(const char *directory)
 {
 	g_autofree char *path = g_build_filename(directory, "metadata", NULL);
 	__autoclose int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-	char head[8];
+	char head[METADATA_HEADER] = {};
 	u32 magic;
 
-	if (fd < 0 || pread(fd, head, sizeof(head), 0) != sizeof(head))
-		return false;
+	if (fd < 0 || pread(fd, head, sizeof(head), 0) < 8)
+		return 0;
 	memcpy(&magic, head, sizeof(magic));
-	return le32toh(magic) == METADATA_MAGIC || be32toh(magic) == METADATA_MAGIC ||
-	       !memcmp(head, "/* CTF ", 7);
+	if (le32toh(magic) == METADATA_MAGIC || be32toh(magic) == METADATA_MAGIC)
+		return head[METADATA_MAJOR_AT] == 2 ? 2 : 1;
+	return head[0] == RECORD_SEPARATOR ? 2 : !memcmp(head, "/* CTF ", 7);
 }
 
 static void find_below(const char *path, int depth, size_t *budget, GPtrArray *found)
@@ -37,7 +45,7 @@ static void find_below(const char *path, int depth, size_t *budget, GPtrArray *f
 	g_autoptr(GDir) directory = NULL;
 	const char *name;
 
-	if (holds_trace(path)) {
+	if (ctf_version(path)) {
 		g_ptr_array_add(found, g_strdup(path));
 		return;
 	}
@@ -48,7 +56,7 @@ static void find_below(const char *path, int depth, size_t *budget, GPtrArray *f
 
 		/* Links may make loops, but one to a trace itself is harmless. */
 		if (name[0] != '.' && g_file_test(child, G_FILE_TEST_IS_DIR) &&
-		    (!g_file_test(child, G_FILE_TEST_IS_SYMLINK) || holds_trace(child)))
+		    (!g_file_test(child, G_FILE_TEST_IS_SYMLINK) || ctf_version(child)))
 			find_below(child, depth + 1, budget, found);
 	}
 }
@@ -88,10 +96,10 @@ static GString *read_metadata(const char *trace, bool *is_cut)
 	*is_cut = false;
 	if (ctf_metadata_is_too_large(trace) || !g_file_get_contents(path, &bytes, &size, NULL))
 		return NULL;
-	if (g_str_has_prefix(bytes, "/* CTF "))
+	if (g_str_has_prefix(bytes, "/* CTF ") || bytes[0] == RECORD_SEPARATOR)
 		return g_string_new(bytes);
 	text = g_string_new("/* CTF 1.8 */\n");
-	for (size_t at = 0, content, packet; at < size && !*is_cut; at += packet) {
+	for (size_t at = 0, start, content, packet; at < size && !*is_cut; at += packet) {
 		*is_cut = size - at < METADATA_HEADER;
 		if (*is_cut)
 			break;
@@ -105,8 +113,11 @@ static GString *read_metadata(const char *trace, bool *is_cut)
 		if (*is_cut)
 			break;
 		*is_cut = packet > size - at;
-		g_string_append_len(text, bytes + at + METADATA_HEADER,
-				    (gssize)(MIN(content, size - at) - METADATA_HEADER));
+		start = MIN(bytes[at + METADATA_MAJOR_AT] == 2 ? METADATA_2_HEADER :
+								 METADATA_HEADER,
+			    MIN(content, size - at));
+		g_string_append_len(text, bytes + at + start,
+				    (gssize)(MIN(content, size - at) - start));
 	}
 	return text;
 }
@@ -114,13 +125,16 @@ static GString *read_metadata(const char *trace, bool *is_cut)
 /* LTTng's clock has the boot's id for its own. */
 char *ctf_boot_id(const char *trace)
 {
-	static const char key[] = "uuid = \"";
 	g_autoptr(GString) text = read_metadata(trace, &(bool){ false });
-	const char *at = text ? strstr(text->str, "clock {") : NULL;
-	g_autofree char *id = NULL;
+	g_autoptr(GRegex) regex = g_regex_new("clock \\{[^}]*?uuid = \"(?<id>.{36})|"
+					      "\\x1e(?=[^\\x1e]*\"clock-class\")[^\\x1e]*?"
+					      "\"uu?id\"\\s*:\\s*\"(?<id>.{36})",
+					      G_REGEX_RAW | G_REGEX_DUPNAMES, 0, NULL);
+	g_autoptr(GMatchInfo) match = NULL;
+	g_autofree char *id = text && g_regex_match(regex, text->str, 0, &match) ?
+				      g_match_info_fetch_named(match, "id") :
+				      NULL;
 
-	at = at ? g_strstr_len(at, (gssize)strcspn(at, "}"), key) : NULL;
-	id = at ? g_strndup(at + strlen(key), UUID_LENGTH) : NULL;
 	return id && g_uuid_string_is_valid(id) ? g_steal_pointer(&id) : NULL;
 }
 
@@ -143,49 +157,41 @@ bool ctf_file_is_short(const char *file)
 }
 
 struct packet {
-	bool swapped;
-	size_t sizes_at; /* of the content and of the packet, in bits */
-	u64 content;
+	u64 content_bits;
 	u64 size;
 };
 
-/* LTTng's header gained a field in 2.8, which moved the sizes. */
-static bool read_packet(const u8 *data, size_t left, struct packet *packet)
+static bool read_packet(const struct packet_layout *layout, const u8 *data, size_t left,
+			struct packet *packet)
 {
-	u64 sizes[2];
-	u32 magic;
+	u64 bits;
 
-	if (left < PACKET_HEAD)
+	if (left < layout->head_bytes ||
+	    (layout->magic.bytes && packet_field_get(&layout->magic, data) != PACKET_MAGIC))
 		return false;
-	memcpy(&magic, data, sizeof(magic));
-	packet->swapped = magic != PACKET_MAGIC;
-	if (packet->swapped && __builtin_bswap32(magic) != PACKET_MAGIC)
-		return false;
-	for (packet->sizes_at = 48; packet->sizes_at >= 40; packet->sizes_at -= 8) {
-		memcpy(sizes, data + packet->sizes_at, sizeof(sizes));
-		packet->content = (packet->swapped ? __builtin_bswap64(sizes[0]) : sizes[0]) / 8;
-		packet->size = (packet->swapped ? __builtin_bswap64(sizes[1]) : sizes[1]) / 8;
-		if (packet->content >= PACKET_HEAD && packet->content <= packet->size)
-			return true;
-	}
-	return false;
+	bits = packet_field_get(&layout->packet_size, data);
+	packet->size = bits / 8;
+	packet->content_bits =
+		layout->content_size.bytes ? packet_field_get(&layout->content_size, data) : bits;
+	return !(bits % 8) && packet->content_bits <= bits && packet->size >= layout->head_bytes &&
+	       (packet->content_bits + 7) / 8 >= layout->head_bytes;
 }
 
 /* A packet that is cut keeps its whole events, once its header tells the truth. */
-static void write_packet(FILE *out, const u8 *data, size_t left, const struct packet *packet)
+static void write_packet(const struct packet_layout *layout, FILE *out, const u8 *data, size_t left,
+			 const struct packet *packet)
 {
-	size_t size = MIN(packet->size, left), rest = packet->sizes_at + 2 * sizeof(u64);
-	u64 sizes[2] = { MIN(packet->content, size) * 8, size * 8 };
+	g_autofree u8 *head = g_memdup2(data, layout->head_bytes);
+	size_t size = MIN(packet->size, left);
 
-	for (int i = 0; i < 2 && packet->swapped; i++)
-		sizes[i] = __builtin_bswap64(sizes[i]);
-	fwrite(data, 1, packet->sizes_at, out);
-	fwrite(sizes, 1, sizeof(sizes), out);
-	fwrite(data + rest, 1, size - rest, out);
+	packet_field_set(&layout->content_size, head, MIN(packet->content_bits, size * 8));
+	packet_field_set(&layout->packet_size, head, size * 8);
+	fwrite(head, 1, layout->head_bytes, out);
+	fwrite(data + layout->head_bytes, 1, size - layout->head_bytes, out);
 }
 
 /* Returns whether the file is whole. With out, copies what is. */
-static bool walk_packets(GMappedFile *file, FILE *out)
+static bool walk_packets(const struct packet_layout *layout, GMappedFile *file, FILE *out)
 {
 	const u8 *data = (const u8 *)g_mapped_file_get_contents(file);
 	size_t size = g_mapped_file_get_length(file);
@@ -193,14 +199,15 @@ static bool walk_packets(GMappedFile *file, FILE *out)
 	bool whole = true;
 
 	for (size_t at = 0; at < size; at += MIN(packet.size, size - at)) {
-		if (!read_packet(data + at, size - at, &packet)) {
-			packet.size = 1;
+		if (!read_packet(layout, data + at, size - at, &packet)) {
+			/* Only a magic number can show where the next one starts. */
+			packet.size = layout->magic.bytes ? 1 : size;
 			whole = false;
 			continue;
 		}
 		whole &= packet.size <= size - at;
 		if (out)
-			write_packet(out, data + at, size - at, &packet);
+			write_packet(layout, out, data + at, size - at, &packet);
 	}
 	return whole;
 }
@@ -213,26 +220,27 @@ bool ctf_metadata_is_cut(const char *trace)
 	return text && is_cut;
 }
 
-bool ctf_has_broken_packets(const char *trace)
+bool ctf_has_index(const char *trace)
 {
+	g_autofree char *path = g_build_filename(trace, "index", NULL);
+
+	return g_file_test(path, G_FILE_TEST_IS_DIR);
+}
+
+int ctf_link_without_index(const char *trace, const char *copy)
+{
+	g_autofree char *absolute = g_canonicalize_filename(trace, NULL);
 	g_autoptr(GDir) directory = g_dir_open(trace, 0, NULL);
 	const char *name;
 
 	while (directory && (name = g_dir_read_name(directory))) {
-		g_autofree char *path = g_build_filename(trace, name, NULL);
-		g_autoptr(GMappedFile) file = g_file_test(path, G_FILE_TEST_IS_REGULAR) ?
-						      g_mapped_file_new(path, FALSE, NULL) :
-						      NULL;
-		struct packet first;
+		g_autofree char *from = g_build_filename(absolute, name, NULL);
+		g_autofree char *to = g_build_filename(copy, name, NULL);
 
-		/* Another tracer's packets have other headers. */
-		if (file &&
-		    read_packet((const u8 *)g_mapped_file_get_contents(file),
-				g_mapped_file_get_length(file), &first) &&
-		    !walk_packets(file, NULL))
-			return true;
+		if (g_file_test(from, G_FILE_TEST_IS_REGULAR) && symlink(from, to))
+			return fail_errno("%s", to);
 	}
-	return false;
+	return 0;
 }
 
 /*
@@ -248,18 +256,21 @@ static int copy_metadata(const char *trace, const char *to, struct importer *imp
 	g_autoptr(GString) text = read_metadata(trace, &is_cut);
 	const char *last = text ? g_strrstr(text->str, end_of_declaration) : NULL;
 
-	if (!last)
+	if (!text || (is_cut && !last))
 		return fail(-EBADMSG, "%s: its metadata is unreadable or cut short", trace);
 	if (is_cut)
 		import_damage(importer, "%s: its metadata is cut short", trace);
-	g_string_truncate(text, last - text->str + strlen(end_of_declaration));
+	if (last && (is_cut || !g_regex_match_simple("\\};\\s*$", last, G_REGEX_RAW, 0)))
+		g_string_truncate(text, last - text->str + strlen(end_of_declaration));
 	g_string_replace(text, "tracer_name = \"lttng", "tracer_name = \"repaired lttng", 1);
 	if (!g_file_set_contents(to, text->str, (gssize)text->len, &error))
 		return fail(-EIO, "%s", error->message);
 	return 0;
 }
 
-static int repair_file(const char *from, const char *to, struct importer *importer)
+/* layout is NULL if it is not known. */
+static int repair_file(const struct packet_layout *layout, const char *from, const char *to,
+		       struct importer *importer)
 {
 	g_autoptr(GMappedFile) file = g_mapped_file_new(from, FALSE, NULL);
 	FILE *out;
@@ -268,12 +279,12 @@ static int repair_file(const char *from, const char *to, struct importer *import
 		import_damage(importer, "%s cannot be read", from);
 		return 0;
 	}
-	if (walk_packets(file, NULL))
+	if (!layout || walk_packets(layout, file, NULL))
 		return symlink(from, to) ? fail_errno("%s", to) : 0;
 	out = fopen(to, "we");
 	if (!out)
 		return fail_errno("%s", to);
-	walk_packets(file, out);
+	walk_packets(layout, file, out);
 	if (ftell(out))
 		import_damage(importer, "%s is damaged or cut short", from);
 	else
@@ -285,6 +296,9 @@ int ctf_repair(const char *trace, const char *copy, struct importer *importer)
 {
 	g_autofree char *absolute = g_canonicalize_filename(trace, NULL);
 	g_autoptr(GDir) directory = g_dir_open(trace, 0, NULL);
+	g_autoptr(GString) metadata = read_metadata(trace, &(bool){ false });
+	struct packet_layout layout;
+	bool has_layout = metadata && ctf_packet_layout(metadata->str, &layout);
 	const char *name;
 	int err = 0;
 
@@ -295,7 +309,7 @@ int ctf_repair(const char *trace, const char *copy, struct importer *importer)
 		if (!strcmp(name, "metadata"))
 			err = copy_metadata(trace, to, importer);
 		else if (name[0] != '.' && g_file_test(from, G_FILE_TEST_IS_REGULAR))
-			err = repair_file(from, to, importer);
+			err = repair_file(has_layout ? &layout : NULL, from, to, importer);
 	}
 	return err;
 }

@@ -11,13 +11,14 @@ static int library_failure(const char *directory)
 {
 	const bt_error *error = bt.bt_current_thread_take_error();
 	const char *cause = "no reason given";
+	int err;
 
 	if (error && bt.bt_error_get_cause_count(error))
 		cause = bt.bt_error_cause_get_message(bt.bt_error_borrow_cause_by_index(error, 0));
-	set_failure("%s: libbabeltrace2 cannot read it: %s", directory, cause);
+	err = fail(-EBADMSG, "%s: libbabeltrace2 cannot read it: %s", directory, cause);
 	if (error)
 		bt.bt_error_release(error);
-	return -EBADMSG;
+	return err;
 }
 
 static bt_graph_simple_sink_component_initialize_func_status keep_iterator(
@@ -124,14 +125,22 @@ static bool build_graph(struct ctf_trace *trace, const bt_plugin *plugin, const 
 int ctf_trace_open(const char *directory, struct ctf_trace **opened)
 {
 	static const bt_plugin *plugin;
+	/* CTF 2 needs the second version of the library's message protocol. */
+	u64 protocol = ctf_version(directory) == 2;
 	struct ctf_trace *trace;
 
+	if (protocol > bt.bt_get_maximal_mip_version())
+		return fail(
+			-EPROTONOSUPPORT,
+			"%s is in CTF 2, which takes libbabeltrace2 2.1 or later, as in Debian 13; "
+			"install that, or record with 'lttng create --trace-format=ctf-1.8'",
+			directory);
 	if (!plugin && bt.bt_plugin_find("ctf", BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE,
 					 &plugin) != BT_PLUGIN_FIND_STATUS_OK)
 		return fail(-ELIBACC, "libbabeltrace2's ctf plugin is missing; %s",
 			    "install it with 'apt-get install libbabeltrace2-0'");
 	trace = g_new0(struct ctf_trace, 1);
-	trace->graph = bt.bt_graph_create(0);
+	trace->graph = bt.bt_graph_create(protocol);
 	trace->readers = g_ptr_array_new_with_free_func(reader_free);
 	if (!build_graph(trace, plugin, directory)) {
 		int err = library_failure(directory);

@@ -263,6 +263,22 @@ static u32 id_field(const bt_field *structure, const char *name, u32 absent)
 	return ctf_number(structure, name, &id) && id >= 0 && id < WL_PID_LIMIT ? id : absent;
 }
 
+/* Not a payload's "cpu" or "cpu_id", which may be the CPU that the event is about. */
+static u16 cpu_of_event(const bt_event *event)
+{
+	const bt_field *contexts[] = { bt.bt_event_borrow_common_context_field_const(event),
+				       bt.bt_event_borrow_specific_context_field_const(event) };
+	const bt_field *payload = bt.bt_event_borrow_payload_field_const(event);
+	s64 cpu = -1;
+
+	for (size_t i = 0; i < ARRAY_SIZE(contexts); i++)
+		if (ctf_number(contexts[i], "cpu_id", &cpu) || ctf_number(contexts[i], "cpu", &cpu))
+			break;
+	if (cpu < 0 && !ctf_number(payload, "perf_cpu", &cpu))
+		ctf_number(payload, "common_cpu", &cpu);
+	return cpu >= 0 && cpu < MAX_CPUS ? cpu : CPU_UNKNOWN;
+}
+
 static void describe_event(struct ctf_source *ctf, const struct ctf_stream *stream)
 {
 	const bt_event *event =
@@ -279,7 +295,7 @@ static void describe_event(struct ctf_source *ctf, const struct ctf_stream *stre
 		.name = bt.bt_event_class_get_name(bt.bt_event_borrow_class_const(event)) ?:
 											    "unnamed",
 		.time = stream->time,
-		.cpu = stream->cpu,
+		.cpu = likely(stream->cpu != CPU_UNKNOWN) ? stream->cpu : cpu_of_event(event),
 		.tid = id_field(context, stream->user ? "vtid" : "tid", ID_UNKNOWN),
 		.pid = id_field(context, stream->user ? "vpid" : "pid", stream->pid),
 		.comm = ctf_string(context, "procname"),
@@ -335,21 +351,45 @@ static void ctf_destroy(struct source *source)
 	g_free(ctf);
 }
 
+static int make_scratch(const struct import_input *input, char **copy)
+{
+	*copy = g_build_filename(input->scratch, "XXXXXX", NULL);
+	mkdir(input->scratch, 0700);
+	return g_mkdtemp(*copy) ? 0 : fail_errno("%s", *copy);
+}
+
 static int open_repaired(const struct import_input *input, const char *directory,
 			 struct importer *importer, struct ctf_trace **trace)
 {
-	g_autofree char *copy = g_build_filename(input->scratch, "XXXXXX", NULL);
+	g_autofree char *copy = NULL;
 
-	mkdir(input->scratch, 0700);
-	if (!g_mkdtemp(copy))
-		return fail_errno("%s", copy);
-	return ctf_repair(directory, copy, importer) ?: ctf_trace_open(copy, trace);
+	if (ctf_version(directory) != 1)
+		return fail(-EBADMSG, "%s: only CTF 1.8 can be repaired", directory);
+	return make_scratch(input, &copy)		     ?:
+		       ctf_repair(directory, copy, importer) ?:
+							       ctf_trace_open(copy, trace);
 }
 
+/* With no index to believe, the library looks at each packet's header as it opens a trace. */
+static bool library_finds_damage(const struct import_input *input, const char *directory)
+{
+	g_autofree char *copy = NULL;
+	struct ctf_trace *trace;
+	int err;
+
+	if (!ctf_has_index(directory) || make_scratch(input, &copy) ||
+	    ctf_link_without_index(directory, copy))
+		return false;
+	err = ctf_trace_open(copy, &trace);
+	if (!err)
+		ctf_trace_destroy(trace);
+	return error_code(err) == -EBADMSG;
+}
+
+/* Nothing is repaired unless the library finds fault with it, or would hang on it. */
 static int open_or_repair(const struct import_input *input, const char *directory,
 			  struct importer *importer, struct ctf_trace **trace)
 {
-	g_autofree char *reason = NULL;
 	int err;
 
 	if (ctf_metadata_is_too_large(directory))
@@ -358,13 +398,13 @@ static int open_or_repair(const struct import_input *input, const char *director
 		return open_repaired(input, directory, importer, trace) ?
 			       fail(-EBADMSG, "%s: too little is left of its metadata", directory) :
 			       0;
-	if (ctf_has_broken_packets(directory) && !open_repaired(input, directory, importer, trace))
+	if (library_finds_damage(input, directory) &&
+	    !open_repaired(input, directory, importer, trace))
 		return 0;
 	err = ctf_trace_open(directory, trace);
-	if (err != -EBADMSG)
+	if (error_code(err) != -EBADMSG)
 		return err;
-	reason = g_strdup(failure());
-	return open_repaired(input, directory, importer, trace) ? fail(err, "%s", reason) : 0;
+	return open_repaired(input, directory, importer, trace) ? err : 0;
 }
 
 static void add_trace(struct ctf_source *ctf, struct ctf_trace *trace)
@@ -398,7 +438,7 @@ int ctf_source_open(const struct import_input *input, struct importer *importer,
 
 		err = open_or_repair(input, directories->pdata[i], importer, &trace);
 		if (err)
-			import_damage(importer, "%s", failure());
+			import_damage(importer, "%s", failure(err));
 		else
 			add_trace(ctf, trace);
 	}

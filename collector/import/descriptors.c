@@ -1,5 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What each process's descriptors refer to, from the state dump and from its syscalls. */
+/*
+ * What each process's descriptors refer to, from the state dump and from its syscalls.
+ *
+ *   open("/log") = 3    3 is /log
+ *   dup2(3, 1)          1 is /log
+ *   fork                the child has a copy of the table
+ *   write(1)            to /log
+ */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/socket.h>

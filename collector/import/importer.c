@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A source's tracepoints as a stream: finds each one's translation, and queues the events. */
+/*
+ * A source's tracepoints as a stream: finds each one's translation, and queues the events.
+ * Other tracers report a loss after its gap, and the queue lets it go before:
+ *
+ *   read        A at 10   B at 20   "CPU 0 lost 5 since 12"   C at 30
+ *   delivered   A at 10   lost at 12   B at 20   C at 30
+ */
 #include "import/importer.h"
 
 #include <stdio.h>
@@ -8,6 +14,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "import/syscall_names.h"
+#include "trace/catalog.h"
 
 /* A loss is reported after the gap. Events wait this long, so that it can go before them. */
 #define HELD_EVENTS 16384
@@ -18,7 +25,7 @@
 static const struct translation *const translations[] = {
 	sched_translations, task_translations,	  interrupt_translations,  block_translations,
 	net_translations,   syscall_translations, descriptor_translations, symbol_translations,
-	call_translations,  mark_translations,
+	call_translations,  mark_translations,	  stack_translations,
 };
 
 static struct event *queue(struct importer *im, const struct event *ev)
@@ -234,7 +241,7 @@ static int fill(struct importer *im)
 		if (got < 0 && !im->nr_tracepoints)
 			return got;
 		if (got < 0)
-			import_damage(im, "%s", failure());
+			import_damage(im, "%s", failure(got));
 		if (got > 0)
 			translate(im, tp);
 		else
@@ -278,7 +285,7 @@ static void importer_destroy(struct stream *stream)
 	g_clear_pointer(&im->syscalls, syscall_names_destroy);
 	g_clear_pointer(&im->descriptors, descriptors_destroy);
 	g_clear_pointer(&im->symbols, symbols_destroy);
-	g_clear_pointer(&im->calls, calls_state_destroy);
+	g_clear_pointer(&im->stacks, g_hash_table_unref);
 	g_free(im->arch);
 	g_free((char *)im->input.path);
 	g_free(im);
@@ -315,6 +322,7 @@ int import_stream_open(const struct import_input *input, struct stream **stream)
 	if (err)
 		return err;
 	import_property(im, "backend", input->backend);
+	import_property(im, PROPERTY_FLAGS_INFERRED, "yes");
 	import_property(im, "scope", "all");
 	/* A file that gives nothing should fail here, not half-way through a verb. */
 	err = fill(im);

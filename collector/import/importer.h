@@ -18,10 +18,10 @@ struct flow {
 	u32 ports;
 };
 
-struct syscall_kind;
+struct named_syscall;
 
 struct open_syscall {
-	const struct syscall_kind *kind; /* NULL if there is none */
+	const struct named_syscall *kind; /* NULL if there is none */
 	bool returned;
 	bool numbered; /* from raw_syscalls, not from the syscall's own tracepoint */
 	u64 args[NR_SYSCALL_ARGS];
@@ -104,7 +104,7 @@ struct importer {
 	struct syscall_state *syscalls;
 	struct descriptor_state *descriptors;
 	struct symbol_state *symbols;
-	struct call_state *calls;
+	GHashTable *stacks; /* ids, by their symbols; NULL while there is none */
 };
 
 /* Returns false if a field that it needs is missing. */
@@ -195,10 +195,15 @@ void symbols_destroy(struct symbol_state *symbols);
 /* Symbol ids, defined on first use: for an address of the current process, and for a name. */
 u64 symbol_at(struct importer *im, u64 address);
 u64 symbol_named(struct importer *im, const char *name);
+u64 symbol_of_frame(struct importer *im, const struct import_frame *frame);
 extern const struct translation symbol_translations[];
 
+/* stacks.c */
+/* Its id, defined on first use; 0 if it is empty. The symbols are innermost first. */
+u64 stack_of_symbols(struct importer *im, const u64 *symbols, size_t depth, bool truncated);
+extern const struct translation stack_translations[];
+
 /* calls.c */
-void calls_state_destroy(struct call_state *calls);
 extern const struct translation call_translations[];
 
 /* marks.c */

@@ -3,6 +3,12 @@
  * Interrupts, and from them the cause of a wake-up. Each CPU keeps one reason
  * for each of task, softirq and hard-irq level, not a stack that counts: a lost
  * exit is then put right by the next event of a lower level.
+ *
+ *   softirq_entry NET_RX       softirq level: network
+ *   hrtimer_expire_entry       hard-irq level: timer
+ *   sched_waking               by a timer
+ *   hrtimer_expire_exit
+ *   sched_waking               by the network
  */
 #include "import/importer.h"
 

@@ -132,8 +132,8 @@ static _Noreturn void run_child(struct import_input input, const char *scratch)
 		if (message.result > 0)
 			send_message(&message, message.ev.data);
 	}
-	message.ev.size = message.result < 0 ? strlen(failure()) : 0;
-	send_message(&message, failure());
+	message.ev.size = message.result < 0 ? strlen(failure(message.result)) : 0;
+	send_message(&message, failure(message.result));
 	fflush_unlocked(out);
 	_exit(0);
 }

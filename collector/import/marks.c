@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "import/importer.h"
+#include "import/text_line.h"
 
 #define MAX_ARRAY_SHOWN 32
 #define LOWEST_KERNEL_ADDRESS UINT64_C(0xff00000000000000)
@@ -122,7 +123,29 @@ static bool on_marker(struct importer *im)
 	return true;
 }
 
+/* The kernel's own lines: a %p in one is the raw address, which must not reach a trace. */
+static bool on_printk(struct importer *im)
+{
+	static GRegex *address;
+	const char *text = field_text(im->tp, "buf");
+	g_autofree char *safe = NULL, *args = NULL;
+	u64 probe;
+
+	if (!text)
+		return false;
+	safe = g_regex_replace_literal(
+		text_pattern(&address, "(?i)(?<![0-9a-f])(?:0x)?ff[0-9a-f]{14}(?![0-9a-f])"), text,
+		-1, 0, "(address)", 0, NULL);
+	if (translate_atrace(im, safe))
+		return true;
+	probe = symbol_named(im, "ftrace:printk");
+	args = g_strchomp(g_strconcat("text=", safe, NULL));
+	import_emit_text(im, WL_EV_PROBE_INSTANT, args)->probe_instant.probe = probe;
+	return true;
+}
+
 const struct translation mark_translations[] = {
 	{ "tracing_mark_write print", on_marker },
+	{ "bprint bputs", on_printk },
 	{},
 };

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Packets, and who on this machine sent one. Only LTTng records their headers. */
+/*
+ * Packets, and who on this machine sent one. Only LTTng records their headers.
+ *
+ *   thread 7   net_dev_queue       lo, buffer 0xa0
+ *   softirq    netif_receive_skb   lo, buffer 0xa0    the same buffer, so thread 7 sent it
+ *   softirq    sched_waking 9                         by thread 7's packet, inferred
+ */
 #include <netinet/in.h>
 
 #include "import/importer.h"
@@ -215,6 +221,43 @@ static bool on_receive(struct importer *im)
 	return true;
 }
 
+/*
+ * LTTng's add-on module records only a segment's numbers and flags. The event has no
+ * addresses and no length, and is matched by those: see packet_has_only_numbers().
+ */
+static struct event *emit_segment(struct importer *im, enum wl_event_type type)
+{
+	struct event *ev;
+	s64 seq, ack, flags;
+	u32 index;
+
+	if (!field_number(im->tp, "seq", &seq) || !field_number(im->tp, "ack_seq", &ack) ||
+	    !field_number(im->tp, "flags", &flags))
+		return NULL;
+	index = interface_index(im, "sockets");
+	ev = import_emit(im, type, NULL, 0);
+	ev->net_dev_queue = (struct wl_net_dev_queue){ .ifindex = index,
+						       .protocol = IPPROTO_TCP,
+						       .seq = (u32)seq,
+						       .ack = (u32)ack,
+						       .tcp_flags = (u8)flags };
+	return ev;
+}
+
+static bool on_socket_out(struct importer *im)
+{
+	return emit_segment(im, WL_EV_NET_DEV_QUEUE);
+}
+
+static bool on_socket_in(struct importer *im)
+{
+	if (!emit_segment(im, WL_EV_NETIF_RECEIVE_SKB))
+		return false;
+	if (reason_now(im).cause != WL_CAUSE_NET)
+		reason_set(im, WL_CAUSE_NET, 0, 0);
+	return true;
+}
+
 static bool take_flow(struct recent_flow *recent, u32 key, struct flow *flow)
 {
 	recent += key % RECENT_FLOWS;
@@ -238,5 +281,7 @@ bool net_flow_accepted(struct importer *im, u16 port, struct flow *flow)
 const struct translation net_translations[] = {
 	{ "net_dev_queue", on_send },
 	{ "netif_receive_skb net_if_receive_skb", on_receive },
+	{ "inet_sock_local_out", on_socket_out },
+	{ "inet_sock_local_in", on_socket_in },
 	{},
 };

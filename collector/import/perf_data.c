@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "import/text.h"
+#include "trace/input.h"
 
 #define MAX_COMPLAINT 400
 
@@ -81,19 +82,13 @@ static int open_perf_source(const struct import_input *input, struct importer *i
 			    struct source **source)
 {
 	const char *path = input->path;
-	g_autofree char *file = g_canonicalize_filename(path, NULL);
+	g_autofree char *file = g_canonicalize_filename(input_file(path), NULL);
 	/* --force: perf otherwise refuses a file that belongs to someone else. */
-	const char *const argv[] = { "perf",
-				     "script",
-				     "--input",
-				     file,
-				     "--force",
-				     "--header",
-				     "--ns",
-				     "--show-lost-events",
-				     "--hide-call-graph",
-				     "--fields=+pid",
-				     NULL };
+	const char *const argv[] = {
+		"perf",	       "script",	"--input", file,
+		"--force",     "--header",	"--ns",	   "--show-lost-events",
+		"--no-inline", "--fields=+pid", NULL
+	};
 	g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", TRUE);
 	int stderr_fd = memfd_create("perf-stderr", MFD_CLOEXEC), out;
 	g_autoptr(GError) error = NULL;

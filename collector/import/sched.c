@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Context switches and wake-ups. */
+/*
+ * Context switches and wake-ups. The kernel reports a wake-up twice, and it counts once:
+ *
+ *   sched_waking 9, sched_wakeup 9    the first, which runs in the waker
+ *   sched_wakeup 9 alone              that one
+ */
 #include "import/importer.h"
 
 /*
@@ -144,8 +149,10 @@ static void emit_waking(struct importer *im, const struct task *target)
 	ev->sched_waking.target_cpu = (u16)field_or(im->tp, "target_cpu", im->tp->cpu);
 	ev->sched_waking.cause = reason.cause;
 	ev->sched_waking.detail = reason.detail;
-	if (reason.cause == WL_CAUSE_NET && reason.detail)
+	if (reason.cause == WL_CAUSE_NET && reason.detail) {
 		ev->sched_waking.sent_ago_ns = im->now - reason.sent;
+		ev->flags |= EVENT_INFERRED;
+	}
 }
 
 /*

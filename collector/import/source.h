@@ -6,6 +6,8 @@
 #ifndef IMPORT_SOURCE_H
 #define IMPORT_SOURCE_H
 
+#include <wakeline/frames.h>
+
 #include "trace/stream.h"
 
 #define ID_UNKNOWN UINT32_MAX
@@ -16,6 +18,22 @@ enum context {
 	CONTEXT_SOFTIRQ,
 	CONTEXT_HARDIRQ,
 	CONTEXT_UNKNOWN
+};
+
+/* The name of a tracepoint that stands for a sample. */
+#define SAMPLE_TRACEPOINT "cpu_sample"
+
+struct import_frame {
+	const char *name; /* either may be "" */
+	const char *file; /* its binary */
+	enum wl_frame_kind kind;
+};
+
+struct import_sample {
+	u64 period_ns;
+	const struct import_frame *frames; /* innermost first */
+	size_t depth;
+	bool is_truncated;
 };
 
 struct tracepoint;
@@ -41,6 +59,7 @@ struct tracepoint {
 	enum context context;
 	bool user; /* from user space, so its ids are those of its own pid namespace */
 	u64 ip; /* the caller of a wrapped allocator; 0 if unknown */
+	const struct import_sample *sample; /* NULL unless it is one */
 };
 
 static inline bool field_number(const struct tracepoint *tp, const char *field, s64 *value)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * Run-time addresses as symbols of the binaries that LTTng saw loaded. They are
- * left unnamed: the reader names them, from --symbols or from the binary itself.
+ * Symbols, for other tracers' names and addresses. An address in a binary that LTTng saw loaded
+ * is left unnamed: the reader names it, from --symbols or from the binary itself.
  */
 #include "import/importer.h"
 
@@ -26,6 +26,7 @@ struct symbol_state {
 	GHashTable *binaries; /* by path and build id */
 	GHashTable *loose; /* ids, by an address outside every range */
 	GHashTable *named; /* ids, by name */
+	GHashTable *frames; /* ids, by kind, binary and name */
 	u64 nr_symbols;
 };
 
@@ -52,6 +53,7 @@ void symbols_destroy(struct symbol_state *symbols)
 	g_hash_table_unref(symbols->binaries);
 	g_hash_table_unref(symbols->loose);
 	g_hash_table_unref(symbols->named);
+	g_hash_table_unref(symbols->frames);
 	g_free(symbols);
 }
 
@@ -66,6 +68,7 @@ static struct symbol_state *state_of(struct importer *im)
 	state->binaries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, binary_free);
 	state->loose = g_hash_table_new(NULL, NULL);
 	state->named = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	state->frames = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return state;
 }
 
@@ -117,27 +120,31 @@ static struct loaded_range *borrowed_range(struct importer *im, u64 address)
 	return range;
 }
 
-static void define_range(struct importer *im, struct loaded_range *range)
+static struct loaded_binary *binary_of(struct importer *im, const char *path, const char *build_id)
 {
-	char *key = g_strconcat(range->build_id ?: "", ":", range->path, NULL);
+	char *key = g_strconcat(build_id, ":", path, NULL);
 	struct loaded_binary *binary = g_hash_table_lookup(im->symbols->binaries, key);
 
 	if (binary) {
 		g_free(key);
-	} else {
-		binary = g_new0(struct loaded_binary, 1);
-		binary->symbols = g_hash_table_new(NULL, NULL);
-		g_hash_table_insert(im->symbols->binaries, key, binary);
-		binary->id = g_hash_table_size(im->symbols->binaries);
-		import_define(im, WL_EV_BINARY, range->path, range->build_id ?: "")->binary.id =
-			binary->id;
+		return binary;
 	}
-	range->binary = binary;
+	binary = g_new0(struct loaded_binary, 1);
+	binary->symbols = g_hash_table_new(NULL, NULL);
+	g_hash_table_insert(im->symbols->binaries, key, binary);
+	binary->id = g_hash_table_size(im->symbols->binaries);
+	import_define(im, WL_EV_BINARY, path, build_id)->binary.id = binary->id;
+	return binary;
+}
+
+static void define_range(struct importer *im, struct loaded_range *range)
+{
+	range->binary = binary_of(im, range->path, range->build_id ?: "");
 	import_emit(im, WL_EV_MAPPING, NULL, 0)->mapping = (struct wl_mapping){
 		.start = range->start,
 		.end = range->start + range->size,
 		.bias = range->bias,
-		.binary = binary->id,
+		.binary = range->binary->id,
 	};
 }
 
@@ -183,6 +190,37 @@ u64 symbol_named(struct importer *im, const char *name)
 		g_hash_table_insert(im->symbols->named, g_strdup(name), INT_KEY(id));
 	}
 	return id;
+}
+
+/* perf does not say where a function with no name starts, so all of one binary's count as one. */
+static char *frame_name(const struct import_frame *frame)
+{
+	g_autofree char *file = g_path_get_basename(frame->file);
+
+	if (*frame->name)
+		return g_strdup(frame->name);
+	if (!*frame->file)
+		return g_strdup(frame->kind == WL_FRAME_KERNEL ? "[kernel]" : "[unknown]");
+	return *file == '[' ? g_steal_pointer(&file) : g_strdup_printf("[%s]", file);
+}
+
+u64 symbol_of_frame(struct importer *im, const struct import_frame *frame)
+{
+	g_autofree char *key = g_strdup_printf("%u%s\n%s", frame->kind, frame->file, frame->name);
+	u64 id = KEY_INT(g_hash_table_lookup(state_of(im)->frames, key));
+	g_autofree char *name = NULL;
+	struct wl_symbol *symbol;
+	u32 binary;
+
+	if (likely(id))
+		return id;
+	name = frame_name(frame);
+	binary = *frame->file ? binary_of(im, frame->file, "")->id : 0;
+	symbol = define_symbol(im, name);
+	symbol->binary = binary;
+	symbol->kind = frame->kind;
+	g_hash_table_insert(im->symbols->frames, g_steal_pointer(&key), INT_KEY(symbol->id));
+	return symbol->id;
 }
 
 static bool on_dump_start(struct importer *im)

@@ -1,4 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Finds the architecture whose syscall numbers fit the arguments that were recorded:
+ *
+ *   syscall 257 (-100, a pointer, ...)    x86_64 calls it openat, which starts with AT_FDCWD
+ *
+ * Each syscall that fits or contradicts a table changes that table's score.
+ */
 #include "import/syscall_arch.h"
 
 #include <fcntl.h>
@@ -6,6 +13,7 @@
 #include <stdlib.h>
 
 #include "base/dynlib.h"
+#include "trace/syscall_table.h"
 
 #define SECCOMP_FUNCTIONS(F) F(seccomp_syscall_resolve_num_arch)
 DYNLIB_DECLARE(libseccomp, SECCOMP_FUNCTIONS);
@@ -25,29 +33,6 @@ static const struct architecture architectures[] = {
 	{ "s390x", SCMP_ARCH_S390X, SCMP_ARCH_S390, true },
 	{ "mips64 mips64el", SCMP_ARCH_MIPS64, SCMP_ARCH_MIPS, true },
 	{ "mips mipsel", SCMP_ARCH_MIPS },
-};
-
-/*
- * What the arguments of common syscalls look like: d a descriptor, a one or
- * AT_FDCWD, p a pointer, s a small number, f a futex operation, . anything.
- */
-static const struct {
-	const char *names;
-	const char *shape;
-} shapes[] = {
-	{ "read write readv writev pread64 pwrite64 recvfrom sendto recvmsg sendmsg", "dp" },
-	{ "fstat fstat64 getdents64 connect epoll_wait epoll_pwait", "dp" },
-	{ "openat newfstatat fstatat64 statx faccessat readlinkat", "ap" },
-	{ "futex futex_time64", "pf" },
-	{ "clock_gettime clock_gettime64", "sp" },
-	{ "clock_nanosleep", "ssp" },
-	{ "poll ppoll", "ps" },
-	{ "mprotect", "p.s" },
-	{ "mmap mmap2", "..s" },
-	{ "fcntl fcntl64 getsockopt setsockopt epoll_ctl", "ds" },
-	{ "rt_sigaction rt_sigprocmask", "s..s" },
-	{ "open stat stat64 lstat access nanosleep munmap execve", "p" },
-	{ "close ioctl lseek fsync fdatasync", "d" },
 };
 
 struct table_entry {
@@ -110,9 +95,8 @@ static const struct table_entry *look_up(struct syscall_tables *tables, u32 tabl
 	entry = g_new0(struct table_entry, 1);
 	entry->key = key;
 	entry->name = libseccomp.seccomp_syscall_resolve_num_arch(table, (int)number);
-	for (size_t i = 0; entry->name && i < ARRAY_SIZE(shapes); i++)
-		if (name_is_listed(shapes[i].names, entry->name))
-			entry->shape = shapes[i].shape;
+	if (entry->name)
+		entry->shape = syscall_traits_named(entry->name)->shape;
 	g_hash_table_insert(tables->entries, &entry->key, entry);
 	return entry;
 }

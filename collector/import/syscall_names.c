@@ -11,46 +11,6 @@
 #define SURVEY_SYSCALLS 5000
 #define NEVER_COMPAT INT_MIN
 
-/* arg and extra are those that a recording keeps. */
-static const struct syscall_traits all_traits[] = {
-	{ "read write pread64 pwrite64", .fd = 1, .extra = 3, .extra_field = "count" },
-	{ "recvfrom sendto recvmmsg sendmmsg", .fd = 1, .extra = 4, .extra_field = "flags" },
-	{ "recvmsg sendmsg", .fd = 1, .extra = 3, .extra_field = "flags" },
-	{ "epoll_wait epoll_pwait", .fd = 1, .extra = 4, .extra_field = "timeout" },
-	{ "poll", .extra = 3, .extra_field = "timeout_msecs" },
-	{ "ioctl flock shutdown", .fd = 1, .extra = 2 },
-	{ "readv preadv* writev pwritev* send recv fsync fdatasync sync_file_range* syncfs fallocate "
-	  "ftruncate* getdents* epoll_pwait2 listen bind vmsplice io_uring_enter",
-	  .fd = 1 },
-	{ "sendfile sendfile64", .fd = 1, .source_fd = 2 },
-	{ "splice copy_file_range", .fd = 3, .source_fd = 1 },
-	{ "futex futex_time64", .arg = 1, .extra = 2, .arg_is_address = true },
-	{ "wait4 waitpid exit", .arg = 1 },
-	{ "kill", .arg = 1, .extra = 2 },
-	{ "waitid", .arg = 2 },
-	{ "open", .flags = 2, .effect = EFFECT_OPENS },
-	{ "openat", .flags = 3, .effect = EFFECT_OPENS },
-	{ "creat openat2", .effect = EFFECT_OPENS },
-	{ "eventfd* epoll_create* timerfd_create signalfd* inotify_init* memfd_create pidfd_open "
-	  "io_uring_setup perf_event_open",
-	  .effect = EFFECT_CREATES },
-	{ "pipe pipe2", .effect = EFFECT_PIPE },
-	{ "socket", .flags = 2, .effect = EFFECT_SOCKET },
-	{ "socketpair", .flags = 2, .effect = EFFECT_SOCKET_PAIR },
-	{ "connect", .fd = 1, .effect = EFFECT_CONNECTS },
-	{ "accept", .fd = 1, .effect = EFFECT_ACCEPTS },
-	{ "accept4", .fd = 1, .flags = 4, .effect = EFFECT_ACCEPTS },
-	{ "dup dup2", .fd = 1, .effect = EFFECT_DUPLICATES },
-	{ "dup3", .fd = 1, .flags = 3, .effect = EFFECT_DUPLICATES },
-	{ "fcntl fcntl64", .fd = 1, .extra = 2, .effect = EFFECT_FCNTL },
-	{ "close", .fd = 1, .effect = EFFECT_CLOSES },
-	{ "close_range", .effect = EFFECT_CLOSES_RANGE },
-	{ "clone", .effect = EFFECT_CLONES },
-	{ "exit_group", .arg = 1, .effect = EFFECT_EXITS },
-	{ "nanosleep clock_nanosleep*", .effect = EFFECT_SLEEPS },
-	{ "*" },
-};
-
 /* Tracepoints carry the name of the kernel's function, which is not always the syscall's. */
 static const char *const aliases[][2] = {
 	{ "newstat", "stat" },	 { "newlstat", "lstat" },      { "newfstat", "fstat" },
@@ -66,7 +26,7 @@ struct syscall_state {
 
 static void kind_free(void *data)
 {
-	struct syscall_kind *kind = data;
+	struct named_syscall *kind = data;
 
 	g_free(kind->name);
 	g_free(kind);
@@ -91,10 +51,10 @@ void syscall_names_destroy(struct syscall_state *syscalls)
 	g_free(syscalls);
 }
 
-const struct syscall_kind *syscall_by_name(struct importer *im, const char *name, bool compat)
+const struct named_syscall *syscall_by_name(struct importer *im, const char *name, bool compat)
 {
 	GHashTable *kinds = state_of(im)->kinds[compat];
-	struct syscall_kind *kind = g_hash_table_lookup(kinds, name);
+	struct named_syscall *kind = g_hash_table_lookup(kinds, name);
 	guint count = g_hash_table_size(kinds);
 
 	if (likely(kind))
@@ -105,15 +65,14 @@ const struct syscall_kind *syscall_by_name(struct importer *im, const char *name
 		if (kind)
 			return kind;
 	}
-	kind = g_new0(struct syscall_kind, 1);
+	kind = g_new0(struct named_syscall, 1);
 	g_hash_table_insert(kinds, g_strdup(name), kind);
 	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
 		if (!strcmp(name, aliases[i][0]))
 			name = aliases[i][1];
 	kind->name = g_strdup(name);
 	kind->id = count + (compat ? WL_SYSCALL_COMPAT : 0);
-	for (kind->traits = all_traits; !name_is_listed(kind->traits->names, name);)
-		kind->traits++;
+	kind->traits = syscall_traits_named(name);
 	import_define(im, WL_EV_SYSCALL_NAME, name, NULL)->syscall_name.id = kind->id;
 	return kind;
 }
@@ -152,10 +111,11 @@ static void choose_architecture(struct importer *im, struct syscall_state *state
 {
 	const char *name = getenv(ARCH_VARIABLE) ?: im->arch;
 	g_autofree char *chosen = NULL;
+	int err = syscall_tables_create(&state->tables);
 
 	state->arch_chosen = true;
-	if (syscall_tables_create(&state->tables)) {
-		import_note(im, "syscalls are shown by number: %s", failure());
+	if (err) {
+		import_note(im, "syscalls are shown by number: %s", failure(err));
 		return;
 	}
 	state->arch = name ? architecture_named(name) : survey(im, state->tables);
@@ -188,7 +148,7 @@ static void vote_on_abi(struct syscall_state *state, struct task *task, s64 numb
 	task->compat_votes = CLAMP(task->compat_votes, -100, 100);
 }
 
-const struct syscall_kind *syscall_by_number(struct importer *im, s64 number, const u64 *args)
+const struct named_syscall *syscall_by_number(struct importer *im, s64 number, const u64 *args)
 {
 	struct syscall_state *state = state_of(im);
 	bool compat = g_str_has_prefix(im->tp->name, "compat_");

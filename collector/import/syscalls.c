@@ -13,17 +13,18 @@ bool task_sleeps_on_clock(const struct task *task)
 {
 	const struct open_syscall *call = &task->syscall;
 
-	return call->kind && !call->returned && call->kind->traits->effect == EFFECT_SLEEPS;
+	return call->kind && !call->returned && call->kind->traits->kind == SYSCALL_SLEEP;
 }
 
 bool task_signals(const struct task *task)
 {
 	const struct open_syscall *call = task ? &task->syscall : NULL;
 
-	return call &&
-	       (task->exiting ||
-		(call->kind && !call->returned &&
-		 name_is_listed("*kill *sigqueueinfo pidfd_send_signal exit*", call->kind->name)));
+	if (!call || task->exiting)
+		return call;
+	return call->kind && !call->returned &&
+	       (call->kind->traits->kind == SYSCALL_KILL ||
+		call->kind->traits->kind == SYSCALL_EXIT);
 }
 
 static const char *name_in_tracepoint(const char *name, bool *compat)
@@ -52,7 +53,7 @@ static void read_named_arguments(const struct tracepoint *tp, struct open_syscal
 			call->args[count++] = field_or(tp, field, 0);
 	call->flags = field_or(tp, "flags", 0);
 	if (traits->extra_field)
-		field_number(tp, traits->extra_field, (s64 *)&call->args[traits->extra - 1]);
+		field_number(tp, traits->extra_field, (s64 *)&call->args[traits->plan.extra - 1]);
 	if (traits->effect == EFFECT_CONNECTS)
 		field_peer(tp, "dport", &call->peer);
 	for (size_t i = 0; i < ARRAY_SIZE(path_fields) && !call->path; i++) {
@@ -73,17 +74,15 @@ static void emit_entry(struct importer *im, const struct open_syscall *call)
 {
 	const struct syscall_traits *traits = call->kind->traits;
 	struct wl_sys_enter *entry = &import_emit(im, WL_EV_SYS_ENTER, NULL, 0)->sys_enter;
-	s64 fd = (s32)argument(call, traits->fd);
+	u64 arg = argument(call, traits->plan.arg);
 
 	entry->id = call->kind->id;
-	entry->arg = traits->fd ? (u64)fd : argument(call, traits->arg);
-	if (!traits->arg_is_address)
-		entry->arg = (s64)(s32)entry->arg;
-	entry->extra = (u32)argument(call, traits->extra);
-	if (traits->fd)
-		entry->object = descriptor_object(im->task, fd);
-	if (traits->source_fd)
-		entry->extra = descriptor_object(im->task, (s32)argument(call, traits->source_fd));
+	entry->arg = traits->arg_is_address ? arg : (u64)(s32)arg;
+	entry->extra = (u32)argument(call, traits->plan.extra);
+	if (traits->plan.flags & WL_SYSCALL_ARG_IS_FD)
+		entry->object = descriptor_object(im->task, (s32)arg);
+	if (traits->plan.flags & WL_SYSCALL_EXTRA_IS_FD)
+		entry->extra = descriptor_object(im->task, (s32)entry->extra);
 }
 
 /* With both raw_syscalls and the syscalls group on, everything is reported twice. */
@@ -109,7 +108,7 @@ static bool enter(struct importer *im, struct open_syscall *call)
 		g_free(call->path);
 		return true;
 	}
-	call->flags |= argument(call, traits->flags);
+	call->flags |= argument(call, traits->open_flags);
 	if (traits->effect == EFFECT_CLONES)
 		task->clone_flags = call->args[0];
 	if (traits->effect == EFFECT_EXITS)
@@ -143,12 +142,12 @@ static bool on_named_entry(struct importer *im)
 	return enter(im, &call);
 }
 
-static const struct syscall_kind *entered(const struct importer *im)
+static const struct named_syscall *entered(const struct importer *im)
 {
 	return im->task && !im->task->syscall.returned ? im->task->syscall.kind : NULL;
 }
 
-static bool leave(struct importer *im, const struct syscall_kind *kind, bool numbered)
+static bool leave(struct importer *im, const struct named_syscall *kind, bool numbered)
 {
 	struct open_syscall call = { .kind = kind, .returned = true, .numbered = numbered };
 	struct task *task = im->task;
@@ -181,13 +180,13 @@ static bool leave(struct importer *im, const struct syscall_kind *kind, bool num
 
 static bool on_numbered_exit(struct importer *im)
 {
-	const struct syscall_kind *kind = entered(im);
+	const struct named_syscall *kind = entered(im);
 	s64 number;
 
 	if (!field_number(im->tp, "id", &number))
 		return false;
 	/* rt_sigreturn returns as -1, and an exec may return as another ABI's. */
-	if (!kind || (number >= 0 && !g_str_has_prefix(kind->name, "execve")))
+	if (!kind || (number >= 0 && kind->traits->effect != EFFECT_EXECUTES))
 		kind = syscall_by_number(im, number, NULL);
 	return leave(im, kind, true);
 }

@@ -8,30 +8,32 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "import/line_reader.h"
+#include "base/line_reader.h"
+#include "import/perf_samples.h"
+#include "import/systrace.h"
+#include "trace/input.h"
 
 #define MAX_LINES_LISTED 10
-#define UTF8_BOM "\xef\xbb\xbf"
+#define DETECTED_BYTES (2UL * MAX_LINE)
 
 struct text_source {
 	struct source source;
 	struct line_reader *reader;
 	char *name;
 	enum text_dialect dialect;
+	enum page_place place;
 	struct text_line line;
+	struct perf_samples *samples;
+	char *held; /* the line that showed the last sample to be whole; not yet taken */
+	bool has_ended;
 	u64 line_number;
 	u64 nr_tracepoints;
-	u64 nr_samples;
+	u64 nr_left_out;
 	u64 nr_unknown;
 	GString *unknown_lines; /* the numbers of the first few */
 	bool damaged; /* as opposed to merely having a title */
 	GArray *losses; /* whose gap ends with the next tracepoint */
 };
-
-static char *skip_bom(char *text)
-{
-	return g_str_has_prefix(text, UTF8_BOM) ? text + strlen(UTF8_BOM) : text;
-}
 
 static void count_unknown(struct text_source *text)
 {
@@ -110,11 +112,13 @@ static int reach_end(struct text_source *text)
 	__auto_type report = text->damaged ? import_damage : import_note;
 	bool one = text->nr_unknown == 1;
 
-	if (!text->nr_tracepoints && text->nr_samples)
-		return fail(-ENODATA, "%s has samples but no tracepoints; record those, as in %s",
+	if (!text->nr_tracepoints && text->nr_left_out)
+		return fail(-ENODATA,
+			    "%s has no tracepoints, and no samples of time; record as in %s",
 			    text->name,
-			    text->dialect == DIALECT_PERF ? "'perf record -a -e \"sched:*\"'" :
-							    "'trace-cmd record -e sched'");
+			    text->dialect == DIALECT_PERF ?
+				    "'perf record -a -g -e \"cpu-clock,sched:*\"'" :
+				    "'trace-cmd record -e sched'");
 	if (!text->nr_tracepoints && text->nr_unknown && text->dialect == DIALECT_PERF)
 		return fail(-ENODATA, "%s: no line has the columns of 'perf script -F %s'",
 			    text->name, "comm,pid,tid,cpu,time,event,trace");
@@ -124,10 +128,13 @@ static int reach_end(struct text_source *text)
 		       COUNT(text->nr_unknown), one ? "line was" : "lines were",
 		       one ? "line" : "lines", text->unknown_lines->str,
 		       text->nr_unknown > MAX_LINES_LISTED ? ", ..." : "");
-	if (text->nr_samples)
+	if (text->nr_left_out)
+		import_note(text->source.importer, "%s samples of other counters were left out",
+			    COUNT(text->nr_left_out));
+	if (perf_samples_are_estimated(text->samples))
 		import_note(text->source.importer,
-			    "%s samples that are not tracepoints were left out",
-			    COUNT(text->nr_samples));
+			    "%s; 'perf record -e cpu-clock' gives it exactly",
+			    "each sample's time is estimated from how often they came");
 	return 0;
 }
 
@@ -141,7 +148,10 @@ static bool take_line(struct text_source *text, char *start)
 		report_losses(text, text->line.tp.time);
 		return true;
 	case LINE_SAMPLE:
-		text->nr_samples++;
+		if (perf_samples_begin(text->samples, &text->line))
+			text->nr_tracepoints++;
+		else
+			text->nr_left_out++;
 		break;
 	case LINE_LOSS:
 		add_loss(text);
@@ -155,26 +165,58 @@ static bool take_line(struct text_source *text, char *start)
 	return false;
 }
 
+/* The next line of the trace itself; NULL at the end. */
+static char *next_line(struct text_source *text)
+{
+	struct importer *importer = text->source.importer;
+	char *line;
+	int status;
+
+	if (text->held || text->has_ended)
+		return g_steal_pointer(&text->held);
+	while ((status = line_reader_next(text->reader, &line)) > 0) {
+		text->line_number++;
+		text->source.progress = line_reader_position(text->reader);
+		if (status == LINE_TOO_LONG) {
+			if (!systrace_skips_long_line(&text->place))
+				count_unknown(text);
+		} else if ((line = systrace_filter(&text->place, line))) {
+			return line;
+		}
+	}
+	text->has_ended = true;
+	if (status < 0)
+		import_damage(importer, "%s: after line %" PRIu64 ": %s", text->name,
+			      text->line_number, failure(status));
+	if (systrace_is_in_data(text->place))
+		import_damage(importer, "%s is cut short", text->name);
+	return NULL;
+}
+
 static int text_next(struct source *source, const struct tracepoint **tp)
 {
 	struct text_source *text = container_of(source, struct text_source, source);
-	enum line_status status;
-	char *line;
 
-	while ((status = line_reader_next(text->reader, &line)) <= LINE_TOO_LONG) {
-		text->line_number++;
-		source->progress = line_reader_position(text->reader);
-		if (status == LINE_TOO_LONG) {
-			count_unknown(text);
-		} else if (take_line(text, skip_bom(line))) {
-			*tp = &text->line.tp;
+	for (;;) {
+		char *line = next_line(text);
+
+		if (line && !line[strspn(line, " \t")])
+			continue;
+		if (line && perf_samples_are_open(text->samples) && text_line_is_frame(line) &&
+		    perf_samples_add_frame(text->samples, line))
+			continue;
+		*tp = perf_samples_take(text->samples);
+		if (*tp) {
+			text->held = line;
+			report_losses(text, (*tp)->time);
 			return 1;
 		}
+		if (!line)
+			return reach_end(text);
+		*tp = &text->line.tp;
+		if (take_line(text, line))
+			return 1;
 	}
-	if (status == LINES_FAILED)
-		import_damage(source->importer, "%s: after line %" PRIu64 ": %s", text->name,
-			      text->line_number, failure());
-	return reach_end(text);
 }
 
 static void text_destroy(struct source *source)
@@ -184,6 +226,7 @@ static void text_destroy(struct source *source)
 	line_reader_destroy(text->reader);
 	g_string_free(text->unknown_lines, TRUE);
 	g_array_unref(text->losses);
+	perf_samples_destroy(text->samples);
 	g_free(text->name);
 	g_free(text);
 }
@@ -200,37 +243,52 @@ struct source *text_source_create(int fd, const char *name, enum text_dialect di
 	text->reader = line_reader_create(fd);
 	text->name = g_strdup(name);
 	text->dialect = dialect;
+	text->samples = perf_samples_create();
 	text->unknown_lines = g_string_new(NULL);
 	text->losses = g_array_new(FALSE, FALSE, sizeof(struct import_loss));
 	return &text->source;
 }
 
-static bool detect_dialect(const u8 *head, size_t size, enum text_dialect wanted)
+static void vote(const char *text, size_t votes[NR_DIALECTS])
 {
-	const char *encoding = utf16_encoding(head, size);
-	g_autofree char *text = NULL;
-	g_auto(GStrv) lines = NULL;
-	size_t votes[NR_DIALECTS] = {};
 	struct text_line line;
 
-	/* Given bytes_read, a character that is cut in two is no error. */
-	text = encoding ? g_convert((const char *)head, (gssize)size, "UTF-8", encoding,
-				    &(gsize){ 0 }, NULL, NULL) :
-			  g_strndup((const char *)head, size);
-	if (!text)
-		return false;
-	lines = g_strsplit_set(skip_bom(text), "\r\n", -1);
-	for (char **next = lines; *next; next++) {
-		for (int dialect = 0; dialect < NR_DIALECTS; dialect++) {
-			g_autofree char *copy = g_strdup(*next);
-			enum line_kind kind = text_line_parse(&line, dialect, copy);
+	for (int dialect = 0; dialect < NR_DIALECTS; dialect++) {
+		g_autofree char *copy = g_strdup(text);
+		enum line_kind kind = text_line_parse(&line, dialect, copy);
 
-			/* A time shows that the columns are right, whatever follows them. */
-			votes[dialect] += kind == LINE_TRACEPOINT ? 2 : !!line.tp.time;
-		}
-		votes[DIALECT_FTRACE] += g_str_has_prefix(*next, "# tracer: ");
-		votes[DIALECT_PERF] += g_str_has_prefix(*next, "# perf version : ");
+		/* A time shows that the columns are right, whatever follows them. */
+		votes[dialect] += kind == LINE_TRACEPOINT ? 2 : !!line.tp.time;
 	}
+	votes[DIALECT_FTRACE] += g_str_has_prefix(text, "# tracer: ");
+	votes[DIALECT_PERF] += g_str_has_prefix(text, "# perf version : ");
+}
+
+static bool detect_dialect(const char *path, enum text_dialect wanted)
+{
+	int fd = open(input_file(path), O_RDONLY | O_CLOEXEC | O_NONBLOCK), status;
+	size_t votes[NR_DIALECTS] = {}, left = DETECTED_BYTES;
+	enum page_place place = PAGE_UNDECIDED;
+	struct line_reader *reader;
+	char *line;
+
+	if (fd < 0)
+		return false;
+	reader = line_reader_create(fd);
+	/* A page's viewer does not count, however long it is. */
+	while (left && (status = line_reader_next(reader, &line)) > 0) {
+		if (status == LINE_TOO_LONG)
+			systrace_skips_long_line(&place);
+		line = status == LINE_READ ? systrace_filter(&place, line) : NULL;
+		if (line)
+			vote(line, votes);
+		if (place != PAGE_VIEWER)
+			left -= MIN(left, line ? strlen(line) + 1 : 1);
+		/* Nor does a file go on for ever that has no line ends. */
+		if (place <= PAGE_IS_NONE && line_reader_position(reader) > 2 * DETECTED_BYTES)
+			break;
+	}
+	line_reader_destroy(reader);
 	/* perf's line for a task that has exited, ":-1 -1 [002]", also reads as ftrace's. */
 	if (wanted == DIALECT_PERF)
 		return votes[DIALECT_PERF] && votes[DIALECT_PERF] >= votes[DIALECT_FTRACE];
@@ -240,7 +298,7 @@ static bool detect_dialect(const u8 *head, size_t size, enum text_dialect wanted
 static int open_text(const char *path, enum text_dialect dialect, struct importer *importer,
 		     struct source **source)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = open(input_file(path), O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
 		return fail_errno("%s", path);
@@ -250,7 +308,7 @@ static int open_text(const char *path, enum text_dialect dialect, struct importe
 
 static bool detect_ftrace(const char *path, const u8 *head, size_t size)
 {
-	return size && detect_dialect(head, size, DIALECT_FTRACE);
+	return size && detect_dialect(path, DIALECT_FTRACE);
 }
 
 static int open_ftrace_source(const struct import_input *input, struct importer *importer,
@@ -265,12 +323,13 @@ static int open_ftrace(const char *path, struct stream **stream)
 				  stream);
 }
 
-static const struct input_format ftrace_text = { "ftrace text", detect_ftrace, open_ftrace };
+static const struct input_format ftrace_text = { "ftrace text", detect_ftrace, open_ftrace,
+						 DETECT_BY_GUESS };
 REGISTER_INPUT_FORMAT(ftrace_text);
 
 static bool detect_perf(const char *path, const u8 *head, size_t size)
 {
-	return size && detect_dialect(head, size, DIALECT_PERF);
+	return size && detect_dialect(path, DIALECT_PERF);
 }
 
 static int open_perf_source(const struct import_input *input, struct importer *importer,
@@ -284,5 +343,6 @@ static int open_perf(const char *path, struct stream **stream)
 	return import_stream_open(&(struct import_input){ path, "perf", open_perf_source }, stream);
 }
 
-static const struct input_format perf_text = { "perf script text", detect_perf, open_perf };
+static const struct input_format perf_text = { "perf script text", detect_perf, open_perf,
+					       DETECT_BY_GUESS };
 REGISTER_INPUT_FORMAT(perf_text);

@@ -39,6 +39,8 @@ static struct layout {
 	  "^filename=(?<filename>.*) pid=" INTEGER("pid") " old_pid=" INTEGER("old_pid") },
 	{ "tracing_mark_write", "^(?<buf>.*)" },
 	{ "print", "^(?:\\w+: )?(?<buf>.*)" },
+	{ "bprint", "^(?:[\\w.]+: +)?(?<buf>.*)" },
+	{ "bputs", "^(?:[\\w.]+: +)?(?<buf>.*)" },
 	/* clang-format on */
 };
 

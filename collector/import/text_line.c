@@ -11,6 +11,7 @@ enum column {
 	CPU,
 	FLAGS,
 	TIME,
+	PERIOD,
 	REST,
 	NR_COLUMNS
 };
@@ -19,16 +20,19 @@ enum column {
  *	   bash-1234    (   1234) [002] d..3.  652.762608: sched_switch: ...
  *	   bash-1234      2d..3.   52us+: sched_switch: ...	(latency-format)
  *	   bash  1234/1234 [002]  652.762608123: sched:sched_switch: ...
+ *
+ * Groups go by their number, so ftrace's pattern has a period too, which never matches.
  */
 static const char *const line_patterns[NR_DIALECTS] = {
-	[DIALECT_FTRACE] = "^\\s*+(?<comm>.{0,80}?)-(?<tid>\\d++)\\s++"
-			   "(?:\\(\\s*+(?<pid>[\\d-]++)\\)\\s++)?"
-			   "(?|\\[(?<cpu>\\d++)\\](?:\\s*+(?<flags>[A-Za-z.][\\w.]{3,7}))?"
-			   "|(?<cpu>\\d++[A-Za-z.][\\w.]{3,7}))"
-			   "\\s++(?<time>\\d++(?:[.,]\\d++|us[ +!#*@$]?)?):\\s++(?<rest>.*)",
+	[DIALECT_FTRACE] =
+		"^\\s*+(?<comm>.{0,80}?)-(?<tid>\\d++)\\s++"
+		"(?:\\(\\s*+(?<pid>[\\d-]++)\\)\\s++)?"
+		"(?|\\[(?<cpu>\\d++)\\](?:\\s*+(?<flags>[A-Za-z.][\\w.]{3,7}))?"
+		"|(?<cpu>\\d++[A-Za-z.][\\w.]{3,7}))"
+		"\\s++(?<time>\\d++(?:[.,]\\d++|us[ +!#*@$]?)?):\\s++(?<period>(*FAIL))?(?<rest>.*)",
 	[DIALECT_PERF] = "^\\s*+(?<comm>.{0,80}?)\\s++(?:(?<pid>-?\\d++)/)?(?<tid>-?\\d++)\\s++"
 			 "(?:\\[(?<cpu>-?\\d++)\\]\\s++)?(?:(?<flags>[KUHGgMES]++)\\s++)?"
-			 "(?<time>\\d++[.,]\\d++):\\s++(?:\\d++\\s++)?"
+			 "(?<time>\\d++[.,]\\d++):\\s++(?:(?<period>\\d++)\\s++)?"
 			 "(?<rest>(?:PERF_RECORD_|[^\\s:]++:).*)",
 };
 
@@ -129,6 +133,16 @@ static enum line_kind parse_ftrace_event(struct text_line *line, char *rest)
 	return strstr(rest, " <-") || strstr(rest, "stack trace>") ? LINE_SAMPLE : LINE_UNKNOWN;
 }
 
+static enum line_kind take_counter(struct text_line *line, char *rest)
+{
+	char *end = rest + strcspn(rest, " ");
+
+	line->counter = rest;
+	line->place = *end ? end + 1 : end;
+	*end = '\0';
+	return LINE_SAMPLE;
+}
+
 static enum line_kind parse_perf_event(struct text_line *line, char *rest)
 {
 	char *name = rest + name_length(rest) + 1, *after;
@@ -140,11 +154,11 @@ static enum line_kind parse_perf_event(struct text_line *line, char *rest)
 	if (g_str_has_prefix(rest, "PERF_RECORD_"))
 		return LINE_EMPTY;
 	if (name[-1] != ':')
-		return LINE_SAMPLE;
+		return take_counter(line, rest);
 	after = name + name_length(name);
 	/* A counter may have modifiers, as in "cycles:ppp:". */
 	if (after == name || *after != ':' || name + strspn(name, "ukhpPGHSDIWe") == after)
-		return LINE_SAMPLE;
+		return take_counter(line, rest);
 	*after = '\0';
 	return line->tp.cpu == CPU_UNKNOWN ? LINE_UNKNOWN : take_fields(line, name, after + 1);
 }
@@ -170,6 +184,15 @@ static enum line_kind parse_other(struct text_line *line, char *text)
 		       LINE_UNKNOWN;
 }
 
+bool text_line_is_frame(const char *text)
+{
+	static GRegex *frame;
+
+	/* A thread may be called "cc" or "bad". */
+	return g_regex_match(text_pattern(&frame, "^\\s++[0-9a-f]++ (?!.*\\d[.,]\\d{6,9}:\\s)"),
+			     text, 0, NULL);
+}
+
 enum line_kind text_line_parse(struct text_line *line, enum text_dialect dialect, char *text)
 {
 	static GRegex *regexes[NR_DIALECTS];
@@ -180,6 +203,7 @@ enum line_kind text_line_parse(struct text_line *line, enum text_dialect dialect
 
 	*tp = (struct tracepoint){ .ops = &text_field_ops };
 	line->nr_fields = 0;
+	line->counter = NULL;
 	line->hexadecimal = false;
 	if (!text_match(text_pattern(&regexes[dialect], line_patterns[dialect]), g_strchomp(text),
 			columns, NR_COLUMNS))
@@ -194,6 +218,7 @@ enum line_kind text_line_parse(struct text_line *line, enum text_dialect dialect
 	tp->context = perf ? CONTEXT_UNKNOWN :
 			     parse_flags(columns[FLAGS] ?:
 						 columns[CPU] + strspn(columns[CPU], "0123456789"));
+	line->period = strtoull(columns[PERIOD] ?: "0", NULL, 10);
 	tp->comm = columns[COMM];
 	/* These stand for a name that the tracer did not have. */
 	if (!strcmp(tp->comm, "<...>") || (perf && tp->comm[0] == ':'))

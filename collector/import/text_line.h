@@ -13,7 +13,7 @@ enum text_dialect {
 
 enum line_kind {
 	LINE_TRACEPOINT,
-	LINE_SAMPLE, /* of a counter or of the function tracer: understood, and of no use */
+	LINE_SAMPLE, /* of a counter, or of the function tracer */
 	LINE_LOSS, /* the tracepoint has the CPU and the field "lost", and perhaps a time */
 	LINE_EMPTY, /* also comments and call chains */
 	LINE_UNKNOWN,
@@ -28,6 +28,10 @@ struct text_field {
 
 struct text_line {
 	struct tracepoint tp;
+	/* Of a perf sample; counter is NULL otherwise. */
+	const char *counter;
+	const char *place; /* what follows on its line */
+	u64 period; /* 0 if it is not shown */
 	bool time_has_no_unit;
 	bool hexadecimal; /* numbers are, with or without 0x */
 	size_t nr_fields;
@@ -37,6 +41,9 @@ struct text_line {
 
 /* Cuts the text up in place: the line points into it. */
 enum line_kind text_line_parse(struct text_line *line, enum text_dialect dialect, char *text);
+
+/* Whether it may be a line of a call chain: those are indented, and have no time. */
+bool text_line_is_frame(const char *text);
 
 /* text_fields.c: what follows the event's name, which is in line->tp. */
 void text_fields_parse(struct text_line *line, char *payload);

@@ -8,6 +8,7 @@
 #include "base/dynlib.h"
 #include "base/units.h"
 #include "import/isolate.h"
+#include "trace/input.h"
 
 /* libtraceevent's functions are found through libtracecmd, which needs it. */
 /* clang-format off */
@@ -116,6 +117,28 @@ static const char *state_letters(struct dat_source *dat)
 	return letters;
 }
 
+/* trace_printk() stores the address of its format, which the file holds, and its arguments. */
+static bool is_printk(const struct tep_event *event)
+{
+	return !strcmp(event->system, "ftrace") &&
+	       (!strcmp(event->name, "bprint") || !strcmp(event->name, "bputs"));
+}
+
+static const char *printk_text(struct dat_source *dat)
+{
+	struct trace_seq printed;
+	const char *text;
+
+	tracecmd.trace_seq_init(&printed);
+	tracecmd.tep_print_event(dat->tep, &printed, dat->record, "%s", TEP_PRINT_INFO);
+	tracecmd.trace_seq_terminate(&printed);
+	/* It starts with the caller. */
+	text = strstr(printed.buffer, ": ");
+	g_ptr_array_add(dat->texts, g_strdup(text ? text + 2 : printed.buffer));
+	tracecmd.trace_seq_destroy(&printed);
+	return dat->texts->pdata[dat->texts->len - 1];
+}
+
 static const char *get_text(const struct tracepoint *tp, const char *name)
 {
 	struct dat_source *dat = source_of(tp);
@@ -124,6 +147,8 @@ static const char *get_text(const struct tracepoint *tp, const char *name)
 	const u8 *data = find_field(dat, name, &field, &size);
 	char *text;
 
+	if (is_printk(dat->event) && !strcmp(name, "buf"))
+		return printk_text(dat);
 	if (data && !strcmp(name, "prev_state"))
 		return state_letters(dat);
 	if (!data || !(field->flags & TEP_FIELD_IS_STRING || !field->size))
@@ -231,7 +256,8 @@ static int dat_next(struct source *source, const struct tracepoint **tp)
 		dat->event = tracecmd.tep_find_event_by_record(dat->tep, dat->record);
 		if (!dat->event)
 			dat->nr_unknown++;
-		else if (!strcmp(dat->event->system, "ftrace") && strcmp(dat->event->name, "print"))
+		else if (!strcmp(dat->event->system, "ftrace") &&
+			 strcmp(dat->event->name, "print") && !is_printk(dat->event))
 			dat->nr_samples++;
 		else
 			break;
@@ -277,7 +303,7 @@ static void add_input(struct dat_source *dat, struct tracecmd_input *input)
 static struct tracecmd_input *open_padded(const struct import_input *input)
 {
 	g_autofree char *copy = g_build_filename(input->scratch, "trace.dat", NULL);
-	__autoclose int from = open(input->path, O_RDONLY | O_CLOEXEC);
+	__autoclose int from = open(input_file(input->path), O_RDONLY | O_CLOEXEC);
 	__autoclose int to = -1;
 	off_t whole_pages;
 
@@ -297,9 +323,10 @@ static struct tracecmd_input *open_padded(const struct import_input *input)
 static int open_dat_source(const struct import_input *input, struct importer *importer,
 			   struct source **source)
 {
-	struct tracecmd_input *file =
-		input->detail ? open_padded(input) :
-				tracecmd.tracecmd_open(input->path, TRACECMD_FL_LOAD_NO_PLUGINS);
+	struct tracecmd_input *file = input->detail ?
+					      open_padded(input) :
+					      tracecmd.tracecmd_open(input_file(input->path),
+								     TRACECMD_FL_LOAD_NO_PLUGINS);
 	struct dat_source *dat;
 	char cpus[16];
 
@@ -334,7 +361,7 @@ static bool detect_dat(const char *path, const u8 *head, size_t size)
 /* From version 7 on, the table of each CPU's pages is at the end, and is the first thing lost. */
 static bool is_version_6(const char *path)
 {
-	__autoclose int fd = open(path, O_RDONLY | O_CLOEXEC);
+	__autoclose int fd = open(input_file(path), O_RDONLY | O_CLOEXEC);
 	char version[2];
 
 	return pread(fd, version, 2, strlen(MAGIC)) == 2 && !memcmp(version, "6", 2);
@@ -346,9 +373,9 @@ static int open_dat(const char *path, struct stream **stream)
 	int err = tracecmd_load();
 
 	if (err)
-		return fail(err, "%s is trace-cmd's: %s", path, failure());
+		return fail(err, "%s is trace-cmd's: %s", path, failure(err));
 	err = import_stream_open_isolated(&input, stream);
-	if (err != -EBADMSG || !is_version_6(path))
+	if (error_code(err) != -EBADMSG || !is_version_6(path))
 		return err;
 	input.detail = "padded";
 	return import_stream_open_isolated(&input, stream);

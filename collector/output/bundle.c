@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "symbols/image.h"
 #include "trace/bundle.h"
+#include "trace/input.h"
 
 #define BLOCK_SIZE 65536
 

@@ -43,6 +43,7 @@ static void put_totals(struct json *json, const struct call_totals *totals)
 	json_put_uint(json, "across_loss", totals->across_loss);
 	json_put_uint(json, "tail_exits", totals->jumped);
 	json_put_bool(json, "truncated", totals->symbol->truncated);
+	json_put_string(json, "same_code_as", totals->symbol->twins);
 }
 
 void functions_json(struct json *json, const GPtrArray *functions, u64 limit)

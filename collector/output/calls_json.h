@@ -3,7 +3,7 @@
 #ifndef OUTPUT_CALLS_JSON_H
 #define OUTPUT_CALLS_JSON_H
 
-#include "analysis/call_stats.h"
+#include "analysis/calls/call_stats.h"
 #include "output/json.h"
 
 /* "functions", from call_stats_functions(). */

@@ -155,6 +155,8 @@ static void put_name(const struct listing *listing, const struct call_totals *to
 
 	if (totals->symbol->truncated)
 		g_string_append(remarks, ", truncated");
+	if (totals->symbol->twins)
+		g_string_append_printf(remarks, ", same code as %s", totals->symbol->twins);
 	if (totals->is_span)
 		g_string_append(remarks, ", span");
 	if (!g_hash_table_lookup(listing->namesakes, totals->symbol->name))

@@ -3,7 +3,7 @@
 #ifndef OUTPUT_CALLS_TEXT_H
 #define OUTPUT_CALLS_TEXT_H
 
-#include "analysis/call_stats.h"
+#include "analysis/calls/call_stats.h"
 
 enum function_columns {
 	COLUMNS_TIMES, /* where the time went */

@@ -3,7 +3,7 @@
 #ifndef OUTPUT_CPUS_H
 #define OUTPUT_CPUS_H
 
-#include "analysis/cpu_stats.h"
+#include "analysis/sched/cpu_stats.h"
 
 void cpus_print(const struct cpu_stats *stats, struct catalog *catalog, bool all);
 void cpus_print_json(const struct cpu_stats *stats);

@@ -8,6 +8,8 @@
 #include "base/errno_name.h"
 #include "base/text.h"
 #include "output/json.h"
+#include "output/labels.h"
+#include "output/syscalls_fd_set.h"
 #include "trace/schema.h"
 
 struct dump {
@@ -54,14 +56,12 @@ static const char *value_name(struct catalog *catalog, const struct event *ev,
 		return catalog_name(catalog, ev->host, WL_EV_DEVICE_NAME, value);
 	case FIELD_FUNCTION:
 		return value ? catalog_symbol(catalog, ev->host, value)->name : NULL;
-	case FIELD_UINT:
-		if (!strcmp(field->name, "object"))
-			return value ? catalog_object(catalog, ev->host, value)->name : NULL;
-		if (!strcmp(field->name, "irq"))
-			return catalog_name(catalog, ev->host, WL_EV_IRQ_NAME, value);
-		if (!strcmp(field->name, "ifindex"))
-			return catalog_name(catalog, ev->host, WL_EV_INTERFACE_NAME, value);
-		return NULL;
+	case FIELD_OBJECT:
+		return value ? catalog_object(catalog, ev->host, value)->name : NULL;
+	case FIELD_IRQ:
+		return catalog_name(catalog, ev->host, WL_EV_IRQ_NAME, value);
+	case FIELD_INTERFACE:
+		return catalog_name(catalog, ev->host, WL_EV_INTERFACE_NAME, value);
 	default:
 		return enumerated_name(field->format, value);
 	}
@@ -107,7 +107,12 @@ static void put_fields(struct dump *dump, struct catalog *catalog, const struct 
 
 	for (int i = 0; i < schema->nr_fields; i++) {
 		const struct field_schema *field = &schema->fields[i];
-		const char *name = value_name(catalog, ev, field, ev->field[i]);
+		g_autofree char *fds = ev->type == WL_EV_SYS_ENTER &&
+						       &ev->field[i] == &ev->sys_enter.arg ?
+					       syscall_fd_set_text(catalog, ev->host,
+								   ev->sys_enter.id, ev->field[i]) :
+					       NULL;
+		const char *name = fds ?: value_name(catalog, ev, field, ev->field[i]);
 
 		if (dump->json)
 			put_json_field(dump, field, ev->field[i], name);
@@ -160,14 +165,25 @@ static void put_data(struct dump *dump, struct catalog *catalog, const struct ev
 	}
 }
 
-static void put_frames(struct dump *dump, const struct stack *stack)
+static void put_frames(struct dump *dump, const char *key, const struct stack *stack)
 {
 	g_autoptr(GString) frames = g_string_new(NULL);
 
-	for (u32 i = 0; stack && i < stack->depth; i++)
-		g_string_append_printf(frames, "%s%s", i ? " < " : "", stack->frames[i]->name);
+	frames_append(frames, stack);
 	if (stack)
-		put_text(dump, "frames", frames->str);
+		put_text(dump, key, frames->str);
+}
+
+static void put_stacks(struct dump *dump, struct catalog *catalog, const struct event *ev)
+{
+	const struct event_schema *schema = &event_schemas[ev->type];
+
+	for (int i = 0; i < schema->nr_fields; i++)
+		if (schema->fields[i].format == FIELD_STACK)
+			put_frames(dump,
+				   strcmp(schema->fields[i].name, "kernel_stack") ? "frames" :
+										    "kernel_frames",
+				   catalog_stack(catalog, ev->host, ev->field[i]));
 }
 
 static void put_details(struct dump *dump, struct catalog *catalog, const struct event *ev)
@@ -177,10 +193,7 @@ static void put_details(struct dump *dump, struct catalog *catalog, const struct
 		put_text(dump, "peer_comm", ev->peer->comm);
 	if (ev->type == WL_EV_SYS_EXIT && is_errno((s64)ev->sys_exit.ret))
 		put_text(dump, "error", errno_name((s64)ev->sys_exit.ret));
-	if (ev->type == WL_EV_SLEEP_STACK)
-		put_frames(dump, catalog_stack(catalog, ev->host, ev->sleep_stack.stack));
-	if (ev->type == WL_EV_HEAP_ALLOC)
-		put_frames(dump, catalog_stack(catalog, ev->host, ev->heap_alloc.stack));
+	put_stacks(dump, catalog, ev);
 	if (ev->size && !names_itself(ev->type))
 		put_data(dump, catalog, ev);
 }

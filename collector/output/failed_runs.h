@@ -6,6 +6,8 @@
 #include "analysis/failed_runs.h"
 #include "output/json.h"
 
+/* "exited with status 1". The caller frees it. */
+char *exit_status_text(u32 status);
 void failed_runs_print(struct catalog *catalog, const GPtrArray *runs);
 /* "failed_runs", as a member of the open object. */
 void failed_runs_json(struct json *json, const GPtrArray *runs);

@@ -5,8 +5,8 @@
  */
 #include "output/flame_svg.h"
 
-#include "base/text.h"
 #include "base/units.h"
+#include "output/markup.h"
 
 #define ROW_HEIGHT 19
 #define HEADER_HEIGHT 88
@@ -32,6 +32,11 @@ static const char *const wait_colours[NR_CALL_PARTS] = {
 };
 #define THREAD_COLOUR "#e4e0d8"
 #define SYSCALL_COLOUR "#f3e79b"
+#define KERNEL_COLOUR "#d9cf9f"
+
+/* By how much of a frame's width was gained or lost: from much faster to much slower. */
+static const char *const change_colours[] = { "#5b9bd5", "#9dc3e6", "#d6e6f4", "#ececec",
+					      "#fbdcd3", "#f4a896", "#e8735a" };
 
 static const char style[] =
 	"text{font:12px system-ui,sans-serif;fill:#1c1c1c}"
@@ -40,17 +45,14 @@ static const char style[] =
 	".narrow text,.hidden{display:none}.caller{opacity:.55}.match rect{fill:#e879c6}"
 	"input{box-sizing:border-box;width:100%;font:13px system-ui,sans-serif;padding:3px 6px}";
 
-static void put_text(FILE *out, const char *text)
+static const char *colour_of_change(const struct flame_node *node)
 {
-	g_autofree char *printable = text_printable(text);
-	g_autoptr(GString) markup = g_string_new(NULL);
-	g_autofree char *escaped = g_markup_escape_text(printable, -1);
+	double change =
+		((double)node->compared[1] - (double)node->compared[0]) / (double)node->total;
+	double size = change < 0 ? -change : change;
+	int steps = (size >= 0.1) + (size >= 0.3) + (size >= 0.6);
 
-	/* Valid UTF-8, but not allowed in XML. */
-	g_string_assign(markup, escaped);
-	g_string_replace(markup, "\xef\xbf\xbe", "\\xef\\xbf\\xbe", 0);
-	g_string_replace(markup, "\xef\xbf\xbf", "\\xef\\xbf\\xbf", 0);
-	fputs(markup->str, out);
+	return change_colours[(int)ARRAY_SIZE(change_colours) / 2 + (change < 0 ? -steps : steps)];
 }
 
 static const char *colour_of(const struct flame_node *node)
@@ -60,6 +62,8 @@ static const char *colour_of(const struct flame_node *node)
 		return function_colours[g_str_hash(node->name) % ARRAY_SIZE(function_colours)];
 	case FLAME_SYSCALL:
 		return SYSCALL_COLOUR;
+	case FLAME_KERNEL:
+		return KERNEL_COLOUR;
 	case FLAME_WAIT:
 		return wait_colours[node->part];
 	default:
@@ -91,22 +95,26 @@ static void put_frame(FILE *out, const struct flame *flame, const struct flame_n
 		"data-offset=\"%" PRIu64 "\" data-weight=\"%" PRIu64 "\"><title>",
 		width < MIN_LABELLED_SHARE ? " narrow" : "", 100 * share(flame, node->offset),
 		node->depth * ROW_HEIGHT, 100 * width, ROW_HEIGHT, node->offset, node->total);
-	put_text(out, node->name);
-	fprintf(out, ": %s, %.2f%%", amount(flame, node->total).text, 100 * width);
-	if (node->self && node->first_child)
+	markup_put_text(out, node->name);
+	if (flame->is_comparison)
+		fprintf(out, ": %s became %s", DURATION(node->compared[0]),
+			DURATION(node->compared[1]));
+	else
+		fprintf(out, ": %s, %.2f%%", amount(flame, node->total).text, 100 * width);
+	if (node->self && node->first_child && !flame->is_comparison)
 		fprintf(out, "; %s in itself", amount(flame, node->self).text);
 	fprintf(out,
 		"</title><rect width=\"100%%\" height=\"100%%\" rx=\"2\" fill=\"%s\"/>"
 		"<text x=\"4\" y=\"14\">",
-		colour_of(node));
-	put_text(out, node->name);
+		flame->is_comparison ? colour_of_change(node) : colour_of(node));
+	markup_put_text(out, node->name);
 	fputs("</text></svg>\n", out);
 }
 
 struct survey {
 	u32 depth;
 	const char *waits[NR_CALL_PARTS]; /* the names of those that occur */
-	bool has[FLAME_WAIT + 1];
+	bool has[NR_FLAME_KINDS];
 };
 
 static void put_legend_entry(FILE *out, const char *colour, const char *name)
@@ -127,15 +135,25 @@ static void put_header(FILE *out, const struct flame *flame, const struct survey
 		       const char *title)
 {
 	fprintf(out, "<text id=\"title\" x=\"%d%%\" y=\"28\">", MARGIN_PERCENT);
-	put_text(out, title);
-	fprintf(out, ": %s</text>\n<text x=\"%d%%\" y=\"53\">",
-		amount(flame, flame->root->total).text, MARGIN_PERCENT);
+	markup_put_text(out, title);
+	if (flame->is_comparison)
+		fprintf(out, ": %s became %s", DURATION(flame->root->compared[0]),
+			DURATION(flame->root->compared[1]));
+	else
+		fprintf(out, ": %s", amount(flame, flame->root->total).text);
+	fprintf(out, "</text>\n<text x=\"%d%%\" y=\"53\">", MARGIN_PERCENT);
+	if (flame->is_comparison) {
+		put_legend_entry(out, change_colours[ARRAY_SIZE(change_colours) - 1], "slower");
+		put_legend_entry(out, change_colours[0], "faster");
+	}
 	if (survey->has[FLAME_THREAD])
 		put_legend_entry(out, THREAD_COLOUR, "thread");
 	if (survey->has[FLAME_FUNCTION])
 		put_legend_entry(out, function_colours[0], "function");
 	if (survey->has[FLAME_SYSCALL])
 		put_legend_entry(out, SYSCALL_COLOUR, "syscall");
+	if (survey->has[FLAME_KERNEL])
+		put_legend_entry(out, KERNEL_COLOUR, "kernel");
 	for (int part = 0; part < NR_CALL_PARTS; part++)
 		if (survey->waits[part])
 			put_legend_entry(out, wait_colours[part], survey->waits[part]);
@@ -148,7 +166,7 @@ static void put_header(FILE *out, const struct flame *flame, const struct survey
 	      out);
 }
 
-void flame_svg_write(FILE *out, const struct flame *flame, const char *title)
+void flame_svg_embed(FILE *out, const struct flame *flame, const char *title)
 {
 	const struct flame_node *node = flame->root;
 	struct survey survey = {};
@@ -157,12 +175,13 @@ void flame_svg_write(FILE *out, const struct flame *flame, const char *title)
 		if (!is_drawn(flame, node))
 			continue;
 		survey.depth = MAX(survey.depth, node->depth);
+		if (flame->is_comparison)
+			continue;
 		survey.has[node->kind] = true;
 		if (node->kind == FLAME_WAIT)
 			survey.waits[node->part] = node->name;
 	}
 	fprintf(out,
-		"<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"100%%\" height=\"%u\">\n"
 		"<style>%s</style>\n<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 		HEADER_HEIGHT + (survey.depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT, style);
@@ -173,4 +192,10 @@ void flame_svg_write(FILE *out, const struct flame *flame, const char *title)
 		if (is_drawn(flame, node))
 			put_frame(out, flame, node);
 	fprintf(out, "</svg>\n<script><![CDATA[{\n%s}]]></script>\n</svg>\n", flame_script);
+}
+
+void flame_svg_write(FILE *out, const struct flame *flame, const char *title)
+{
+	fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n", out);
+	flame_svg_embed(out, flame, title);
 }

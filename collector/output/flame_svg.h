@@ -5,8 +5,10 @@
 
 #include <stdio.h>
 
-#include "analysis/flame.h"
+#include "analysis/profile/flame.h"
 
 void flame_svg_write(FILE *out, const struct flame *flame, const char *title);
+/* As an element of an HTML page, which may have only one. */
+void flame_svg_embed(FILE *out, const struct flame *flame, const char *title);
 
 #endif

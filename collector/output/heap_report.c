@@ -5,11 +5,29 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/plot.h"
+#include "output/stack_frames.h"
 #include "output/table.h"
 #include "output/terminal.h"
 
 #define PLOT_COLUMNS 40
 #define PLOTTED_THREADS 12
+
+static const char *const source_names[] = {
+	[HEAP_FROM_ALLOCATOR] = "allocator",
+	[HEAP_FROM_MMAP] = "mmap",
+	[HEAP_FROM_BRK] = "brk",
+};
+
+const char *heap_trend_name(enum heap_trend trend)
+{
+	static const char *const names[] = {
+		[HEAP_STEADY] = "steady",
+		[HEAP_GROWING] = "growing",
+		[HEAP_INCOMPLETE] = "incomplete",
+	};
+
+	return names[trend];
+}
 
 static s64 change_in_bytes(const struct heap_site *site)
 {
@@ -116,21 +134,6 @@ static void print_summary(const struct heap_report *report)
 		printf("attached to a running process: earlier allocations are unknown\n");
 }
 
-static void print_frame(const struct symbol *symbol)
-{
-	g_autofree char *name = text_printable(symbol->name);
-	g_autofree char *file = text_printable(symbol->file);
-	g_autofree char *binary = text_printable(symbol->binary ? symbol->binary->path : "");
-	const char *slash = strrchr(binary, '/');
-
-	printf("      %s%s", name, terminal_style(STYLE_DIM));
-	if (*file)
-		printf("  %s:%u", file, symbol->line);
-	else if (symbol->named && *binary)
-		printf("  %s", slash ? slash + 1 : binary);
-	printf("%s\n", terminal_style(STYLE_PLAIN));
-}
-
 static char *process_name(const struct heap *heap, const struct process *process)
 {
 	for (guint i = 0; i < heap->threads->len; i++) {
@@ -141,6 +144,20 @@ static char *process_name(const struct heap *heap, const struct process *process
 			return text_printable(thread->comm);
 	}
 	return g_strdup("");
+}
+
+static void print_untracked(const struct heap *heap)
+{
+	for (guint i = 0; i < heap->untracked->len; i++) {
+		const struct heap_untracked *untracked =
+			&g_array_index(heap->untracked, struct heap_untracked, i);
+
+		printf("%s%s%s: process %u grew by at least %s that no recorded call explains\n",
+		       terminal_style(untracked->growing ? STYLE_RED : STYLE_BOLD),
+		       untracked->growing ? "untracked and growing" : "untracked",
+		       terminal_style(STYLE_PLAIN), untracked->process->pid,
+		       SIZE(untracked->bytes));
+	}
 }
 
 static void print_site(const struct heap_report *report, const struct heap_site *site, u32 number)
@@ -156,14 +173,14 @@ static void print_site(const struct heap_report *report, const struct heap_site 
 	if (report->since)
 		print_change(site->at_since, site->live);
 	print_amount(site->live);
+	if (site->source != HEAP_FROM_ALLOCATOR)
+		printf(" from %s", source_names[site->source]);
 	if (site->trend != HEAP_STEADY)
 		printf(", +%s/s", SIZE(site->bytes_per_second));
 	printf("  %s/%u\n", name, site->process->pid);
-	for (u32 i = 0; i < shown; i++)
-		print_frame(site->stack->frames[i]);
-	if (shown < depth)
-		printf("      ... %u more\n", depth - shown);
-	if (!depth)
+	if (depth)
+		stack_frames_print(site->stack, shown);
+	else
 		printf("      (no stack)\n");
 }
 
@@ -261,6 +278,7 @@ static void print_block(void *context, const struct heap_block *block, u32 stack
 void heap_report_print(const struct heap_report *report)
 {
 	print_summary(report);
+	print_untracked(report->heap);
 	print_sites(report);
 	if (report->blocks) {
 		printf("\n%16s  %16s  %12s  %5s  thread\n", "time", "address", "bytes", "stack");
@@ -296,28 +314,6 @@ static void put_history(struct json *json, struct heap *heap, struct gauge *hist
 	json_end_array(json);
 }
 
-static void put_frames(struct json *json, const struct stack *stack)
-{
-	u32 depth = stack ? stack->depth : 0;
-
-	json_begin_array(json, "frames");
-	for (u32 i = 0; i < depth; i++)
-		json_put_string(json, NULL, stack->frames[i]->name);
-	json_end_array(json);
-	json_begin_array(json, "locations");
-	for (u32 i = 0; i < depth; i++) {
-		const struct symbol *symbol = stack->frames[i];
-
-		json_begin_object(json, NULL);
-		json_put_string(json, "binary", symbol->binary ? symbol->binary->path : NULL);
-		json_put_uint(json, "address", symbol->address);
-		json_put_string(json, "file", *symbol->file ? symbol->file : NULL);
-		json_put_uint(json, "line", symbol->line);
-		json_end_object(json);
-	}
-	json_end_array(json);
-}
-
 static void put_site(struct json *json, const struct heap_site *site, u32 number)
 {
 	json_begin_object(json, NULL);
@@ -328,7 +324,9 @@ static void put_site(struct json *json, const struct heap_site *site, u32 number
 	json_put_bool(json, "growing", site->trend == HEAP_GROWING);
 	json_put_string(json, "verdict", heap_trend_name(site->trend));
 	json_put_int(json, "bytes_per_second", site->bytes_per_second);
-	put_frames(json, site->stack);
+	json_put_string(json, "source", source_names[site->source]);
+	json_put_bool(json, "truncated", site->stack && site->stack->truncated);
+	stack_frames_json(json, site->stack);
 	json_end_object(json);
 }
 
@@ -366,6 +364,22 @@ static void put_threads(struct json *json, struct heap *heap)
 	json_end_array(json);
 }
 
+static void put_untracked(struct json *json, const struct heap *heap)
+{
+	json_begin_array(json, "untracked");
+	for (guint i = 0; i < heap->untracked->len; i++) {
+		const struct heap_untracked *untracked =
+			&g_array_index(heap->untracked, struct heap_untracked, i);
+
+		json_begin_object(json, NULL);
+		json_put_uint(json, "pid", untracked->process->pid);
+		json_put_uint(json, "bytes", untracked->bytes);
+		json_put_bool(json, "growing", untracked->growing);
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 void heap_report_json(struct json *json, const struct heap_report *report, u64 limit)
 {
 	struct heap *heap = report->heap;
@@ -389,6 +403,7 @@ void heap_report_json(struct json *json, const struct heap_report *report, u64 l
 			put_site(json, report->sites->pdata[i], i + 1);
 	json_end_array(json);
 	put_threads(json, heap);
+	put_untracked(json, heap);
 	if (report->blocks) {
 		json_begin_array(json, "blocks");
 		for_each_block(report, put_block, json);

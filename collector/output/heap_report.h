@@ -3,7 +3,7 @@
 #ifndef OUTPUT_HEAP_REPORT_H
 #define OUTPUT_HEAP_REPORT_H
 
-#include "analysis/heap.h"
+#include "analysis/heap/heap.h"
 #include "output/json.h"
 
 struct heap_report {
@@ -25,5 +25,8 @@ GPtrArray *heap_report_sites(const struct heap *heap, u64 since);
 void heap_report_print(const struct heap_report *report);
 /* Members of the open object. limit is the most stacks; 0 for all. */
 void heap_report_json(struct json *json, const struct heap_report *report, u64 limit);
+
+/* "growing", "steady" or "incomplete". */
+const char *heap_trend_name(enum heap_trend trend);
 
 #endif

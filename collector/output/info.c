@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/json.h"
+#include "output/loss_advice.h"
 #include "output/table.h"
 #include "trace/schema.h"
 
@@ -105,7 +106,7 @@ static u64 traced_threads(const struct catalog *catalog)
 	return count;
 }
 
-void info_print_json(struct trace *trace, u64 file_bytes)
+void info_print_json(struct trace *trace, u64 file_bytes, u64 missed_switches)
 {
 	g_autoptr(GArray) by_place = losses_by_place(trace);
 	struct catalog *catalog = trace->catalog;
@@ -113,6 +114,7 @@ void info_print_json(struct trace *trace, u64 file_bytes)
 
 	json_put_uint(json, "events", all_events(trace));
 	json_put_uint(json, "lost", trace->lost);
+	json_put_uint(json, "missed_switches", missed_switches);
 	json_put_bool(json, "complete", trace_is_complete(trace));
 	json_put_string(json, "backend", catalog_property(catalog, 0, "backend") ?: "unknown");
 	json_put_uint(json, "start_realtime_ns", trace->start_realtime_ns);
@@ -165,7 +167,7 @@ static void add_host_rows(struct table *table, struct trace *trace, u16 host)
 			  (double)value / 1e9, (double)drift / 1e3, DURATION(error));
 }
 
-static void print_summary(struct trace *trace, u64 file_bytes)
+static void print_summary(struct trace *trace, u64 file_bytes, u64 missed_switches)
 {
 	g_autoptr(GDateTime) start =
 		g_date_time_new_from_unix_local((s64)(trace->start_realtime_ns / NSEC_PER_SEC));
@@ -176,7 +178,8 @@ static void print_summary(struct trace *trace, u64 file_bytes)
 	if (trace->start_realtime_ns && started)
 		table_row(table, "started", "%s", started);
 	table_row(table, "duration", "%s", DURATION(duration_of(trace)));
-	table_row(table, "events", "%s, %s lost", COUNT(events), COUNT(trace->lost));
+	table_row(table, "events", "%s, %s lost%s", COUNT(events), COUNT(trace->lost),
+		  MISSED_SWITCHES(missed_switches));
 	table_row(table, "threads", "%s", COUNT(traced_threads(trace->catalog)));
 	if (file_bytes && events && !trace->from && trace->to == UINT64_MAX)
 		table_row(table, "size", "%s, %.2f bytes an event", SIZE(file_bytes),
@@ -208,6 +211,21 @@ static void print_groups(const struct trace *trace)
 	table_print(table);
 }
 
+static void print_advice(const GArray *losses)
+{
+	struct loss_counts counts = {};
+	g_auto(GStrv) lines = NULL;
+
+	for (guint i = 0; i < losses->len; i++) {
+		const struct loss *loss = &g_array_index(losses, struct loss, i);
+
+		loss_counts_add(&counts, loss->cause, loss->cpu, loss->count);
+	}
+	lines = loss_advice(&counts);
+	for (char **line = lines; *line; line++)
+		printf("%s%s\n", line == lines ? "\n" : "", *line);
+}
+
 static void print_losses(const struct trace *trace)
 {
 	struct table *table =
@@ -229,6 +247,7 @@ static void print_losses(const struct trace *trace)
 	table_print(table);
 	if (losses == by_place)
 		printf("\n--json lists each of the %s gaps\n", COUNT(trace->losses->len));
+	print_advice(by_place);
 }
 
 void info_print_processes(const struct trace *trace)
@@ -247,11 +266,14 @@ void info_print_processes(const struct trace *trace)
 	}
 }
 
-void info_print(struct trace *trace, u64 file_bytes)
+void info_print(struct trace *trace, u64 file_bytes, u64 missed_switches)
 {
-	print_summary(trace, file_bytes);
+	print_summary(trace, file_bytes, missed_switches);
 	if (all_events(trace))
 		print_groups(trace);
 	if (trace->losses->len)
 		print_losses(trace);
+	if (missed_switches)
+		printf("\nother events show switches that the tracer was never given; "
+		       "the time around them is unknown\n");
 }

@@ -6,8 +6,8 @@
 #include "trace/trace.h"
 
 /* file_bytes: of all inputs; 0 if that means nothing. */
-void info_print(struct trace *trace, u64 file_bytes);
-void info_print_json(struct trace *trace, u64 file_bytes);
+void info_print(struct trace *trace, u64 file_bytes, u64 missed_switches);
+void info_print_json(struct trace *trace, u64 file_bytes, u64 missed_switches);
 
 void info_print_processes(const struct trace *trace);
 

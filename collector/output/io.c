@@ -123,8 +123,9 @@ static void print_socket_users(const struct io_view *view, const GPtrArray *rows
 
 static void print_connections(const struct io_view *view, const GPtrArray *rows)
 {
-	struct table *table = table_create("process", ">received", ">sent", ">resent",
+	struct table *table = table_create("process", ">received", ">sent", ">resent", ">no reply",
 					   ">peer takes", ">p99", "connection", NULL);
+	u64 unsized = 0;
 
 	for (size_t i = 0; i < shown_of(view, rows); i++) {
 		const struct channel *row = rows->pdata[i];
@@ -133,10 +134,16 @@ static void print_connections(const struct io_view *view, const GPtrArray *rows)
 		table_size(table, row->bytes[INWARD]);
 		table_size(table, row->bytes[OUTWARD]);
 		table_count(table, row->retransmitted);
+		table_count(table, row->unanswered);
 		table_percentiles(table, &row->peer_latency);
 		table_cell(table, "%s", row->name);
 	}
 	table_print_top(table, shown_of(view, rows), rows->len);
+	for (guint i = 0; i < rows->len; i++)
+		unsized += ((const struct channel *)rows->pdata[i])->unsized_messages;
+	if (unsized)
+		printf("%s message%s of unknown size left out: for sendmmsg and recvmmsg, %s\n",
+		       COUNT(unsized), unsized == 1 ? "" : "s", "this trace has only counts");
 }
 
 static void print_files(const struct io_view *view, const GPtrArray *rows)

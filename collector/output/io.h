@@ -3,8 +3,8 @@
 #ifndef OUTPUT_IO_H
 #define OUTPUT_IO_H
 
-#include "analysis/disk_stats.h"
-#include "analysis/transfer_stats.h"
+#include "analysis/io/disk_stats.h"
+#include "analysis/io/transfer_stats.h"
 
 struct io_view {
 	struct catalog *catalog;

@@ -108,8 +108,10 @@ static void put_channel(struct json *json, const struct io_view *view, const voi
 		return;
 	}
 	put_bytes(json, channel->bytes);
+	json_put_uint(json, "unsized_messages", channel->unsized_messages);
 	put_packets(json, channel->packets);
 	json_put_uint(json, "retransmitted", channel->retransmitted);
+	json_put_uint(json, "unanswered", channel->unanswered);
 	json_put_histogram(json, "peer_latency", &channel->peer_latency);
 	json_put_histogram(json, "own_latency", &channel->own_latency);
 }

@@ -11,11 +11,30 @@ struct json {
 	yajl_gen gen;
 	FILE *out;
 	unsigned int depth;
+	/* The generator prints each quote and comma apart, and stdio is slow at that. */
+	size_t buffered;
+	char buffer[4096];
 };
 
-static void emit(void *out, const char *text, size_t length)
+static void flush(struct json *json)
 {
-	fwrite_unlocked(text, 1, length, out);
+	fwrite_unlocked(json->buffer, 1, json->buffered, json->out);
+	json->buffered = 0;
+}
+
+static void emit(void *context, const char *text, size_t length)
+{
+	struct json *json = context;
+
+	if (unlikely(length > sizeof(json->buffer) - json->buffered || !json->depth)) {
+		flush(json);
+		fwrite_unlocked(text, 1, length, json->out);
+	} else if (length == 1) {
+		json->buffer[json->buffered++] = *text;
+	} else {
+		memcpy(json->buffer + json->buffered, text, length);
+		json->buffered += length;
+	}
 }
 
 struct json *json_create(FILE *out)
@@ -24,14 +43,21 @@ struct json *json_create(FILE *out)
 
 	json->out = out;
 	json->gen = yajl_gen_alloc(NULL);
-	yajl_gen_config(json->gen, yajl_gen_print_callback, emit, out);
+	yajl_gen_config(json->gen, yajl_gen_print_callback, emit, json);
 	return json;
 }
 
 void json_destroy(struct json *json)
 {
+	flush(json);
 	yajl_gen_free(json->gen);
 	g_free(json);
+}
+
+void json_begin_versioned(struct json *json)
+{
+	json_begin_object(json, NULL);
+	json_put_uint(json, "schema_version", JSON_SCHEMA_VERSION);
 }
 
 struct json *json_begin_answer(void)
@@ -39,7 +65,7 @@ struct json *json_begin_answer(void)
 	struct json *json = json_create(stdout);
 
 	terminal_make_way();
-	json_begin_object(json, NULL);
+	json_begin_versioned(json);
 	return json;
 }
 
@@ -68,6 +94,7 @@ static void leave(struct json *json)
 {
 	if (--json->depth)
 		return;
+	flush(json);
 	fputc('\n', json->out);
 	yajl_gen_reset(json->gen, NULL);
 }

@@ -10,12 +10,17 @@
 
 #include "base/base.h"
 
+/* Members are added freely. This changes only if one has to go, or to mean something else. */
+#define JSON_SCHEMA_VERSION 1
+
 struct json;
 
 /* Each outermost value ends with a newline. */
 struct json *json_create(FILE *out);
 void json_destroy(struct json *json);
 
+/* Opens the outermost object of an answer, with its schema_version. */
+void json_begin_versioned(struct json *json);
 /* The one object, on stdout, that a verb answers with. */
 struct json *json_begin_answer(void);
 void json_end_answer(struct json *json);

@@ -4,6 +4,8 @@
 #include "base/errno_name.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "output/labels.h"
+#include "output/syscalls_fd_set.h"
 #include "output/terminal.h"
 
 /* Larger numbers are more likely addresses than counts. */
@@ -53,13 +55,15 @@ char *syscall_span_text(const struct timeline *timeline, const struct thread *th
 			const struct syscall_span *span)
 {
 	const char *subject = syscall_subject(timeline, thread, span);
+	g_autofree char *fds =
+		syscall_fd_set_text(timeline->catalog, thread->host, span->id, span->arg);
 	GString *text = g_string_new(syscall_name(timeline, thread, span));
 
 	g_string_append_c(text, '(');
 	if (span->path)
 		g_string_append_printf(text, "\"%s\"", subject);
-	else if (subject)
-		g_string_append(text, subject);
+	else if (subject || fds)
+		g_string_append(text, subject ?: fds);
 	else if (span->arg)
 		append_word(text, syscall_argument(span));
 	g_string_append_c(text, ')');
@@ -140,11 +144,40 @@ char *moment_state_text(const struct moments *moments, const struct moment *mome
 	return g_string_free(text, FALSE);
 }
 
+static const struct stack *moment_kernel_stack(const struct moment *moment)
+{
+	/* A sample's is of another instant, and goes only with that sample's user stack. */
+	if (moment_shows_taken(moment) || (moment->taken && state_is_sleep(moment->interval.state)))
+		return moment->taken->kernel;
+	return NULL;
+}
+
+char *moment_sample_text(const struct moment *moment)
+{
+	bool later = moment->sampled_at > moment->time;
+
+	if (!moment_shows_taken(moment) || state_is_sleep(moment->interval.state))
+		return NULL;
+	return g_strdup_printf("as sampled %s %s",
+			       DURATION(later ? moment->sampled_at - moment->time :
+						moment->time - moment->sampled_at),
+			       later ? "later" : "earlier");
+}
+
+static void print_kernel_stack(const struct stack *stack)
+{
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	frames_append(text, stack);
+	print_line("    kernel: %s", text->str);
+}
+
 void moment_print(const struct timeline *timeline, const struct moments *moments,
 		  const struct moment *moment)
 {
 	g_autofree char *comm = text_printable(moment->comm);
 	g_autofree char *state = moment_state_text(moments, moment);
+	g_autofree char *sampled = moment_sample_text(moment);
 	g_autoptr(GPtrArray) frames = moment_frames(moment);
 
 	printf("%s%s/%u%s", terminal_style(STYLE_BOLD), comm, moment->thread->tid,
@@ -158,6 +191,10 @@ void moment_print(const struct timeline *timeline, const struct moments *moments
 
 		print_line("    in %s", text);
 	}
+	if (sampled)
+		printf("    %s:\n", sampled);
+	if (moment_kernel_stack(moment))
+		print_kernel_stack(moment_kernel_stack(moment));
 	for (guint i = 0; i < frames->len; i++) {
 		const struct symbol *symbol = frames->pdata[i];
 
@@ -186,6 +223,7 @@ void moment_json(struct json *json, const struct timeline *timeline, const struc
 	const struct interval *interval = &moment->interval;
 	const struct thread *thread = moment->thread;
 	g_autoptr(GPtrArray) frames = moment_frames(moment);
+	const struct stack *kernel = moment_kernel_stack(moment);
 	bool asleep = state_is_sleep(interval->state);
 
 	json_put_uint(json, "host", thread->host);
@@ -210,5 +248,13 @@ void moment_json(struct json *json, const struct timeline *timeline, const struc
 	json_begin_array(json, "stack");
 	for (guint i = 0; i < frames->len; i++)
 		json_put_string(json, NULL, ((struct symbol *)frames->pdata[i])->name);
+	json_end_array(json);
+	if (moment_shows_taken(moment) && !asleep)
+		json_put_uint(json, "sampled_at_ns", moment->sampled_at);
+	if (!kernel)
+		return;
+	json_begin_array(json, "kernel_stack");
+	for (u32 i = 0; i < kernel->depth; i++)
+		json_put_string(json, NULL, kernel->frames[i]->name);
 	json_end_array(json);
 }

@@ -3,7 +3,7 @@
 #ifndef OUTPUT_MOMENT_TEXT_H
 #define OUTPUT_MOMENT_TEXT_H
 
-#include "analysis/moment.h"
+#include "analysis/replay/moment.h"
 #include "output/json.h"
 
 /* "1.000000250s": exact, and as the options take it. */
@@ -23,6 +23,9 @@ void append_thread_name(GString *text, const struct moments *moments, const stru
 
 /* "blocked for 20.0 ms, until woken by worker/131" */
 char *moment_state_text(const struct moments *moments, const struct moment *moment);
+
+/* "as sampled 3 ms later"; NULL unless its frames are those of a sample. */
+char *moment_sample_text(const struct moment *moment);
 
 /* Some lines on stdout. */
 void moment_print(const struct timeline *timeline, const struct moments *moments,

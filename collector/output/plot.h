@@ -3,7 +3,7 @@
 #ifndef OUTPUT_PLOT_H
 #define OUTPUT_PLOT_H
 
-#include "analysis/histogram.h"
+#include "analysis/stats/histogram.h"
 #include "output/json.h"
 
 /* One character for each value; top is the value that fills it, 0 for the largest. */

@@ -3,7 +3,7 @@
 #ifndef OUTPUT_REPLAY_TEXT_H
 #define OUTPUT_REPLAY_TEXT_H
 
-#include "analysis/replay.h"
+#include "analysis/replay/replay.h"
 #include "output/json.h"
 
 void replay_show_position(const struct replay *replay, struct json *json);

@@ -26,6 +26,10 @@ static void add_row(struct table *table, const struct syscall_row *row, u64 most
 	table_cell(table, "%s", bar);
 	table_percentiles(table, &row->latency);
 	table_duration(table, row->latency.max);
+	if (row->unsized_messages)
+		table_cell(table, "%s", "unknown");
+	else
+		table_cell(table, "%s", row->bytes ? SIZE(row->bytes) : "");
 	table_cell(table, "%s", errors->str);
 }
 
@@ -59,7 +63,7 @@ static void print_failures(const struct syscall_stats *stats, struct catalog *ca
 void syscalls_print(const struct syscall_stats *stats, struct catalog *catalog, bool all)
 {
 	struct table *table = table_create("syscall", ">calls", ">time", "", ">median", ">p99",
-					   ">max", "errors", NULL);
+					   ">max", ">bytes", "errors", NULL);
 	struct syscall_row *const *rows = (struct syscall_row *const *)stats->rows->pdata;
 	size_t shown = all ? stats->rows->len : MIN(stats->rows->len, TOP_SYSCALLS);
 
@@ -76,6 +80,10 @@ static void put_row(struct json *json, const struct syscall_row *row)
 	json_put_uint(json, "calls", row->calls);
 	json_put_uint(json, "errors", row->errors);
 	json_put_uint(json, "wall_ns", row->wall_ns);
+	if (row->traits->transfer) {
+		json_put_uint(json, "bytes", row->bytes);
+		json_put_uint(json, "unsized_messages", row->unsized_messages);
+	}
 	json_begin_object(json, "errors_by_name");
 	for (guint i = 0; i < row->by_errno->len; i++) {
 		const struct errno_count *error = &g_array_index(row->by_errno, typeof(*error), i);

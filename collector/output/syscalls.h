@@ -3,7 +3,7 @@
 #ifndef OUTPUT_SYSCALLS_H
 #define OUTPUT_SYSCALLS_H
 
-#include "analysis/syscall_stats.h"
+#include "analysis/syscalls/syscall_stats.h"
 #include "output/json.h"
 
 void syscalls_print(const struct syscall_stats *stats, struct catalog *catalog, bool all);

@@ -1,56 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/threads.h"
 
-#include "base/ranking.h"
 #include "base/units.h"
+#include "output/cgroups.h"
 #include "output/path_json.h"
 #include "output/table.h"
-
-const char *const thread_order_names[NR_THREAD_ORDERS] = {
-	"running", "runnable", "blocked", "disk", "network", "tid",
-};
-
-static u64 rank_of(const struct thread_row *row, enum thread_order order)
-{
-	static const enum state states[NR_THREAD_ORDERS] = {
-		[THREADS_BY_RUNNING] = STATE_RUNNING,
-		[THREADS_BY_RUNNABLE] = STATE_RUNNABLE,
-		[THREADS_BY_DISK] = STATE_DISK,
-		[THREADS_BY_NETWORK] = STATE_NETWORK,
-	};
-
-	if (order == THREADS_BY_TID)
-		return UINT32_MAX - row->thread->tid;
-	return order == THREADS_BY_BLOCKED ? times_asleep(&row->times) :
-					     row->times.ns[states[order]];
-}
-
-static int highest_first(const void *a, const void *b)
-{
-	const struct thread_row *first = a, *second = b;
-
-	return most_first(first->rank, second->rank);
-}
-
-GArray *thread_rows(const struct timeline *timeline, const struct thread_filter *filter,
-		    enum thread_order order)
-{
-	GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct thread_row));
-
-	for (guint i = 0; i < timeline->catalog->threads->len; i++) {
-		struct thread_row row = { .thread = timeline_thread(timeline, i) };
-
-		row.life = states_life(timeline->states, row.thread);
-		if (!row.life || !thread_filter_wants(filter, row.thread) ||
-		    (timeline->start && row.life->end == timeline->start))
-			continue;
-		states_times(timeline->states, row.thread, timeline->end, &row.times);
-		row.rank = rank_of(&row, order);
-		g_array_append_val(rows, row);
-	}
-	g_array_sort(rows, highest_first);
-	return rows;
-}
+#include "output/reasons/thread_reasons.h"
 
 static void add_times(struct table *table, const struct times *times)
 {
@@ -61,6 +16,15 @@ static void add_times(struct table *table, const struct times *times)
 	table_duration(table, times->ns[STATE_DISK]);
 	table_duration(table, times->ns[STATE_NETWORK]);
 	table_duration(table, times->ns[STATE_UNKNOWN]);
+}
+
+static void add_name(struct table *table, struct catalog *catalog, const struct thread *thread)
+{
+	g_autofree char *owner = thread_owner_text(catalog, thread);
+
+	table_cell(table, "%s%s%s%s%s", thread->comm, catalog->nr_hosts > 1 ? "@" : "",
+		   catalog->nr_hosts > 1 ? host_label(catalog, thread->host) : "",
+		   owner ? " in " : "", owner ?: "");
 }
 
 struct left_out {
@@ -103,12 +67,19 @@ void threads_print(struct catalog *catalog, const GArray *rows, u64 limit, bool 
 		table_cell(table, "%u", thread->process->pid);
 		table_cell(table, "%u", thread->tid);
 		add_times(table, &row->times);
-		table_cell(table, "%s%s%s", thread->comm, catalog->nr_hosts > 1 ? "@" : "",
-			   catalog->nr_hosts > 1 ? host_label(catalog, thread->host) : "");
+		add_name(table, catalog, thread);
 	}
 	add_left_out(table, &more, "more");
 	add_left_out(table, &kernel, "kernel");
 	table_print(table);
+	thread_reasons_print(catalog, rows, limit, kernel_threads);
+}
+
+void threads_print_missed(u64 switches)
+{
+	if (switches)
+		printf("\n%s switch%s never reached the trace; the time around %s is unknown\n",
+		       COUNT(switches), switches == 1 ? "" : "es", switches == 1 ? "it" : "them");
 }
 
 void threads_json(struct json *json, struct catalog *catalog, const GArray *rows, u64 limit)
@@ -120,6 +91,7 @@ void threads_json(struct json *json, struct catalog *catalog, const GArray *rows
 		json_begin_object(json, NULL);
 		thread_identity_json(json, catalog, row->thread);
 		json_put_string(json, "command_line", row->thread->process->command_line);
+		thread_cgroup_json(json, catalog, row->thread);
 		json_put_bool(json, "kernel", row->thread->flags & WL_TASK_KERNEL);
 		json_put_uint(json, "start_ns", row->life->start);
 		json_put_uint(json, "end_ns", row->life->end);
@@ -132,6 +104,7 @@ void threads_json(struct json *json, struct catalog *catalog, const GArray *rows
 			json_put_uint(json, state == STATE_BLOCKED ? "thread" : state_names[state],
 				      row->times.ns[state]);
 		json_end_object(json);
+		thread_reasons_json(json, catalog, row);
 		json_put_uint(json, "sleeps", row->life->sleeps);
 		json_put_uint(json, "preemptions", row->life->preemptions);
 		json_end_object(json);

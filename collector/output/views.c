@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "analysis/labels.h"
+#include "output/labels.h"
 #include "base/units.h"
 
 char *on_host(struct catalog *catalog, u16 host, const char *name)

@@ -3,7 +3,7 @@
 #ifndef OUTPUT_VIEWS_H
 #define OUTPUT_VIEWS_H
 
-#include "analysis/trend.h"
+#include "analysis/stats/trend.h"
 #include "output/plot.h"
 #include "output/table.h"
 #include "trace/catalog.h"

@@ -2,24 +2,17 @@
 /* malloc and its relatives, passed on to whichever library would have got them. */
 #include "allocator.h"
 
-#include <dlfcn.h>
-#include <errno.h>
 #include <malloc.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/auxv.h>
 
-#define C_ALLOCATOR(F) \
-	F(malloc)      \
-	F(free)        \
-	F(calloc) F(realloc) F(posix_memalign) F(aligned_alloc) F(memalign) F(valloc) F(pvalloc)
+#include "entry_points.h"
+#include "exports.h"
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a member's name */
-#define MEMBER(name) __typeof__(name) *name;
-#define LOOK_UP(name) next.name = dlsym(RTLD_NEXT, #name);
+#define MEMBER(name, ...) __typeof__(name) *name;
+#define LOOK_UP(name, ...) next.name = find_next(#name);
 
 static struct {
-	C_ALLOCATOR(MEMBER)
+	STANDARD_ENTRY_POINTS(MEMBER, )
 } next;
 
 enum heap_mode heap_mode;
@@ -40,7 +33,7 @@ void allocator_start(void)
 		return;
 	this_thread.in_allocator = true;
 	if (!next.malloc) {
-		C_ALLOCATOR(LOOK_UP)
+		STANDARD_ENTRY_POINTS(LOOK_UP, )
 		operators_start(next.malloc);
 	}
 	if (process_ready() && is_wanted_program())
@@ -53,7 +46,7 @@ void allocator_start(void)
 
 __attribute__((constructor)) static void on_load(void)
 {
-	if (heap_mode == HEAP_UNDECIDED)
+	if (heap_mode == HEAP_UNDECIDED && libc_is_complete())
 		allocator_start();
 }
 
@@ -108,6 +101,9 @@ EXPORTED void *valloc(size_t size)
 
 EXPORTED void *pvalloc(size_t size)
 {
+	/* musl has none. */
+	if (heap_mode != HEAP_UNDECIDED && !next.pvalloc)
+		return valloc((size + PAGE - 1) & -PAGE);
 	return ALLOCATE(pvalloc, size, size);
 }
 

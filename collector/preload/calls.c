@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The hooks that -finstrument-functions calls, and the stacks that calls may run on. */
-#include <dlfcn.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
-#include <unistd.h>
 
-#include "preload.h"
+#include "exports.h"
 
 void __cyg_profile_func_enter(void *function, void *caller);
 void __cyg_profile_func_exit(void *function, void *caller);
@@ -68,10 +66,20 @@ static void enter_context(uint64_t context)
 static int (*next_swapcontext)(ucontext_t *from, const ucontext_t *to);
 static int (*next_setcontext)(const ucontext_t *to);
 
+/* musl has neither function, and a program may have looked them up by name. */
+static int unsupported(void)
+{
+	errno = ENOSYS;
+	return -1;
+}
+
 __attribute__((constructor)) static void find_context_functions(void)
 {
-	next_swapcontext = dlsym(RTLD_NEXT, "swapcontext");
-	next_setcontext = dlsym(RTLD_NEXT, "setcontext");
+	next_swapcontext = find_next("swapcontext");
+	next_setcontext = find_next("setcontext");
+	/* The program must not find our errors there. */
+	while (dlerror && dlerror())
+		continue;
 }
 
 /*
@@ -85,6 +93,8 @@ EXPORTED int swapcontext(ucontext_t *from, const ucontext_t *to)
 
 	if (!next_swapcontext)
 		find_context_functions();
+	if (!next_swapcontext)
+		return unsupported();
 	enter_context(arch_context_stack_pointer(to));
 	result = next_swapcontext(from, to);
 	enter_context(own);
@@ -99,6 +109,8 @@ EXPORTED int setcontext(const ucontext_t *to)
 
 	if (!next_setcontext)
 		find_context_functions();
+	if (!next_setcontext)
+		return unsupported();
 	if (target - stack < to->uc_stack.ss_size && here - stack >= to->uc_stack.ss_size)
 		enter_context(target);
 	return next_setcontext(to);
@@ -108,8 +120,12 @@ EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
 {
 	int result = (int)syscall(SYS_sigaltstack, stack, old);
 
-	if (!result && stack && calls_wanted())
-		ring_write(RECORD_SIGNAL_STACK, (uintptr_t)stack->ss_sp,
-			   stack->ss_flags & SS_DISABLE ? 0 : stack->ss_size, NULL, 0);
+	if (result || !stack)
+		return result;
+	this_thread.signal_stack = (uintptr_t)stack->ss_sp;
+	this_thread.signal_stack_size = stack->ss_flags & SS_DISABLE ? 0 : stack->ss_size;
+	if (calls_wanted())
+		ring_write(RECORD_SIGNAL_STACK, this_thread.signal_stack,
+			   this_thread.signal_stack_size, NULL, 0);
 	return result;
 }

@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Notices libraries as they are loaded. */
-#include <errno.h>
-#include <link.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "preload.h"
 
 /* The dynamic loader's lock guards these. */
 static unsigned long long known_loads, known_unloads;
 static size_t known_objects;
+static bool program_is_known;
 
 static struct {
 	uint64_t file_offset;
@@ -72,6 +68,8 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
 	known_objects = *count;
 	if (process.settings.describe)
 		describe(info);
+	if (redirect_imports)
+		redirect_imports(info, !program_is_known);
 	return 0;
 }
 
@@ -81,6 +79,7 @@ void objects_changed(void)
 	size_t count = 0;
 
 	dl_iterate_phdr(visit, &count);
+	program_is_known = true;
 	errno = saved;
 }
 

@@ -3,11 +3,10 @@
  * C++'s new and delete. The standard library's go through malloc and free, and
  * are only passed on. An allocator's own, such as jemalloc's, do not.
  */
-#include <dlfcn.h>
 #include <malloc.h>
-#include <stdlib.h>
 
 #include "allocator.h"
+#include "exports.h"
 
 /* Each takes at most three arguments, all in registers; unused ones do no harm. */
 #define NEW_OPERATORS(F)                            \
@@ -50,12 +49,12 @@ static void *object_of(const void *address)
 {
 	Dl_info info;
 
-	return dladdr(address, &info) ? info.dli_fbase : NULL;
+	return dladdr && dladdr(address, &info) ? info.dli_fbase : NULL;
 }
 
 static void look_up(struct wrapped *wrapped, const char *name, const void *allocator)
 {
-	wrapped->next = dlsym(RTLD_NEXT, name);
+	wrapped->next = find_next(name);
 	wrapped->bypasses_malloc = wrapped->next && object_of(wrapped->next) == allocator;
 }
 
@@ -67,7 +66,7 @@ void operators_start(const void *next_malloc)
 	NEW_OPERATORS(LOOK_UP)
 	DELETE_OPERATORS(LOOK_UP)
 	/* The program must not find our errors there. */
-	while (dlerror())
+	while (dlerror && dlerror())
 		continue;
 }
 
@@ -75,8 +74,9 @@ void operators_start(const void *next_malloc)
 static new_function *callers_operator(const char *name, const void *caller)
 {
 	Dl_info info;
-	void *object = dladdr(caller, &info) ? dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) :
-					       NULL;
+	void *object = dladdr && dladdr(caller, &info) ?
+			       dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD) :
+			       NULL;
 	new_function *function = object ? dlsym(object, name) : NULL;
 
 	if (object)

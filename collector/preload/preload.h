@@ -10,8 +10,8 @@
 #include <arch/cpu.h>
 #include <stdbool.h>
 #include <sys/types.h>
-#include <time.h>
 
+#include "libc.h"
 #include "region.h"
 
 #define EXPORTED __attribute__((visibility("default")))
@@ -39,6 +39,12 @@ struct ring_writer {
 	struct ring_memory *memory;
 	struct ring_control *control;
 	uint64_t salt; /* keeps stacks that the ring's last owner sent from matching */
+
+	/* For a thread without a ring of its own. Its limit is 0, so it never takes the fast path. */
+	bool borrows;
+	pid_t tid;
+	uint64_t releases; /* the region's, when it last looked for a free ring */
+	uint64_t locked_at; /* it holds a lock for as long as this is head + HEAD_LOCKED */
 };
 
 struct thread_state {
@@ -51,6 +57,8 @@ struct thread_state {
 	uintptr_t stack_low; /* all from here up to stack_top can be read */
 	uintptr_t stack_top;
 	bool stack_low_is_final;
+	uintptr_t signal_stack;
+	size_t signal_stack_size;
 	uint64_t random;
 	void *last_block;
 };
@@ -75,6 +83,7 @@ extern struct lineage lineage;
 
 /* process.c. False if this process is not being recorded. */
 bool process_ready(void);
+bool libc_is_complete(void);
 pid_t thread_id(void);
 uint64_t unique_number(void);
 /* Returns a negative errno, and is no cancellation point. */
@@ -82,6 +91,10 @@ long quiet_syscall(long number, long a, long b, long c, long d, long e);
 
 /* objects.c */
 void objects_changed(void);
+
+/* imports.c, which only the library for --heap has */
+void redirect_imports(const struct dl_phdr_info *info, bool came_with_program)
+	__attribute__((weak, visibility("hidden")));
 
 /* ring.c */
 bool ring_make_room(struct ring_writer *writer, size_t size, unsigned int events);

@@ -1,19 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* Joining the recording after an exec or a fork, and keeping out of a sandbox's way. */
-#include <errno.h>
 #include <fcntl.h>
 #include <linux/seccomp.h>
-#include <pthread.h>
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
 #include "preload.h"
 
@@ -23,8 +15,6 @@
 __thread struct thread_state this_thread;
 struct process_state process;
 struct lineage lineage;
-
-extern void *__libc_stack_end;
 
 long quiet_syscall(long number, long a, long b, long c, long d, long e)
 {
@@ -42,6 +32,8 @@ pid_t thread_id(void)
 {
 	clockid_t clock = 0;
 
+	if (!pthread_getcpuclockid)
+		return process.pid; /* no libpthread, so no other thread */
 	pthread_getcpuclockid(pthread_self(), &clock);
 	return ~(clock >> 3);
 }
@@ -52,19 +44,29 @@ uint64_t unique_number(void)
 	return add(process.region->serial, 1) * UINT64_C(0x9e3779b97f4a7c15) | 1;
 }
 
+/* Not strtoull(), which newer headers rename to a function that older libraries lack. */
+static uint64_t read_hexadecimal(const char **text)
+{
+	static const char digits[] = "0123456789abcdef";
+	uint64_t number = 0;
+
+	for (; **text && strchr(digits, **text); ++*text)
+		number = number << 4 | (uint64_t)(strchr(digits, **text) - digits);
+	return number;
+}
+
 static struct shared_region *attach_region(void)
 {
 	const char *name = getenv(REGION_VARIABLE);
 	struct shmid_ds status;
 	struct shared_region *region;
 	uint64_t largest;
-	char *token;
 	int id;
 
 	if (!name)
 		return NULL;
-	id = (int)strtol(name, &token, 16);
-	if (*token != ':' || shmctl(id, IPC_STAT, &status) || status.shm_segsz < sizeof(*region))
+	id = (int)read_hexadecimal(&name);
+	if (*name++ != ':' || shmctl(id, IPC_STAT, &status) || status.shm_segsz < sizeof(*region))
 		return NULL;
 	region = shmat(id, NULL, 0);
 	if (region == MAP_FAILED)
@@ -73,7 +75,7 @@ static struct shared_region *attach_region(void)
 	process.settings = region->settings;
 	process.settings.heap_program[sizeof(process.settings.heap_program) - 1] = '\0';
 	largest = process.settings.largest_ring;
-	if (process.settings.token != strtoull(token + 1, NULL, 16) || largest & (largest - 1) ||
+	if (process.settings.token != read_hexadecimal(&name) || largest & (largest - 1) ||
 	    largest > status.shm_segsz || ring_offset(largest, NR_RINGS) > status.shm_segsz ||
 	    madvise(&lineage, sizeof(lineage), MADV_WIPEONFORK)) {
 		shmdt(region);
@@ -88,7 +90,9 @@ static void find_main_stack(void)
 	struct rlimit limit = {};
 
 	getrlimit(RLIMIT_STACK, &limit);
-	this_thread.stack_top = (uintptr_t)__libc_stack_end;
+	/* The kernel puts its random bytes just above the arguments. */
+	this_thread.stack_top = &__libc_stack_end ? (uintptr_t)__libc_stack_end :
+						    getauxval(AT_RANDOM);
 	this_thread.stack_low = this_thread.stack_top -
 				(limit.rlim_cur < MAIN_STACK_GAP ? limit.rlim_cur : MAIN_STACK_GAP);
 }
@@ -99,24 +103,27 @@ static bool in_foreign_namespace(void)
 
 	if (process.sandboxed)
 		return false;
-	return !stat("/proc/self/ns/pid", &status) &&
+	return !quiet_syscall(SYS_newfstatat, AT_FDCWD, (long)"/proc/self/ns/pid", (long)&status, 0,
+			      0) &&
 	       status.st_ino != process.settings.pid_namespace;
 }
 
 static void announce_exec(void)
 {
 	static char text[MAX_RECORD_TEXT];
-	long size = 0, got;
-	int fd;
+	long size = 0, got, fd;
 
 	if (process.settings.describe) {
 		got = readlink("/proc/self/exe", text, sizeof(text) / 2);
 		size = got > 0 ? got + 1 : 1;
-		fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
-		got = fd < 0 ? 0 : read(fd, text + size, sizeof(text) - size);
+		fd = quiet_syscall(SYS_openat, AT_FDCWD, (long)"/proc/self/cmdline",
+				   O_RDONLY | O_CLOEXEC, 0, 0);
+		got = fd < 0 ? 0 :
+			       quiet_syscall(SYS_read, fd, (long)text + size, sizeof(text) - size,
+					     0, 0);
 		size += got > 0 ? got : 0;
 		if (fd >= 0)
-			close(fd);
+			quiet_syscall(SYS_close, fd, 0, 0, 0, 0);
 	}
 	ring_write(RECORD_EXECUTED, getppid(), size, text, size);
 }
@@ -164,11 +171,17 @@ static void start(void)
 	errno = saved;
 }
 
+bool libc_is_complete(void)
+{
+#define AND_EXISTS(name) &&&(name)
+	return true LIBC_REQUIRED(AND_EXISTS);
+}
+
 bool process_ready(void)
 {
 	/* Until libc has set up the environment, it is too early to tell. */
 	if (unlikely(!lineage.epoch) && !process.stopped && !this_thread.starting &&
-	    (process.region || environ))
+	    (process.region || (libc_is_complete() && environ)))
 		start();
 	return lineage.epoch && !process.stopped;
 }
@@ -207,7 +220,7 @@ EXPORTED int prctl(int option, ...)
 	if ((option == PR_SET_SECCOMP && arguments[0] == SECCOMP_MODE_STRICT) ||
 	    (option == PR_SET_TSC && arguments[0] == PR_TSC_SIGSEGV)) {
 		if (process_ready())
-			add(process.region->lost_without_ring, 1);
+			add(process.region->clockless_processes, 1);
 		process.stopped = true;
 		lineage.epoch++;
 	}

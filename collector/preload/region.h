@@ -6,6 +6,10 @@
  *
  * A ring has one writer. It fills a record and then moves head; the reader moves
  * tail. A record never wraps: padding takes it to the start.
+ *
+ * Threads that find no ring free take turns at the last few, one record at a time.
+ * A thread locks such a ring by setting the lowest bit of head, and says in a first
+ * record who it is. Storing the new head, which is even, unlocks the ring again.
  */
 #ifndef PRELOAD_REGION_H
 #define PRELOAD_REGION_H
@@ -17,6 +21,9 @@
 #define REGION_VARIABLE "WAKELINE_REGION"
 
 #define NR_RINGS 2048
+#define NR_POOLED_RINGS 64
+#define NR_OWNED_RINGS (NR_RINGS - NR_POOLED_RINGS)
+#define HEAD_LOCKED 1
 #define NR_RULES (1U << 17)
 #define RULE_PROBES 4
 #define NR_SENT_STACKS 2048
@@ -33,7 +40,7 @@ enum ring_state {
 
 struct ring_control {
 	uint32_t state;
-	uint32_t pid;
+	uint32_t pid; /* in a pooled ring, of the last thread to lock it */
 	uint32_t tid;
 	char comm[16]; /* with describe */
 	uint64_t waited_ns;
@@ -89,7 +96,9 @@ struct shared_region {
 	uint64_t given_up_at; /* passes, when a writer last ran out of patience */
 	uint64_t serial; /* gives epochs and other unique numbers */
 	uint64_t claims;
+	uint64_t releases; /* of rings whose threads have ended */
 	uint64_t lost_without_ring;
+	uint64_t clockless_processes; /* they gave up the right to read the clock */
 	uint64_t foreign_processes; /* in another pid namespace, and not recorded */
 
 	struct ring_control rings[NR_RINGS];
@@ -148,12 +157,14 @@ enum record_type {
 	RECORD_REALLOC_BEGIN, /* value: the old address */
 	RECORD_REALLOC_END, /* value: whether the old block is gone */
 	RECORD_CONTEXT, /* value: the coroutine that runs from now on, or 0 */
+	RECORD_THREAD, /* value: the pid and tid of whoever writes from now on */
 	/* These have call. value: the function. */
 	RECORD_ENTRY,
 	RECORD_EXIT,
 	/* These have more. */
 	RECORD_ALLOC, /* value: the address; amount: bytes; slot: a stack that was sent */
 	RECORD_ALLOC_WITH_STACK, /* the same, with a struct sent_stack that takes the slot */
+	RECORD_UNMAP, /* value: the address; amount: see RECORD_MAPPING() */
 	RECORD_SIGNAL_STACK, /* value: its start; amount: its size */
 	RECORD_FORKED, /* value: the parent */
 	RECORD_EXECUTED, /* value: the parent; with describe, the file and its arguments */
@@ -166,6 +177,13 @@ enum record_type {
 #define RECORD_HEAD(type, value) ((uint64_t)(type) << 56 | (uint64_t)(value))
 #define RECORD_TYPE(head) ((head) >> 56)
 #define RECORD_VALUE(head) ((head) & ((UINT64_C(1) << 56) - 1))
+
+#define RECORD_WRITER(pid, tid) ((uint64_t)(pid) << 28 | (tid))
+#define RECORD_PID(value) ((value) >> 28)
+#define RECORD_TID(value) ((value) & ((1U << 28) - 1))
+
+/* The amount of a mapping has its enum wl_map_kind on top. That of a block has 0 there. */
+#define RECORD_MAPPING(kind, bytes) RECORD_HEAD(kind, bytes)
 
 /* The caller's stack pointer, and how many words above it its frame pointer is, if that fits. */
 #define FRAME_FAR 0xffff
@@ -194,8 +212,10 @@ struct sent_stack {
 	uint64_t space;
 	uint64_t sp;
 	uint64_t bp;
+	uint64_t outer_sp; /* if sp is on a sigaltstack, that of the code that was interrupted */
 	uint32_t depth;
 	uint32_t copy_size; /* bytes from sp upwards, behind the addresses */
+	uint32_t outer_copy_size; /* bytes from outer_sp upwards, behind those */
 	uint64_t return_addresses[];
 };
 

@@ -3,8 +3,15 @@
  * Allocations' stacks, walked by the rules that the collector has worked out
  * from .eh_frame. Where a rule is missing, the rest of the stack is copied for
  * the collector to unwind, and it then publishes the rules that it used.
+ *
+ *	return address	its rule			so the next return address is at
+ *	grab+0x12	CFA = sp + 16			sp + 8
+ *	main+0x40	CFA = sp + 48			sp + 40
+ *	_start+0x21	outermost			the walk is complete
+ *
+ * The addresses are hashed on the way. If this ring has sent that hash before, the
+ * record only names its slot.
  */
-#include <pthread.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -14,6 +21,9 @@
 #define SMALLEST_STACK (12UL << 10)
 #define LARGEST_STACK (256UL << 20)
 #define FOREIGN_STACK_COPY (16UL << 10)
+
+/* What the kernel pushes for a handler starts with a return address and a ucontext_t. */
+#define SIGNAL_FRAME_ALIGNMENT 16
 
 struct walk {
 	uintptr_t pc, sp, bp;
@@ -138,6 +148,66 @@ static size_t copy_stack(void *to, uintptr_t sp, size_t size)
 	return size;
 }
 
+/*
+ * In a handler on the sigaltstack, the stack pointer of the code that the signal
+ * interrupted; else 0. The kernel saved it in a ucontext_t near that stack's top,
+ * which can be told by its own copy of the stack's bounds. No page is taken on trust:
+ * the program may have unmapped that stack, and put a coroutine's in a part of its place.
+ */
+static uintptr_t interrupted_stack(uintptr_t sp)
+{
+	uintptr_t low = this_thread.signal_stack, size = this_thread.signal_stack_size;
+	uintptr_t readable = low + size;
+	char byte;
+
+	if (sp - low >= size)
+		return 0;
+	for (uintptr_t at =
+		     (low + size - offsetof(ucontext_t, uc_sigmask)) & -SIGNAL_FRAME_ALIGNMENT;
+	     at > sp; at -= SIGNAL_FRAME_ALIGNMENT) {
+		const ucontext_t *context = (const void *)at;
+
+		while (at < readable) {
+			readable = (readable - 1) & -PAGE;
+			if (!read_safely(&byte, readable, 1))
+				return 0;
+		}
+		if ((uintptr_t)context->uc_stack.ss_sp == low &&
+		    context->uc_stack.ss_size == size && !context->uc_link)
+			return arch_context_stack_pointer(context) - low < size ?
+				       0 :
+				       arch_context_stack_pointer(context);
+	}
+	return 0;
+}
+
+/* After a stack overflow, the interrupted stack pointer is in the guard page below the frames. */
+static size_t copy_interrupted_stack(void *to, uintptr_t *sp, size_t size)
+{
+	size_t copied = read_safely(to, *sp, size);
+
+	if (copied)
+		return copied;
+	*sp = (*sp + PAGE) & -PAGE;
+	return read_safely(to, *sp, size);
+}
+
+/* How much of the stack from sp upwards is worth a copy. */
+static size_t bytes_to_copy(const struct ring_writer *writer, uintptr_t sp)
+{
+	size_t size = FOREIGN_STACK_COPY;
+
+	if (sp - this_thread.signal_stack < this_thread.signal_stack_size) {
+		size = this_thread.signal_stack + this_thread.signal_stack_size - sp;
+	} else {
+		if (!on_own_stack(sp))
+			explore_stack(sp);
+		if (on_own_stack(sp))
+			size = this_thread.stack_top - sp;
+	}
+	return smaller(size, smaller(MAX_STACK_COPY, writer->mask / 4));
+}
+
 INLINE void publish_allocation(struct ring_writer *writer, enum record_type type, void *block,
 			       size_t bytes, uint32_t slot, size_t extra_size)
 {
@@ -163,32 +233,38 @@ static __attribute__((noinline)) void write_with_stack(struct ring_writer *write
 {
 	uint64_t space = load(lineage.space);
 	struct walk walk = start_walk(writer, link, space);
-	size_t size = sizeof(struct sent_stack) + MAX_FRAMES * sizeof(uint64_t), room;
+	uintptr_t outer_sp = interrupted_stack(walk.sp);
+	size_t room = bytes_to_copy(writer, walk.sp),
+	       outer = outer_sp ? bytes_to_copy(writer, outer_sp) : 0;
+	size_t size = sizeof(struct sent_stack) + MAX_FRAMES * sizeof(uint64_t);
 	struct sent_stack *stack;
+	uint8_t *copy;
 	uint32_t slot;
 	bool complete;
 
-	if (!on_own_stack(walk.sp))
-		explore_stack(walk.sp);
-	room = on_own_stack(walk.sp) ? this_thread.stack_top - walk.sp : FOREIGN_STACK_COPY;
-	room = smaller(room, smaller(MAX_STACK_COPY, writer->mask / 4));
-	if (!ring_has_room(writer, sizeof(struct record) + record_aligned(size + room), 1))
+	if (!ring_has_room(writer, sizeof(struct record) + record_aligned(size + room + outer), 1))
 		return;
 
 	stack = (void *)ring_next_record(writer)->extra;
 	complete = walk_stack(&walk, space, stack->return_addresses);
-	size = complete ? 0 : copy_stack(&stack->return_addresses[walk.depth], walk.sp, room);
-	*stack = (struct sent_stack){ space, walk.sp, walk.bp, walk.depth, size };
-	size += sizeof(*stack) + walk.depth * sizeof(uint64_t);
+	copy = (uint8_t *)&stack->return_addresses[walk.depth];
+	size = complete ? 0 : copy_stack(copy, walk.sp, room);
+	outer = size && outer ? copy_interrupted_stack(copy + size, &outer_sp, outer) : 0;
+	*stack = (struct sent_stack){ space, walk.sp, walk.bp, outer_sp, walk.depth, size, outer };
+	size += outer + sizeof(*stack) + walk.depth * sizeof(uint64_t);
 
+	/*
+	 * A handler may jump out at any point, so a slot names a stack only once that is sent.
+	 * But sending unlocks a pooled ring, whose slots are then another thread's.
+	 */
 	slot = walk.hash % NR_SENT_STACKS;
-	writer->memory->sent_stacks[slot] = 0;
+	writer->memory->sent_stacks[slot] = complete && writer->borrows ? walk.hash : 0;
 	publish_allocation(writer, RECORD_ALLOC_WITH_STACK, block, bytes, slot,
 			   record_aligned(size));
-	if (complete)
-		writer->memory->sent_stacks[slot] = walk.hash;
-	else
+	if (!complete)
 		ring_doorbell();
+	else if (!writer->borrows)
+		writer->memory->sent_stacks[slot] = walk.hash;
 }
 
 void write_allocation(void *block, size_t bytes, const struct frame_link *link)

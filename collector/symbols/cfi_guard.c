@@ -241,7 +241,7 @@ bool cfi_sections_are_bearable(const struct image *image)
 	table.data = *data;
 	if (!entries_are_bearable(&table))
 		return false;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(image_elf(image), section));) {
 		if (strcmp(image_section_name(image, section, &header), ".eh_frame_hdr") != 0)
 			continue;
 		data = elf_getdata(section, NULL);

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <zlib.h>
 
+#include "symbols/debuginfod.h"
 #include "symbols/image_private.h"
 
 #define DEBUG_DIRECTORY "/usr/lib/debug"
@@ -52,11 +53,12 @@ static void try_file(struct image *image, int root_fd, const char *path, u32 wan
 
 	if (fd < 0 || image_open_fd(fd, path, NULL, &debug))
 		return;
-	if (debug->stat.st_ino == image->stat.st_ino && debug->stat.st_dev == image->stat.st_dev)
+	if (image_stat(debug)->st_ino == image_stat(image)->st_ino &&
+	    image_stat(debug)->st_dev == image_stat(image)->st_dev)
 		return;
-	if (*image->build_id ?
-		    !strcmp(debug->build_id, image->build_id) :
-		    debug->stat.st_size <= MAX_DEBUG_BYTES && checksum(fd) == wanted_checksum)
+	if (*image->build_id ? !strcmp(debug->build_id, image->build_id) :
+			       image_stat(debug)->st_size <= MAX_DEBUG_BYTES &&
+				       checksum(fd) == wanted_checksum)
 		image->debug = image_ref(debug);
 	else if (!image->refused_debug_path)
 		image->refused_debug_path = g_strdup(path);
@@ -76,7 +78,7 @@ static void search(struct image *image, int root_fd)
 	const char *const id_directories[] = { DEBUG_DIRECTORY, extra };
 	g_autofree char *directory = g_path_get_dirname(image->path);
 	GElf_Word sum = 0;
-	const char *link = dwelf_elf_gnu_debuglink(image->elf, &sum);
+	const char *link = dwelf_elf_gnu_debuglink(image_elf(image), &sum);
 
 	for (size_t i = 0; *image->build_id && i < 1U + !!extra; i++) {
 		g_autofree char *path = build_id_path(id_directories[i], image->build_id);
@@ -95,17 +97,26 @@ struct image *image_debug(struct image *image)
 {
 	if (!image->looked_for_debug) {
 		image->looked_for_debug = true;
-		if (image->root_fd >= 0)
-			search(image, image->root_fd);
+		if (image_root_fd(image) >= 0)
+			search(image, image_root_fd(image));
 		search(image, -1);
+		if (!image->debug)
+			image->debug = debuginfod_image(image->build_id);
 	}
 	return image->debug;
 }
 
-static struct image *open_build(int root_fd, const char *path, const char *build_id)
+void image_prefetch_debug(struct image *image)
+{
+	GElf_Shdr header;
+
+	if (!elf_section_named(image_elf(image), ".debug_info", &header))
+		image_debug(image);
+}
+
+struct image *image_open_build(int fd, const char *path, const char *build_id)
 {
 	struct image *image __autoimage = NULL;
-	int fd = open_in_root(root_fd, path);
 
 	if (fd < 0 || image_open_any(fd, path, NULL, &image) ||
 	    strcmp(image->build_id, build_id) != 0)
@@ -120,13 +131,14 @@ struct image *image_find_shared_debug(const struct image *image, const struct im
 	g_autofree char *directory = g_path_get_dirname(real ?: holder->path);
 	g_autofree char *by_name = g_build_filename(*link == '/' ? "" : directory, link, NULL);
 	g_autofree char *by_id = build_id_path(DEBUG_DIRECTORY, build_id);
-	const int roots[] = { image->root_fd, -1 };
+	const int roots[] = { image_root_fd(image), -1 };
 	struct image *found = NULL;
 
-	for (size_t i = image->root_fd < 0; !found && i < ARRAY_SIZE(roots); i++)
-		found = open_build(roots[i], by_id, build_id) ?:
-				open_build(roots[i], by_name, build_id);
-	return found;
+	for (size_t i = image_root_fd(image) < 0; !found && i < ARRAY_SIZE(roots); i++)
+		found = image_open_build(open_in_root(roots[i], by_id), by_id, build_id) ?:
+				image_open_build(open_in_root(roots[i], by_name), by_name,
+						 build_id);
+	return found ?: debuginfod_image(build_id);
 }
 
 const char *image_debug_path(struct image *image)

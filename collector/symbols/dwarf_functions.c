@@ -58,8 +58,11 @@ bool image_function_at(struct image *image, Dwarf_Die *unit, u64 address, Dwarf_
 			g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
 	ranges = g_hash_table_lookup(image->unit_functions, unit->addr);
 	if (!ranges) {
+		Dwarf_Die *whole = image_whole_unit(image, unit);
+
 		ranges = g_array_new(FALSE, FALSE, sizeof(struct function_range));
-		index_functions(ranges, unit, 0);
+		if (whole)
+			index_functions(ranges, whole, 0);
 		g_hash_table_insert(image->unit_functions, unit->addr, ranges);
 	}
 	for (guint i = 0; i < ranges->len; i++) {

@@ -39,15 +39,15 @@ const char *image_section_name(const struct image *image, Elf_Scn *section, GElf
 {
 	size_t strings;
 
-	if (elf_getshdrstrndx(image->elf, &strings) || !gelf_getshdr(section, header))
+	if (elf_getshdrstrndx(image_elf(image), &strings) || !gelf_getshdr(section, header))
 		return "";
-	return elf_strptr(image->elf, strings, header->sh_name) ?: "";
+	return elf_strptr(image_elf(image), strings, header->sh_name) ?: "";
 }
 
 Elf_Data *image_section(const struct image *image, const char *name, u64 *address)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = elf_section_named(image->elf, name, &header);
+	Elf_Scn *section = elf_section_named(image_elf(image), name, &header);
 	Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
 
 	if (!data || !data->d_buf)
@@ -101,30 +101,17 @@ static int read_headers(struct image *image)
 	GElf_Shdr section;
 	GElf_Phdr segment;
 
-	if (fstat(image->fd, &image->stat))
+	if (fstat(image->file->fd, &image->file->stat))
 		return fail_errno("%s", image->path);
 	elf_version(EV_CURRENT);
-	/* Not mapped: a file that is cut short while we hold it must not raise SIGBUS. */
-	if (S_ISREG(image->stat.st_mode))
-		image->elf = elf_begin(image->fd, ELF_C_READ, NULL);
-	if (!image->elf || !gelf_getehdr(image->elf, &image->header))
+	if (!gelf_getehdr(image_elf(image), &image->header))
 		return not_elf(image->path);
-	for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++)
+	for (int i = 0; gelf_getphdr(image_elf(image), i, &segment); i++)
 		g_array_append_val(image->segments, segment);
-	image->build_id = read_build_id(image->elf);
+	image->build_id = read_build_id(image_elf(image));
 	image->is_program = is_program(image);
-	image->is_go = elf_section_named(image->elf, ".go.buildinfo", &section);
+	image->is_go = elf_section_named(image_elf(image), ".go.buildinfo", &section);
 	return 0;
-}
-
-static int open_root(const char *root)
-{
-	struct stat own, other;
-
-	if (!root || stat("/", &own) || stat(root, &other) ||
-	    (own.st_dev == other.st_dev && own.st_ino == other.st_ino))
-		return -1;
-	return open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
 int image_open_any(int fd, const char *path, const char *root, struct image **result)
@@ -133,8 +120,7 @@ int image_open_any(int fd, const char *path, const char *root, struct image **re
 	int err;
 
 	g_atomic_ref_count_init(&image->references);
-	image->fd = fd;
-	image->root_fd = open_root(root);
+	image->file = image_file_create(fd, root);
 	image->path = g_strdup(path);
 	image->segments = g_array_new(FALSE, FALSE, sizeof(GElf_Phdr));
 	err = read_headers(image);
@@ -219,9 +205,10 @@ void image_unref(struct image *image)
 	image_unref(image->shared_debug);
 	image_unref(image->debug);
 	elf_end(image->whole_elf);
-	elf_end(image->elf);
-	close_if_open(&image->fd);
-	close_if_open(&image->root_fd);
+	image_file_destroy(image->file);
+	split_dwarf_destroy(image->split);
+	g_slist_free_full(image->twins, (GDestroyNotify)image_unref);
+	g_slist_free_full(image->buffers, g_free);
 	g_free(image->refused_debug_path);
 	g_free(image->build_id);
 	g_free(image->path);
@@ -238,27 +225,10 @@ const char *image_build_id(const struct image *image)
 	return image->build_id;
 }
 
-int image_fd(const struct image *image)
+void *image_buffer(struct image *image, size_t size)
 {
-	return image->fd;
-}
-
-const struct stat *image_stat(const struct image *image)
-{
-	return &image->stat;
-}
-
-bool image_has_changed(const struct image *image)
-{
-	struct stat now;
-
-	return fstat(image->fd, &now) || now.st_size != image->stat.st_size ||
-	       memcmp(&now.st_mtim, &image->stat.st_mtim, sizeof(now.st_mtim));
-}
-
-Elf *image_elf(const struct image *image)
-{
-	return image->elf;
+	image->buffers = g_slist_prepend(image->buffers, g_malloc0(size));
+	return image->buffers->data;
 }
 
 unsigned int image_machine(const struct image *image)
@@ -342,5 +312,5 @@ bool image_read(const struct image *image, u64 address, void *bytes, size_t size
 
 	return size && image_file_offset(image, address, &first) &&
 	       image_file_offset(image, address + size - 1, &last) && last - first == size - 1 &&
-	       pread(image->fd, bytes, size, first) == (ssize_t)size;
+	       pread(image_borrow_fd(image), bytes, size, first) == (ssize_t)size;
 }

@@ -36,6 +36,12 @@ int image_open_fd(int fd, const char *path, const char *root, struct image **res
 /* The program that a process is running, even if deleted or in a container. */
 int image_open_process(u32 pid, struct image **image);
 
+/*
+ * Whoever keeps many images calls this now and then, so that they hold few descriptors. Those
+ * that this thread has not used lately are closed, and open again by themselves.
+ */
+void images_close_idle(void);
+
 struct image *image_ref(struct image *image);
 void image_unref(struct image *image);
 
@@ -47,15 +53,17 @@ static inline void image_unref_at(struct image **image)
 
 const char *image_path(const struct image *image);
 const char *image_build_id(const struct image *image); /* hexadecimal; "" if there is none */
-int image_fd(const struct image *image);
+int image_fd(const struct image *image); /* from then on it stays open; -1 on failure */
 const struct stat *image_stat(const struct image *image);
 bool image_has_changed(const struct image *image); /* written to since it was opened */
-Elf *image_elf(const struct image *image);
+Elf *image_elf(const struct image *image); /* good for reading until images_close_idle() */
 unsigned int image_machine(const struct image *image); /* EM_* */
 bool image_is_64_bit(const struct image *image);
 bool image_is_program(const struct image *image); /* as opposed to a library */
 bool image_is_static(const struct image *image);
 bool image_is_go(const struct image *image);
+/* "go1.22.1"; NULL before Go 1.18. The caller frees it. */
+char *image_go_version(const struct image *image);
 u64 image_entry_point(const struct image *image);
 
 /* False if no loaded segment holds it. */
@@ -74,8 +82,17 @@ Elf_Data *image_section(const struct image *image, const char *name, u64 *addres
 struct names *image_functions(struct image *image);
 struct names *image_variables(struct image *image);
 
+/* These three build no table. Whether the text is among the names that it shares with other files. */
+bool image_mentions(const struct image *image, const char *text);
+/* The address of a function or variable that it exports; 0 if none. */
+u64 image_exported(const struct image *image, const char *name);
+/* Likewise, of the first symbol of its own tables whose name starts like this. */
+u64 image_symbol_starting(const struct image *image, const char *prefix);
+
 /* The address of the table slot through which it calls another file's function; 0 if none. */
 u64 image_import_slot(const struct image *image, const char *name);
+/* The other way round; NULL if there is no such slot. */
+const char *image_import_name(const struct image *image, u64 slot);
 
 /* False if the debug information does not say. */
 bool image_source_line(struct image *image, u64 address, const char **file, u32 *line);
@@ -96,6 +113,9 @@ struct signature {
 
 /* False if the debug information does not say, or some parameter is not a scalar. */
 bool image_signature(struct image *image, u64 address, struct signature *signature);
+
+/* Gets the debug file now, if the image has no DWARF of its own: a server may have to be asked. */
+void image_prefetch_debug(struct image *image);
 
 /* The separate debug file, or NULL; and one that was found but is of another build, or NULL. */
 struct image *image_debug(struct image *image);

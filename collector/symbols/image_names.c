@@ -99,8 +99,8 @@ static void read_names(struct image *image)
 		return;
 	image->functions = names_create();
 	image->variables = names_create();
-	if (read_tables(image, image->elf) ||
-	    (image_debug(image) && read_tables(image, image->debug->elf)))
+	if (read_tables(image, image_elf(image)) ||
+	    (image_debug(image) && read_tables(image, image_elf(image->debug))))
 		return;
 	read_mini_debug_info(image);
 	if (image->is_go)
@@ -119,27 +119,91 @@ struct names *image_variables(struct image *image)
 	return image->variables;
 }
 
-u64 image_import_slot(const struct image *image, const char *name)
+static bool has_bytes(const Elf_Data *data, const char *bytes, size_t size)
+{
+	return data && data->d_buf && memmem(data->d_buf, data->d_size, bytes, size);
+}
+
+bool image_mentions(const struct image *image, const char *text)
+{
+	return has_bytes(image_section(image, ".dynstr", NULL), text, strlen(text));
+}
+
+/* The name must start with so many bytes of the text, which may take in its NUL. */
+static u64 search_table(const struct image *image, const char *table, const char *names,
+			const char *text, size_t size)
+{
+	const Elf_Data *strings = image_section(image, names, NULL);
+	Elf_Data *symbols = has_bytes(strings, text, size) ? image_section(image, table, NULL) :
+							     NULL;
+	GElf_Sym symbol;
+
+	for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = (const char *)strings->d_buf + symbol.st_name;
+
+		/* A part like f.cold is not where f begins. */
+		if (symbol.st_shndx != SHN_UNDEF && symbol.st_name <= strings->d_size - size &&
+		    !memcmp(name, text, size) &&
+		    !memchr(name, '.', strnlen(name, strings->d_size - symbol.st_name)))
+			return symbol.st_value;
+	}
+	return 0;
+}
+
+u64 image_exported(const struct image *image, const char *name)
+{
+	return search_table(image, ".dynsym", ".dynstr", name, strlen(name) + 1);
+}
+
+u64 image_symbol_starting(const struct image *image, const char *prefix)
+{
+	return search_table(image, ".dynsym", ".dynstr", prefix, strlen(prefix)) ?:
+		       search_table(image, ".symtab", ".strtab", prefix, strlen(prefix));
+}
+
+/* The import with this name or, if that is NULL, with this slot. Both are set if there is one. */
+static bool find_import(const struct image *image, const char **name, u64 *slot)
 {
 	static const char *const sections[] = { ".rela.plt", ".rela.dyn" };
 	Elf_Data *symbols = image_section(image, ".dynsym", NULL);
+	Elf *elf = image_elf(image);
 	GElf_Shdr header;
 	GElf_Rela entry;
 	GElf_Sym symbol;
 
-	if (!symbols || !elf_section_named(image->elf, ".dynsym", &header))
-		return 0;
+	if (!symbols || !elf_section_named(elf, ".dynsym", &header))
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
 		Elf_Data *relocations = image_section(image, sections[i], NULL);
 
-		for (int n = 0; relocations && gelf_getrela(relocations, n, &entry); n++)
+		for (int n = 0; relocations && gelf_getrela(relocations, n, &entry); n++) {
+			const char *text = NULL;
+
 			if (GELF_R_SYM(entry.r_info) &&
-			    gelf_getsym(symbols, GELF_R_SYM(entry.r_info), &symbol) &&
-			    !g_strcmp0(elf_strptr(image->elf, header.sh_link, symbol.st_name),
-				       name))
-				return entry.r_offset;
+			    gelf_getsym(symbols, GELF_R_SYM(entry.r_info), &symbol))
+				text = elf_strptr(elf, header.sh_link, symbol.st_name);
+			if (text && (*name ? !strcmp(text, *name) : entry.r_offset == *slot)) {
+				*name = text;
+				*slot = entry.r_offset;
+				return true;
+			}
+		}
 	}
-	return 0;
+	return false;
+}
+
+u64 image_import_slot(const struct image *image, const char *name)
+{
+	u64 slot = 0;
+
+	return find_import(image, &name, &slot) ? slot : 0;
+}
+
+const char *image_import_name(const struct image *image, u64 slot)
+{
+	const char *name = NULL;
+
+	return find_import(image, &name, &slot) ? name : NULL;
 }
 
 char **image_run_path(const struct image *image)
@@ -150,13 +214,14 @@ char **image_run_path(const struct image *image)
 	GElf_Shdr header;
 	GElf_Dyn entry;
 
-	if (!elf_section_named(image->elf, ".dynamic", &header))
+	if (!elf_section_named(image_elf(image), ".dynamic", &header))
 		dynamic = NULL;
 	for (int i = 0; dynamic && gelf_getdyn(dynamic, i, &entry); i++)
 		if (entry.d_tag == DT_RUNPATH || entry.d_tag == DT_RPATH)
-			g_string_assign(list,
-					elf_strptr(image->elf, header.sh_link, entry.d_un.d_val) ?:
-						"");
+			g_string_assign(
+				list,
+				elf_strptr(image_elf(image), header.sh_link, entry.d_un.d_val) ?:
+												 "");
 	g_string_replace(list, "${ORIGIN}", origin, 0);
 	g_string_replace(list, "$ORIGIN", origin, 0);
 	return g_strsplit(list->str, ":", -1);

@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 
+#include "symbols/golang.h"
 #include "symbols/image_private.h"
 
 static bool enter_scope(Dwarf_Die *scope, u64 address)
@@ -53,9 +54,12 @@ static void call_release(void *call)
 GArray *inlines_at(struct image *image, u64 address)
 {
 	GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct inlined_call));
-	Dwarf_Die *unit = image_unit_at(image, address), scope;
+	Dwarf_Die *unit, scope;
 
 	g_array_set_clear_func(calls, call_release);
+	if (go_inlines_at(image, address, calls))
+		return calls;
+	unit = image_unit_at(image, address);
 	if (!unit || !image_function_at(image, unit, address, &scope))
 		return calls;
 	for (int nesting = 0; nesting < MAX_NESTING && enter_scope(&scope, address); nesting++)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The calls that a compiler has inlined, from DWARF. */
+/* The calls that a compiler has inlined, from DWARF or from Go's table. */
 #ifndef SYMBOLS_INLINES_H
 #define SYMBOLS_INLINES_H
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/ranking.h"
+#include "symbols/golang.h"
 #include "symbols/image_private.h"
 
 struct unit_range {
@@ -60,9 +61,12 @@ Dwarf_Die *image_unit_at(struct image *image, u64 address)
 
 bool image_source_line(struct image *image, u64 address, const char **file, u32 *line)
 {
-	Dwarf_Line *row = dwarf_getsrc_die(image_unit_at(image, address), address);
+	Dwarf_Line *row;
 	int number;
 
+	if (go_source_line(image, address, file, line))
+		return true;
+	row = dwarf_getsrc_die(image_unit_at(image, address), address);
 	if (!row || dwarf_lineno(row, &number) || !dwarf_linesrc(row, NULL, NULL))
 		return false;
 	*file = dwarf_linesrc(row, NULL, NULL);

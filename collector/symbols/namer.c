@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "symbols/namer.h"
 
-#include "symbols/image.h"
+#include "symbols/debuginfod.h"
+#include "symbols/inlines.h"
 
 /* One file given with --symbols. */
 struct source {
@@ -15,6 +16,7 @@ struct namer {
 	char *sysroot;
 	int sysroot_fd;
 	GHashTable *in_sysroot; /* images, or NULL, by path */
+	GHashTable *from_server; /* the same, by build id */
 };
 
 static void source_destroy(void *pointer)
@@ -40,7 +42,7 @@ static int add_source(struct namer *namer, const char *path)
 	/* A pipe, as from <(nm program), can be opened only once. */
 	if (S_ISREG(status.st_mode))
 		err = image_open(path, &source->image);
-	if (err != -ENOEXEC)
+	if (error_code(err) != -ENOEXEC)
 		return err;
 	source->listed = names_create();
 	return names_read_nm(source->listed, path);
@@ -54,6 +56,8 @@ int namer_create(const GPtrArray *files, const char *sysroot, struct namer **res
 	namer->sources = g_ptr_array_new_with_free_func(source_destroy);
 	namer->in_sysroot =
 		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)image_unref);
+	namer->from_server =
+		g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)image_unref);
 	namer->sysroot = g_strdup(sysroot);
 	namer->sysroot_fd = open(sysroot ?: "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
 	if (sysroot && namer->sysroot_fd < 0)
@@ -61,7 +65,7 @@ int namer_create(const GPtrArray *files, const char *sysroot, struct namer **res
 	for (guint i = 0; !err && files && i < files->len; i++) {
 		err = add_source(namer, files->pdata[i]);
 		if (err)
-			set_failure("--symbols: %s", failure());
+			err = fail(err, "--symbols: %s", failure(err));
 	}
 	if (err)
 		namer_destroy(namer);
@@ -76,6 +80,7 @@ void namer_destroy(struct namer *namer)
 		return;
 	g_ptr_array_unref(namer->sources);
 	g_hash_table_unref(namer->in_sysroot);
+	g_hash_table_unref(namer->from_server);
 	close_if_open(&namer->sysroot_fd);
 	g_free(namer->sysroot);
 	g_free(namer);
@@ -109,11 +114,18 @@ static bool is_library_name(const char *path)
 	return strstr(base_name(path), ".so");
 }
 
+static void note_once(struct catalog *catalog, const char *note)
+{
+	const char *kept = catalog_intern(catalog, note);
+
+	if (!g_ptr_array_find_with_equal_func(catalog->notes, kept, g_str_equal, NULL))
+		g_ptr_array_add(catalog->notes, (void *)kept);
+}
+
 static bool builds_differ(struct catalog *catalog, const struct image *image,
 			  const struct binary *binary, bool tell)
 {
 	g_autofree char *note = NULL;
-	const char *kept;
 
 	if (!*binary->build_id || !strcmp(binary->build_id, image_build_id(image)))
 		return false;
@@ -121,9 +133,7 @@ static bool builds_differ(struct catalog *catalog, const struct image *image,
 		return true;
 	note = g_strdup_printf("%s is not used: the traced %s had build id %s", image_path(image),
 			       binary->path, binary->build_id);
-	kept = catalog_intern(catalog, note);
-	if (!g_ptr_array_find_with_equal_func(catalog->notes, kept, g_str_equal, NULL))
-		g_ptr_array_add(catalog->notes, (void *)kept);
+	note_once(catalog, note);
 	return true;
 }
 
@@ -142,18 +152,32 @@ static bool describes(const struct source *source, struct catalog *catalog,
 	return by_name;
 }
 
+/* The symbol is the outer function's, so in inlined code its line is that of the call. */
+static void find_line(struct catalog *catalog, struct symbol *symbol, struct image *image)
+{
+	g_autoptr(GArray) calls = inlines_at(image, symbol->address);
+	const char *file;
+
+	if (calls->len) {
+		file = g_array_index(calls, struct inlined_call, 0).file;
+		symbol->line = g_array_index(calls, struct inlined_call, 0).line;
+	} else if (!image_source_line(image, symbol->address, &file, &symbol->line)) {
+		return;
+	}
+	symbol->file = catalog_intern(catalog, file);
+}
+
 static bool name_from(struct catalog *catalog, struct symbol *symbol, struct names *names,
 		      struct image *image)
 {
 	struct name *name = names_at(names, symbol->address);
-	const char *file;
 
 	if (!name)
 		return false;
 	symbol->name = catalog_intern(catalog, names_readable(names, name));
 	symbol->named = true;
-	if (image && image_source_line(image, symbol->address, &file, &symbol->line))
-		symbol->file = catalog_intern(catalog, file);
+	if (image)
+		find_line(catalog, symbol, image);
 	return true;
 }
 
@@ -171,9 +195,8 @@ static struct image *find_in_sysroot(struct namer *namer, const char *path)
 	return image;
 }
 
-static void name_symbol(void *context, struct catalog *catalog, struct symbol *symbol)
+static bool name_from_files(struct namer *namer, struct catalog *catalog, struct symbol *symbol)
 {
-	struct namer *namer = context;
 	struct image *image;
 
 	for (guint i = 0; i < namer->sources->len; i++) {
@@ -182,13 +205,49 @@ static void name_symbol(void *context, struct catalog *catalog, struct symbol *s
 		if (describes(source, catalog, symbol->binary) &&
 		    name_from(catalog, symbol, source->listed ?: image_functions(source->image),
 			      source->image))
-			return;
+			return true;
 	}
 	/* This machine's own file is used only where a build id can prove it right. */
 	if (!symbol->binary || (!namer->sysroot && !*symbol->binary->build_id))
-		return;
+		return false;
 	image = find_in_sysroot(namer, symbol->binary->path);
-	if (image && !builds_differ(catalog, image, symbol->binary, namer->sysroot))
+	if (!image || builds_differ(catalog, image, symbol->binary, namer->sysroot))
+		return false;
+	name_from(catalog, symbol, image_functions(image), image);
+	/* With full debug information at hand, a server would know no more. */
+	return symbol->named || image_debug(image);
+}
+
+static struct image *find_on_server(struct namer *namer, struct catalog *catalog,
+				    const char *build_id)
+{
+	struct image *image = NULL;
+	int err;
+
+	if (g_hash_table_lookup_extended(namer->from_server, build_id, NULL, (void **)&image))
+		return image;
+	image = debuginfod_image(build_id);
+	g_hash_table_insert(namer->from_server, g_strdup(build_id), image);
+	err = debuginfod_trouble();
+	if (err)
+		note_once(catalog,
+			  failure(fail(err, "DEBUGINFOD_URLS is not used: %s", failure(err))));
+	return image;
+}
+
+static void name_symbol(void *context, struct catalog *catalog, struct symbol *symbol)
+{
+	struct namer *namer = context;
+	struct image *image;
+
+	images_close_idle();
+	if ((!symbol->named && name_from_files(namer, catalog, symbol)) || !symbol->binary ||
+	    !debuginfod_is_configured())
+		return;
+	image = find_on_server(namer, catalog, symbol->binary->build_id);
+	if (image && symbol->named)
+		find_line(catalog, symbol, image);
+	else if (image)
 		name_from(catalog, symbol, image_functions(image), image);
 }
 

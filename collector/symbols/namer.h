@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* Names, at reading time, the addresses that a trace left unnamed: --symbols and --sysroot. */
+/* Names, at reading time, the addresses that a trace left unnamed: --symbols, --sysroot, debuginfod. */
 #ifndef SYMBOLS_NAMER_H
 #define SYMBOLS_NAMER_H
 

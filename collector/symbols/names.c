@@ -65,8 +65,6 @@ static int compare_names(const void *left, const void *right)
 
 	if (a->address != b->address)
 		return a->address < b->address ? -1 : 1;
-	if (a->flags & b->flags & NAME_JIT)
-		return 0; /* the sort is stable, so the later one is kept */
 	if (obscurity(a) != obscurity(b))
 		return obscurity(a) < obscurity(b) ? -1 : 1;
 	return strcmp(a->raw, b->raw);
@@ -141,8 +139,12 @@ const char *names_readable(struct names *names, struct name *name)
 {
 	g_autofree char *readable = NULL;
 
+	/* Go's linker marks functions in assembly, which its own table and its users do not. */
+	if (name->flags & NAME_VERBATIM && !name->readable && g_str_has_suffix(name->raw, ".abi0"))
+		name->readable = g_string_chunk_insert_len(names->text, name->raw,
+							   strlen(name->raw) - strlen(".abi0"));
 	if (name->flags & NAME_VERBATIM)
-		return name->raw;
+		return name->readable ?: name->raw;
 	if (!name->readable) {
 		readable = readable_name(name->raw);
 		name->readable = strcmp(readable, name->raw) ?

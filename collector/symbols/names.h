@@ -9,7 +9,6 @@
 #define NAME_WEAK 0x2
 #define NAME_IFUNC 0x4 /* the address is that of the resolver */
 #define NAME_VERBATIM 0x8 /* neither mangled nor a clone, whatever it looks like */
-#define NAME_JIT 0x10 /* replaces an earlier name of its address */
 
 /* Of one table. Any number of an ELF file's symbols may share one long string. */
 #define MAX_NAME_LENGTH (1U << 14)
@@ -54,7 +53,5 @@ const char *clone_suffix(const char *raw);
 
 /* Adds the functions in the output of nm, with or without -C and -S. */
 int names_read_nm(struct names *names, const char *path);
-/* Adds the whole lines of a JIT compiler's perf-PID.map from *position on, and moves that. */
-void names_read_perf_map(struct names *names, int fd, u64 *position);
 
 #endif

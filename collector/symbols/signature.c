@@ -42,8 +42,8 @@ bool image_signature(struct image *image, u64 address, struct signature *signatu
 
 	*signature = (struct signature){};
 	/* Go lists a function's results among its parameters; assembly has no types at all. */
-	if (!unit || image->is_go || dwarf_srclang(unit) == DW_LANG_Mips_Assembler ||
-	    !image_function_at(image, unit, address, &function) ||
+	if (!unit || image->is_go || !image_function_at(image, unit, address, &function) ||
+	    dwarf_srclang(image_whole_unit(image, unit)) == DW_LANG_Mips_Assembler ||
 	    !read_type(&function, &signature->result))
 		return false;
 	for (int end = dwarf_child(&function, &child); !end;

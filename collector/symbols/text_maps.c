@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Names from text: the output of nm, and the maps that JIT compilers write for perf. */
+/* Names from the output of nm. */
+#include <fcntl.h>
+
+#include "base/line_reader.h"
 #include "symbols/names.h"
 
 #define BLANKS " \t"
-#define MAX_PERF_MAP_LINE (1 << 16)
-#define MAX_PERF_MAP_SIZE (1U << 30) /* a sparse file costs its maker nothing */
 
 /* Takes a hexadecimal word, and the blanks after it. */
 static bool take_hex(char **at, u64 *value, size_t least_digits)
@@ -50,31 +51,23 @@ static bool read_nm_line(struct names *names, char *line)
 	return true;
 }
 
-/* A shell on Windows saves a command's output as UTF-16. */
-static char *as_utf8(const char *bytes, size_t size)
-{
-	char *converted = NULL;
-
-	if (g_str_has_prefix(bytes, "\xff\xfe") || g_str_has_prefix(bytes, "\xfe\xff"))
-		converted = g_convert(bytes, size, "UTF-8", "UTF-16", NULL, NULL, NULL);
-	return converted ?: g_strdup(bytes + (g_str_has_prefix(bytes, "\xef\xbb\xbf") ? 3 : 0));
-}
-
 int names_read_nm(struct names *names, const char *path)
 {
-	g_autoptr(GError) error = NULL;
-	g_autofree char *bytes = NULL;
-	g_autofree char *text = NULL;
-	size_t size, before, after;
+	int fd = open(path, O_RDONLY | O_CLOEXEC), got;
+	struct line_reader *reader;
 	bool understood = false;
-	char *rest;
+	size_t before, after;
+	char *line;
 
-	if (!g_file_get_contents(path, &bytes, &size, &error))
-		return fail(-EIO, "%s", error->message);
+	if (fd < 0)
+		return fail_errno("%s", path);
 	names_all(names, &before);
-	text = as_utf8(bytes, size);
-	for (char *line = strtok_r(text, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest))
-		understood |= read_nm_line(names, g_strstrip(line));
+	reader = line_reader_create(fd);
+	while ((got = line_reader_next(reader, &line)) > 0)
+		understood |= got == LINE_READ && read_nm_line(names, g_strstrip(line));
+	line_reader_destroy(reader);
+	if (got < 0)
+		return fail(got, "%s: %s", path, failure(got));
 	if (!understood)
 		return fail(-EINVAL,
 			    "%s: neither an ELF file nor the output of nm, whose lines read "
@@ -85,35 +78,4 @@ int names_read_nm(struct names *names, const char *path)
 		return fail(-ENODATA,
 			    "%s: lists no functions; run nm on a build that is not stripped", path);
 	return 0;
-}
-
-static void read_perf_map_line(struct names *names, char *line)
-{
-	struct name name = { .flags = NAME_VERBATIM | NAME_JIT };
-
-	if (!take_hex(&line, &name.address, 1) || !take_hex(&line, &name.size, 1))
-		return;
-	name.raw = g_strchomp(line);
-	if (*line)
-		names_add(names, &name);
-}
-
-void names_read_perf_map(struct names *names, int fd, u64 *position)
-{
-	g_autofree char *buffer = g_malloc(MAX_PERF_MAP_LINE);
-	ssize_t size;
-
-	while (*position < MAX_PERF_MAP_SIZE &&
-	       (size = pread(fd, buffer, MAX_PERF_MAP_LINE, *position)) > 0) {
-		char *line = buffer, *end;
-
-		while ((end = memchr(line, '\n', buffer + size - line))) {
-			*end = '\0';
-			read_perf_map_line(names, line);
-			line = end + 1;
-		}
-		if (line == buffer && size < MAX_PERF_MAP_LINE)
-			return; /* the last line is still being written */
-		*position += line == buffer ? size : line - buffer;
-	}
 }

@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A rule gives the CFA, which is the caller's stack pointer, and where the frame has
+ * saved registers, relative to that. After 'push %rbp; sub $32,%rsp':
+ *
+ *	CFA = sp + 48		return address at CFA - 8	bp at CFA - 16
+ *
+ * A signal frame's rule is an expression that reads the registers which the kernel
+ * saved, so it can lead to another stack.
+ */
 #include "symbols/unwind.h"
 
 #include <dwarf.h>
@@ -6,6 +15,7 @@
 
 #define MAX_OPERATIONS 32
 #define WORD 8
+#define COPIED_PAGE 4096
 
 /* A DWARF expression. Without operations it is the base plus the offset. */
 struct formula {
@@ -18,6 +28,8 @@ struct unwind_rule {
 	u8 cfa_base;
 	struct formula cfa;
 	bool is_signal_frame;
+	u32 link_offset; /* as in struct saved_context */
+	enum stack_change change;
 	u32 saved; /* a bit for each register that the frame has put away */
 	struct formula places[NR_UNWIND_REGISTERS]; /* their base is the CFA */
 };
@@ -90,6 +102,45 @@ void unwind_rule_destroy(struct unwind_rule *rule)
 	g_free(rule);
 }
 
+struct unwind_rule *unwind_rule_from_plain(const struct plain_rule *plain)
+{
+	struct unwind_rule *rule = g_new0(struct unwind_rule, 1);
+
+	if (!plain)
+		return rule;
+	rule->cfa_base = plain->base;
+	rule->cfa.offset = plain->cfa_offset;
+	rule->saved = 1U << UNWIND_IP | (plain->bp_below_cfa ? 1U << UNWIND_BP : 0);
+	rule->places[UNWIND_IP].offset = -WORD;
+	rule->places[UNWIND_BP].offset = -(s64)plain->bp_below_cfa;
+	return rule;
+}
+
+struct unwind_rule *unwind_rule_changing_stacks(enum stack_change change)
+{
+	struct unwind_rule *rule = unwind_rule_from_plain(
+		change == BACK_BY_FRAME_POINTER ?
+			&(struct plain_rule){ UNWIND_BP, 2 * WORD, 2 * WORD } :
+			&(struct plain_rule){ UNWIND_SP, WORD });
+
+	rule->change = change;
+	return rule;
+}
+
+struct unwind_rule *unwind_rule_from_context(const struct saved_context *context)
+{
+	struct unwind_rule *rule = g_new0(struct unwind_rule, 1);
+	const u8 from_sp = DW_OP_breg0 + UNWIND_SP;
+
+	rule->is_signal_frame = true;
+	rule->link_offset = context->link;
+	rule->saved = 1U << UNWIND_IP | 1U << UNWIND_BP;
+	keep_operations(&rule->cfa, (Dwarf_Op[]){ { from_sp, context->sp }, { DW_OP_deref } }, 2);
+	keep_operations(&rule->places[UNWIND_IP], &(Dwarf_Op){ from_sp, context->ip }, 1);
+	keep_operations(&rule->places[UNWIND_BP], &(Dwarf_Op){ from_sp, context->bp }, 1);
+	return rule;
+}
+
 const struct unwind_rule *unwind_rule_frame_pointer(void)
 {
 	static const struct unwind_rule rule = {
@@ -113,8 +164,8 @@ bool unwind_rule_is_plain(const struct unwind_rule *rule, struct plain_rule *pla
 
 	*plain = (struct plain_rule){ rule->cfa_base, rule->cfa.offset, -(u64)bp->offset };
 	return (rule->cfa_base == UNWIND_SP || rule->cfa_base == UNWIND_BP) &&
-	       !rule->is_signal_frame && !rule->cfa.length && !bp->length && !ip->length &&
-	       ip->offset == -WORD && plain->cfa_offset == rule->cfa.offset &&
+	       !rule->is_signal_frame && !rule->change && !rule->cfa.length && !bp->length &&
+	       !ip->length && ip->offset == -WORD && plain->cfa_offset == rule->cfa.offset &&
 	       -(s64)plain->bp_below_cfa == bp->offset;
 }
 
@@ -124,9 +175,7 @@ void unwind_resume(struct unwind_state *state, u64 ip, u64 sp, u64 bp, const voi
 	*state = (struct unwind_state){
 		.registers = { [UNWIND_IP] = ip, [UNWIND_SP] = sp, [UNWIND_BP] = bp },
 		.known = 1U << UNWIND_IP | 1U << UNWIND_SP | 1U << UNWIND_BP,
-		.stack = stack,
-		.stack_address = sp,
-		.stack_size = size,
+		.copies = { { stack, sp, size } },
 	};
 }
 
@@ -144,12 +193,52 @@ void unwind_start(struct unwind_state *state, const u64 registers[WL_NR_REGISTER
 
 static bool read_word(const struct unwind_state *state, u64 address, u64 *word)
 {
-	u64 offset = address - state->stack_address;
+	for (size_t i = 0; i < ARRAY_SIZE(state->copies); i++) {
+		const struct stack_copy *copy = &state->copies[i];
+		u64 offset = address - copy->address;
 
-	if (state->stack_size < WORD || offset > state->stack_size - WORD)
-		return false;
-	memcpy(word, state->stack + offset, WORD);
+		if (copy->size >= WORD && offset <= copy->size - WORD) {
+			memcpy(word, copy->bytes + offset, WORD);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* A page that was swapped out, or being moved between NUMA nodes, is copied as zeroes. */
+static bool is_in_blank_page(const struct unwind_state *state, u64 address)
+{
+	u64 page = address - address % COPIED_PAGE, word;
+
+	for (u64 offset = 0; offset < COPIED_PAGE; offset += WORD)
+		if (read_word(state, page + offset, &word) && word)
+			return false;
 	return true;
+}
+
+bool unwind_leave_prologue(struct unwind_state *state, u64 place)
+{
+	state->registers[UNWIND_SP] = place + WORD;
+	state->interrupted = false;
+	return read_word(state, place, &state->registers[UNWIND_IP]);
+}
+
+bool unwind_leave_entry(struct unwind_state *state)
+{
+	if (!state->link)
+		return unwind_leave_prologue(state, state->registers[UNWIND_SP]);
+	state->registers[UNWIND_IP] = arch_plain_return_address(state->link);
+	state->link = 0;
+	state->interrupted = false;
+	return true;
+}
+
+/* Where there is no table, the convention is that a null frame pointer ends the chain. */
+bool unwind_is_complete(const struct unwind_state *state, const struct unwind_rule *rule)
+{
+	if (rule == unwind_rule_frame_pointer())
+		return !state->registers[UNWIND_BP];
+	return rule ? unwind_rule_is_outermost(rule) : !state->registers[UNWIND_IP];
 }
 
 static bool read_register_value(const struct unwind_state *state, u64 number, u64 offset,
@@ -252,8 +341,12 @@ bool unwind_step(struct unwind_state *state, const struct unwind_rule *rule)
 	if (rule->cfa.length ? !evaluate(state, &rule->cfa, 0, &cfa) :
 			       !read_register_value(state, rule->cfa_base, rule->cfa.offset, &cfa))
 		return false;
+	if (unlikely(rule->change == BACK_TO_SECOND_COPY) && state->copies[1].size &&
+	    state->registers[UNWIND_SP] - state->copies[0].address <= state->copies[0].size)
+		cfa = state->copies[1].address + WORD;
 	/* Only an innermost frame, like vfork's, can have nothing on the stack. */
-	if (!rule->is_signal_frame && cfa < state->registers[UNWIND_SP] + !state->interrupted)
+	if (!rule->is_signal_frame && !rule->change &&
+	    cfa < state->registers[UNWIND_SP] + !state->interrupted)
 		return false;
 	for (u32 left = rule->saved; left; left &= left - 1) {
 		int number = __builtin_ctz(left);
@@ -267,8 +360,14 @@ bool unwind_step(struct unwind_state *state, const struct unwind_rule *rule)
 		restored[UNWIND_IP] = state->link;
 		found |= 1U << UNWIND_IP;
 	}
+	/* A null return address ends a coroutine's stack, but only if the program has put it there. */
+	if (unlikely(!restored[UNWIND_IP]) &&
+	    is_in_blank_page(state, cfa + rule->places[UNWIND_IP].offset))
+		return false;
 	restored[UNWIND_IP] = arch_plain_return_address(restored[UNWIND_IP]);
 	state->link = 0;
+	if (unlikely(rule->link_offset))
+		read_word(state, state->registers[UNWIND_SP] + rule->link_offset, &state->link);
 	for (u32 left = found; left; left &= left - 1)
 		state->registers[__builtin_ctz(left)] = restored[__builtin_ctz(left)];
 	/* In an epilogue the table still names the slot of a register that has been popped. */

@@ -21,12 +21,13 @@ static Elf *elf_for_cfi(struct image *image)
 	size_t size;
 	char *file;
 
-	if (elf_section_named(image->elf, ".eh_frame", &header))
-		return cfi_sections_are_bearable(image) ? image->elf : NULL;
-	if (!index || image->stat.st_size > MAX_WHOLE_FILE)
+	if (elf_section_named(image_elf(image), ".eh_frame", &header))
+		return cfi_sections_are_bearable(image) ? image_elf(image) : NULL;
+	if (!index || image_stat(image)->st_size > MAX_WHOLE_FILE)
 		return NULL;
-	image->whole_elf = elf_begin(image->fd, ELF_C_READ, NULL);
+	image->whole_elf = elf_begin(image_borrow_fd(image), ELF_C_READ, NULL);
 	file = elf_rawfile(image->whole_elf, &size);
+	elf_cntl(image->whole_elf, ELF_C_FDDONE);
 	return file && cfi_segment_is_bearable(image, index, file, size) ? image->whole_elf : NULL;
 }
 

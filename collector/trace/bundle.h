@@ -22,12 +22,14 @@
 	F(archive_error_string)                    \
 	F(archive_errno)                           \
 	F(archive_filter_bytes)                    \
+	F(archive_format)                          \
 	F(archive_read_append_filter)              \
 	F(archive_read_data)                       \
 	F(archive_read_free)                       \
 	F(archive_read_new)                        \
 	F(archive_read_next_header)                \
 	F(archive_read_open_fd)                    \
+	F(archive_read_support_format_raw)         \
 	F(archive_read_support_format_tar)         \
 	F(archive_read_support_format_zip)         \
 	F(archive_write_add_filter_gzip)           \
@@ -43,8 +45,5 @@
 	F(archive_write_set_format_pax_restricted) \
 	F(archive_write_set_format_zip)
 DYNLIB_DECLARE(libarchive, LIBARCHIVE_FUNCTIONS);
-
-/* Returns the descriptor of a new file that has no name, or an error. */
-int scratch_file_create(void);
 
 #endif

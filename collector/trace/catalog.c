@@ -139,6 +139,10 @@ static void define_object(struct catalog *catalog, const struct event *ev)
 
 	if (!object)
 		return;
+	/* A listener with a backlog of 0, or one that has closed, makes a server look like a client. */
+	if (ev->object.role == WL_ROLE_SERVER ||
+	    (ev->object.role == WL_ROLE_CLIENT && !object->role))
+		object->role = ev->object.role;
 	if (ev->object.kind == WL_OBJECT_TCP || ev->object.kind == WL_OBJECT_UDP) {
 		object->kind = ev->object.kind;
 		object->local_port = ev->object.ports >> 16;
@@ -226,7 +230,8 @@ static void define_symbol(struct catalog *catalog, const struct event *ev)
 	symbol->file = catalog_take(catalog, event_string(ev, 1));
 	symbol->line = ev->symbol.line;
 	symbol->probe_ns = ev->symbol.probe_ns;
-	if (!symbol->named && catalog->name_symbol)
+	symbol->kind = ev->symbol.kind < WL_NR_FRAME_KINDS ? ev->symbol.kind : WL_FRAME_NATIVE;
+	if ((!symbol->named || !*symbol->file) && catalog->name_symbol)
 		catalog->name_symbol(catalog->name_symbol_context, catalog, symbol);
 	if (!symbol->named)
 		symbol->name = catalog_take(catalog, address_name(symbol));
@@ -237,18 +242,30 @@ const struct stack *catalog_stack(struct catalog *catalog, u16 host, u64 id)
 	return g_hash_table_lookup(defined(catalog, host, WL_EV_STACK), INT_KEY(id));
 }
 
+/* As a frame, the mark reaches every output that shows stacks. */
+static struct symbol *truncation_mark(struct catalog *catalog, u16 host)
+{
+	struct symbol *mark = catalog_symbol(catalog, host, UINT32_MAX);
+
+	mark->name = "[truncated]";
+	return mark;
+}
+
 static void define_stack(struct catalog *catalog, const struct event *ev)
 {
 	struct stack *stack;
 
 	if (catalog_stack(catalog, ev->host, ev->stack.id))
 		return;
-	stack = g_malloc0(sizeof(*stack) + ev->size / 8 * sizeof(void *));
+	stack = g_malloc0(sizeof(*stack) + (ev->size / 8 + 1) * sizeof(void *));
 	stack->index = catalog->stacks->len;
 	for (size_t i = 0; i < ev->size / 8; i++)
 		if (event_word(ev, i))
 			stack->frames[stack->depth++] =
 				catalog_symbol(catalog, ev->host, event_word(ev, i));
+	stack->truncated = ev->stack.truncated;
+	if (stack->truncated)
+		stack->frames[stack->depth++] = truncation_mark(catalog, ev->host);
 	g_ptr_array_add(catalog->stacks, stack);
 	g_hash_table_insert(defined(catalog, ev->host, WL_EV_STACK), INT_KEY(ev->stack.id), stack);
 }
@@ -297,15 +314,31 @@ const char *catalog_property(struct catalog *catalog, u16 host, const char *key)
 	return g_hash_table_lookup(catalog_host(catalog, host)->properties, key);
 }
 
+/* Only our own back ends record a packet's sender, and early importers did not flag theirs. */
+static bool lacks_inferred_flags(struct catalog *catalog, u16 host)
+{
+	const char *backend = catalog_property(catalog, host, "backend");
+
+	return backend && strcmp(backend, "bpf") != 0 && strcmp(backend, "module") != 0 &&
+	       !catalog_property(catalog, host, PROPERTY_FLAGS_INFERRED);
+}
+
+static void define_property(struct catalog *catalog, const struct event *ev)
+{
+	struct catalog_host *host = catalog->hosts[ev->host];
+
+	g_hash_table_insert(host->properties, (void *)catalog_take(catalog, event_string(ev, 0)),
+			    (void *)catalog_take(catalog, event_string(ev, 1)));
+	host->wakeup_flags = lacks_inferred_flags(catalog, ev->host) ? EVENT_INFERRED : 0;
+}
+
 void catalog_define(struct catalog *catalog, const struct event *ev)
 {
 	const char *text;
 
 	switch (ev->type) {
 	case WL_EV_PROPERTY:
-		g_hash_table_insert(catalog->hosts[ev->host]->properties,
-				    (void *)catalog_take(catalog, event_string(ev, 0)),
-				    (void *)catalog_take(catalog, event_string(ev, 1)));
+		define_property(catalog, ev);
 		break;
 	case WL_EV_NOTE:
 		text = catalog_take(catalog, event_string(ev, 0));
@@ -324,6 +357,11 @@ void catalog_define(struct catalog *catalog, const struct event *ev)
 	case WL_EV_INTERFACE_NAME:
 		g_hash_table_insert(defined(catalog, ev->host, ev->type), INT_KEY(ev->field[0]),
 				    (void *)catalog_take(catalog, event_string(ev, 0)));
+		break;
+	case WL_EV_FUNC_TWINS:
+		if (ev->func_twins.function)
+			catalog_symbol(catalog, ev->host, ev->func_twins.function)->twins =
+				catalog_take(catalog, event_string(ev, 0));
 		break;
 	case WL_EV_FUNC_TRUNCATED:
 		if (ev->func_truncated.function)

@@ -6,6 +6,8 @@
 #ifndef TRACE_CATALOG_H
 #define TRACE_CATALOG_H
 
+#include <wakeline/frames.h>
+
 #include "trace/event.h"
 
 #define MAX_HOSTS 256
@@ -20,6 +22,11 @@ struct process {
 	const char *executable; /* "" if unknown */
 	bool exited;
 	u32 exit_status; /* as wait() gives it */
+	struct {
+		bool happened;
+		const struct object *cgroup; /* whose limit it was; NULL for the machine's */
+		u64 limit_bytes;
+	} oom_kill;
 };
 
 /* A reused id is a new thread. Each CPU's idle task is a thread with id 0. */
@@ -30,11 +37,13 @@ struct thread {
 	u32 generation;
 	u32 flags; /* WL_TASK_* */
 	u32 key;
+	u32 goroutine; /* its number, if it stands for one; tid is then its process's */
 	u16 host;
 	bool dead;
 	struct process *process;
 	struct thread *parent; /* NULL unless the fork was seen */
 	const char *comm; /* "" if unknown */
+	const struct object *cgroup; /* the latest, with its path as its name; NULL if unknown */
 };
 
 /* Whether its own history is in the trace. */
@@ -48,6 +57,7 @@ struct object {
 	u16 host;
 	u64 id;
 	enum wl_object_kind kind;
+	enum wl_socket_role role;
 	u32 dev;
 	u16 local_port;
 	u16 remote_port;
@@ -68,16 +78,19 @@ struct symbol {
 	const char *name; /* binary+0xoffset unless named */
 	bool named;
 	bool truncated;
+	enum wl_frame_kind kind;
 	const struct binary *binary; /* may be NULL */
 	u64 address;
 	const char *file; /* "" if unknown */
 	u32 line;
 	u32 probe_ns;
+	const char *twins; /* other functions that have the same code; may be NULL */
 };
 
 struct stack {
 	u32 index; /* in catalog.stacks */
 	u32 depth;
+	bool truncated; /* outer frames are missing: an unnamed last one stands for them */
 	struct symbol *frames[]; /* innermost first */
 };
 
@@ -93,7 +106,7 @@ struct catalog {
 	GPtrArray *notes; /* strings */
 	u32 nr_hosts;
 
-	/* Optional: may name a symbol that the trace leaves unnamed, as it is defined. */
+	/* Optional: may give a symbol the name or the line that the trace leaves out, as it is defined. */
 	void (*name_symbol)(void *context, struct catalog *catalog, struct symbol *symbol);
 	void *name_symbol_context;
 
@@ -116,6 +129,10 @@ const char *catalog_take(struct catalog *catalog, char *text);
 /* The thread that has this id now; NULL if none was seen. */
 struct thread *catalog_find_thread(struct catalog *catalog, u16 host, u32 tid);
 
+/* For an analysis: an entry for a goroutine of this thread's process. No event refers to it. */
+struct thread *catalog_add_goroutine(struct catalog *catalog, const struct thread *thread,
+				     u32 number);
+
 /* These make up an entry for an id that was never defined. Id 0 gives NULL. */
 struct object *catalog_object(struct catalog *catalog, u16 host, u64 id);
 struct symbol *catalog_symbol(struct catalog *catalog, u16 host, u64 id);
@@ -133,6 +150,12 @@ const char *catalog_name(struct catalog *catalog, u16 host, enum wl_event_type k
  * chosen_pids.
  */
 const char *catalog_property(struct catalog *catalog, u16 host, const char *key);
+
+/* Set by importers that use EVENT_INFERRED. For earlier ones, the catalog sets that flag. */
+#define PROPERTY_FLAGS_INFERRED "flags_inferred"
+
+/* A line "REASON: why" for each that the recording could not see. Without it, it looked for none. */
+#define PROPERTY_UNSEEN_REASONS "unseen_reasons"
 
 /* "127.0.0.1:80" or "[::1]:80". The caller frees it. */
 char *endpoint_text(const u8 address[16], u16 port);

@@ -14,6 +14,7 @@ struct catalog_host {
 	GHashTable *processes;
 	GHashTable *variables; /* by process, each a table by address */
 	GHashTable *properties;
+	u8 wakeup_flags; /* that its wake-ups by a packet with a sender lack in the file */
 	GHashTable *defined[WL_MAX_TYPES]; /* by the type that defines them, then by id */
 };
 

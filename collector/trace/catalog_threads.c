@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Thread and process identity across forks, execs, exits and reused ids. */
+/*
+ * Thread and process identity across forks, execs, exits and reused ids.
+ *
+ *   fork 11, 11 dies, fork 11          two threads, of generations 0 and 1
+ *   thread 11 of process 10 execs      one thread, whose id is 10 from then on
+ */
 #include "trace/catalog_private.h"
 #include "trace/schema.h"
 
@@ -57,6 +62,25 @@ static struct thread *thread_create(struct catalog *catalog, u16 host, u64 id,
 	g_ptr_array_add(catalog->threads, thread);
 	bind_id(catalog->hosts[host], id, thread);
 	return thread;
+}
+
+struct thread *catalog_add_goroutine(struct catalog *catalog, const struct thread *thread,
+				     u32 number)
+{
+	struct thread *goroutine = g_new(struct thread, 1);
+
+	*goroutine = (struct thread){
+		.index = catalog->threads->len,
+		.tid = thread->process->pid,
+		.first_tid = thread->process->pid,
+		.goroutine = number,
+		.host = thread->host,
+		.process = thread->process,
+		.comm = thread->comm,
+		.cgroup = thread->cgroup,
+	};
+	g_ptr_array_add(catalog->threads, goroutine);
+	return goroutine;
 }
 
 struct thread *catalog_find_thread(struct catalog *catalog, u16 host, u32 tid)
@@ -150,6 +174,7 @@ static void on_task(struct catalog *catalog, struct event *ev)
 				    thread);
 	}
 	thread->flags = ev->task.flags;
+	thread->cgroup = catalog_object(catalog, ev->host, ev->task.cgroup) ?: thread->cgroup;
 	if (ev->size)
 		thread->comm = catalog_take(catalog, event_string(ev, 0));
 	ev->thread = thread;
@@ -181,6 +206,7 @@ static void on_fork(struct catalog *catalog, struct event *ev)
 	ev->peer = thread_create(catalog, ev->host, tid, process);
 	ev->peer->parent = ev->thread;
 	ev->peer->comm = ev->thread->comm;
+	ev->peer->cgroup = ev->thread->cgroup;
 	ev->peer->flags = ev->thread->flags & WL_TASK_KERNEL;
 }
 
@@ -209,6 +235,26 @@ static void on_exit_event(const struct event *ev)
 	ev->thread->process->exit_status = ev->sched_process_exit.status;
 }
 
+static void on_oom_kill(struct catalog *catalog, struct event *ev)
+{
+	struct process *process;
+
+	ev->peer = thread_get(catalog, ev, ev->mark_victim.victim_tid, false);
+	process = ev->peer->process;
+	/* Each of its threads that then runs out of memory is marked too. */
+	if (process->oom_kill.happened)
+		return;
+	process->oom_kill.happened = true;
+	process->oom_kill.cgroup = catalog_object(catalog, ev->host, ev->mark_victim.cgroup);
+	process->oom_kill.limit_bytes = ev->mark_victim.limit_bytes;
+}
+
+static inline void flag_wakeup(const struct catalog *catalog, struct event *ev)
+{
+	if (ev->sched_waking.cause == WL_CAUSE_NET && ev->sched_waking.detail)
+		ev->flags |= catalog->hosts[ev->host]->wakeup_flags;
+}
+
 static __attribute__((noinline)) void update_in_full(struct catalog *catalog, struct event *ev)
 {
 	bool is_meta = event_schemas[ev->type].group == WL_GROUP_META;
@@ -232,6 +278,7 @@ static __attribute__((noinline)) void update_in_full(struct catalog *catalog, st
 		break;
 	case WL_EV_SCHED_WAKING:
 		ev->peer = thread_get(catalog, ev, ev->sched_waking.target_tid, true);
+		flag_wakeup(catalog, ev);
 		break;
 	case WL_EV_SCHED_MIGRATE_TASK:
 		ev->peer = thread_get(catalog, ev, ev->sched_migrate_task.target_tid, false);
@@ -242,6 +289,12 @@ static __attribute__((noinline)) void update_in_full(struct catalog *catalog, st
 		break;
 	case WL_EV_SCHED_PROCESS_FORK:
 		on_fork(catalog, ev);
+		break;
+	case WL_EV_CPU_REFILL:
+		ev->peer = thread_get(catalog, ev, ev->cpu_refill.target_tid, false);
+		break;
+	case WL_EV_OOM_KILL:
+		on_oom_kill(catalog, ev);
 		break;
 	case WL_EV_SCHED_PROCESS_EXIT:
 		on_exit_event(ev);
@@ -261,11 +314,13 @@ void catalog_update(struct catalog *catalog, struct event *ev)
 	if (unlikely(!thread || group == WL_GROUP_META))
 		return update_in_full(catalog, ev);
 	if (group == WL_GROUP_SCHED) {
-		if (ev->type == WL_EV_SCHED_WAKING)
+		if (ev->type == WL_EV_SCHED_WAKING) {
 			peer = recent_thread(catalog, ev, ev->sched_waking.target_tid);
-		else if (ev->type == WL_EV_SCHED_SWITCH &&
-			 ev->sched_switch.prev_state != WL_STATE_DEAD)
+			flag_wakeup(catalog, ev);
+		} else if (ev->type == WL_EV_SCHED_SWITCH &&
+			   ev->sched_switch.prev_state != WL_STATE_DEAD) {
 			peer = recent_thread(catalog, ev, ev->sched_switch.next_tid);
+		}
 		if (!peer)
 			return update_in_full(catalog, ev);
 	}

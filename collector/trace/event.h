@@ -12,10 +12,22 @@
 #define MAX_EVENT_DATA (1U << 20)
 
 /*
- * Sets the scene rather than happens: restated by a checkpoint or a rundown, or
+ * Describes how things stand, rather than happens: restated by a checkpoint or a rundown, or
  * kept although its group is off. Analyses follow it; nothing counts or lists it.
  */
 #define EVENT_CONTEXT 0x1
+/*
+ * It names a thread that the tracer did not record. In a wake-up by a packet, an importer worked
+ * the sender out. In a span that a checkpoint restates, another thread stands in for a dead one.
+ */
+#define EVENT_INFERRED 0x2
+
+/* The flags of thread_state. */
+#define THREAD_PREEMPTED 0x1 /* it is runnable because it lost its CPU, not because it woke */
+#define THREAD_WOKEN_EARLY 0x2 /* a wake-up came before its switch-out */
+#define THREAD_IN_DOUBT 0x4 /* events were lost since it was seen in this state */
+#define THREAD_UNKNOWN 0x8 /* it exists, and the state means nothing */
+#define THREAD_SCHEDULED 0x10 /* the switches of its host are being recorded */
 
 struct thread;
 

@@ -4,6 +4,12 @@
 #include <netinet/in.h>
 #include <xxhash.h>
 
+bool packet_has_only_numbers(const struct event *ev)
+{
+	return (ev->type == WL_EV_NET_DEV_QUEUE || ev->type == WL_EV_NETIF_RECEIVE_SKB) &&
+	       ev->net_dev_queue.protocol == IPPROTO_TCP && !ev->size;
+}
+
 bool flow_of_segment(const struct event *ev, struct flow *flow)
 {
 	if ((ev->type != WL_EV_NET_DEV_QUEUE && ev->type != WL_EV_NETIF_RECEIVE_SKB) ||

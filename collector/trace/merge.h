@@ -11,7 +11,7 @@
 
 #include "trace/stream.h"
 
-#define MAX_MERGED 1024
+#define MAX_MERGED 32768
 
 /* Each path is opened more than once. A single one is opened as it is. */
 int merge_open(const char *const *paths, size_t count, struct stream **stream);

@@ -28,12 +28,31 @@ const char *enumerated_name(enum field_format format, u64 value)
 		return NAME_AMONG(value, "task", "timer", "disk", "network", "interrupt");
 	case FIELD_LOSS:
 		return NAME_AMONG(value, "ring_full", "contended", "recursion", "corrupt",
-				  "discarded", "paused", "damaged");
+				  "discarded", "paused", "damaged", "no_ring");
 	case FIELD_SOFTIRQ:
 		return NAME_AMONG(value, "HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL",
 				  "TASKLET", "SCHED", "HRTIMER", "RCU");
+	case FIELD_GO_CAUSE:
+		return NAME_AMONG(value, "goroutine", "timer", "runtime");
+	case FIELD_GO_STOP:
+		return NAME_AMONG(value, "yield", "exit", "other", "network", "sleep", "channel",
+				  "select", "semaphore", "condition", "mutex");
 	case FIELD_BLOCK_OP:
 		return NAME_AMONG(value, "read", "write", "flush", "discard", "other");
+	case FIELD_URING_OP:
+		return NAME_AMONG(value, "nop", "readv", "writev", "fsync", "read_fixed",
+				  "write_fixed", "poll_add", "poll_remove", "sync_file_range",
+				  "sendmsg", "recvmsg", "timeout", "timeout_remove", "accept",
+				  "async_cancel", "link_timeout", "connect", "fallocate", "openat",
+				  "close", "files_update", "statx", "read", "write", "fadvise",
+				  "madvise", "send", "recv", "openat2", "epoll_ctl", "splice",
+				  "provide_buffers", "remove_buffers", "tee", "shutdown",
+				  "renameat", "unlinkat", "mkdirat", "symlinkat", "linkat",
+				  "msg_ring", "fsetxattr", "setxattr", "fgetxattr", "getxattr",
+				  "socket", "uring_cmd", "send_zc", "sendmsg_zc", "read_multishot",
+				  "waitid", "futex_wait", "futex_wake", "futex_waitv",
+				  "fixed_fd_install", "ftruncate", "bind", "listen", "recv_zc",
+				  "epoll_wait", "readv_fixed", "writev_fixed", "pipe");
 	default:
 		return NULL;
 	}

@@ -9,6 +9,7 @@ enum field_format {
 	FIELD_UINT,
 	FIELD_INT,
 	FIELD_HEX,
+	FIELD_LOCAL, /* a number on which two recordings of the same event need not agree */
 	/* These three stay close to an earlier value, so they store well as differences. */
 	FIELD_ADDRESS,
 	FIELD_OFFSET,
@@ -18,11 +19,21 @@ enum field_format {
 	FIELD_DEVICE,
 	FIELD_SYSCALL,
 	FIELD_FUNCTION,
+	FIELD_OBJECT,
+	FIELD_IRQ,
+	FIELD_INTERFACE,
 	FIELD_STATE,
 	FIELD_CAUSE,
 	FIELD_LOSS,
 	FIELD_SOFTIRQ,
 	FIELD_BLOCK_OP,
+	FIELD_GO_CAUSE,
+	FIELD_GO_STOP,
+	/* Like functions and objects, these are ids that merging and checkpoints must follow. */
+	FIELD_STACK,
+	FIELD_BINARY,
+	FIELD_MAYBE_OBJECT, /* an object's id or a plain number, as other fields decide */
+	FIELD_URING_OP, /* has names, from enumerated_name() */
 };
 
 enum data_format {
@@ -56,7 +67,7 @@ static inline bool event_counts(const struct event *ev)
 	return event_schemas[ev->type].group != WL_GROUP_META && !(ev->flags & EVENT_CONTEXT);
 }
 
-/* The name of a state, cause, loss, softirq or block operation; NULL if there is none. */
+/* The name of a state, cause, loss, softirq or the like; NULL if there is none. */
 const char *enumerated_name(enum field_format format, u64 value);
 
 /* "sched,irq" from and to WL_GROUP_BIT()s. The caller frees the text. */

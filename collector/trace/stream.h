@@ -19,6 +19,8 @@ struct stream_ops {
 	/* Optional, before reading: go on from the last checkpoint at or before this time. */
 	int (*seek)(struct stream *stream, u64 time);
 	void (*destroy)(struct stream *stream);
+	/* Optional, before reading: it is one of very many, so it should hold no thread or file. */
+	void (*economise)(struct stream *stream);
 };
 
 struct stream {
@@ -45,18 +47,26 @@ static inline void stream_destroy(struct stream *stream)
 /* Events from memory, which must outlive the stream. */
 struct stream *array_stream_create(const struct event *events, size_t count);
 
+/* Formats are asked in this order, so that a guess never takes a file that has a signature. */
+enum detection {
+	DETECT_BY_SIGNATURE,
+	DETECT_BY_GUESS,
+};
+
 /* A kind of input, recognised by its content. */
 struct input_format {
 	const char *name;
 	/* head holds the first bytes of a file; size is 0 for a directory. */
 	bool (*detect)(const char *path, const u8 *head, size_t size);
 	int (*open)(const char *path, struct stream **stream);
+	enum detection detection;
 };
 
 DECLARE_REGISTRY(input_formats, struct input_format);
 #define REGISTER_INPUT_FORMAT(format) REGISTER(input_formats, struct input_format, format)
 
-/* Opens a path with the format that recognises it. */
+/* Opens a path, or "-", with the format that recognises it. Formats read input_file(path). */
+/* It fails with EMEDIUMTYPE for what is no tracer's file at all. */
 int stream_open(const char *path, struct stream **stream);
 
 #endif

@@ -1,4 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Cuts a stream to a window. Earlier events still say how things stand, so they are delivered,
+ * at the window's start and as context. With the first event at 5000 and a window from 20 to 40:
+ *
+ *   stream      5000      5010      5030      5050
+ *   delivered   20        20        30        the end
+ *               context   context
+ */
 #include "trace/trace.h"
 
 #include "base/units.h"
@@ -105,6 +113,7 @@ static void add_loss(struct trace *trace, struct event *ev, u64 stream_time)
 		.cause = MIN(ev->lost.cause, WL_NR_LOSSES - 1),
 	};
 
+	trace->loss_end = end - MIN(end, trace->origin);
 	ev->lost.duration_ns = loss.end - loss.start;
 	if (ev->flags & EVENT_CONTEXT && loss.end <= trace->from)
 		return;
@@ -127,7 +136,7 @@ static int reach_end(struct trace *trace, bool goes_on)
 	const struct stream *stream = trace->stream;
 
 	trace->ended = true;
-	trace->free_of_chores = 0;
+	trace->fast_reads = 0;
 	if (trace->progress)
 		trace->progress(1);
 	if (goes_on && !stream->has_bounds)
@@ -178,7 +187,7 @@ static __attribute__((noinline)) void note_uncounted(struct trace *trace, struct
 }
 
 /* The rare cases are out of line, which spares every event the saving of registers. */
-static __attribute__((noinline)) int next_with_chores(struct trace *trace)
+static __attribute__((noinline)) int next_slowly(struct trace *trace)
 {
 	int err;
 
@@ -188,8 +197,8 @@ static __attribute__((noinline)) int next_with_chores(struct trace *trace)
 	if (err < 0)
 		return err;
 	if (!trace->preamble.length) {
-		trace->free_of_chores = -trace->nr_read % PROGRESS_EVERY;
-		trace->nr_read += trace->free_of_chores;
+		trace->fast_reads = -trace->nr_read % PROGRESS_EVERY;
+		trace->nr_read += trace->fast_reads;
 	}
 	return next_raw(trace);
 }
@@ -201,11 +210,11 @@ int trace_next(struct trace *trace, const struct event **out)
 	int got;
 
 	*out = ev;
-	if (likely(trace->free_of_chores)) {
-		trace->free_of_chores--;
+	if (likely(trace->fast_reads)) {
+		trace->fast_reads--;
 		got = trace->stream->ops->next(trace->stream, ev);
 	} else {
-		got = next_with_chores(trace);
+		got = next_slowly(trace);
 	}
 	if (unlikely(got <= 0))
 		return got || trace->ended ? got : reach_end(trace, false);
@@ -235,6 +244,11 @@ bool trace_is_complete(const struct trace *trace)
 {
 	/* A copy of an incomplete trace is a whole file, and says so with a property. */
 	return !trace->stream->incomplete && !catalog_property(trace->catalog, 0, "complete");
+}
+
+bool trace_was_sampled(const struct trace *trace)
+{
+	return trace->events[WL_EV_CPU_SAMPLE] || catalog_property(trace->catalog, 0, "sample_hz");
 }
 
 u64 trace_group_events(const struct trace *trace, u32 groups)

@@ -41,8 +41,9 @@ struct trace {
 	GQueue preamble;
 	struct event *replayed;
 	struct event ev;
-	u64 nr_read; /* counting those ahead that are free of chores */
-	u32 free_of_chores;
+	u64 loss_end; /* of the last loss, whatever the window */
+	u64 nr_read; /* including the next fast_reads */
+	u32 fast_reads; /* events to come before progress and limits are looked at again */
 	bool ended;
 };
 
@@ -60,8 +61,24 @@ void trace_skip_fields(struct trace *trace, enum wl_event_type type);
 /* Returns 1 with an event that is valid until the next call, 0 at the end, or an error. */
 int trace_next(struct trace *trace, const struct event **out);
 
+/* The time of the event just read, before the window moved it to its start. */
+static inline u64 trace_true_time(const struct trace *trace, const struct event *ev)
+{
+	u64 time = trace->stream_time - MIN(trace->stream_time, trace->origin);
+
+	return ev->time == trace->from ? MIN(time, ev->time) : ev->time;
+}
+
+/* The same for the end of the loss just read. */
+static inline u64 trace_true_end_of_loss(const struct trace *trace, const struct event *ev)
+{
+	return MAX(trace->loss_end, trace_true_time(trace, ev));
+}
+
 /* After the end: false if it was cut short or damaged. */
 bool trace_is_complete(const struct trace *trace);
+/* Also if the run was too short for any sample. */
+bool trace_was_sampled(const struct trace *trace);
 u64 trace_group_events(const struct trace *trace, u32 groups);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef TRACE_WRITER_H
 #define TRACE_WRITER_H
 
-#include "trace/event.h"
+#include "trace/loss_counts.h"
 
 struct batch;
 struct writer;
@@ -13,12 +13,15 @@ struct writer_config {
 	/* With fd -1: keep at least this much of the past in memory, within keep_bytes. */
 	u64 keep_ns;
 	u64 keep_bytes;
+	u64 checkpoint_every; /* events; 0 to let the writer decide */
 };
 
 struct writer_totals {
 	u64 events; /* those that count */
 	u64 lost;
 	u64 bytes; /* in the current file, or held in memory */
+	u64 missed_switches; /* that no loss accounts for: see trace/sched_rules.h */
+	struct loss_counts losses; /* not for a snapshot */
 };
 
 int writer_create(const struct writer_config *config, struct writer **out);

@@ -11,6 +11,7 @@ export interface Status {
 	start_realtime_ms: number;
 	events: number;
 	lost: number;
+	missed_switches: number;
 	complete: boolean;
 	groups: Record<string, number>;
 	notes: string[];
@@ -83,10 +84,12 @@ export interface PathAnswer {
 	wall_ns: number;
 	nr_segments: number;
 	inferred_links: number;
+	deadline?: { text: string };
 	by_state: Record<string, number>;
 	by_thread: { tid: number; comm: string; host: string; command_line: string; ns: number }[];
 	summary: { state: string; ns: number; text: string; notes: string[]; inferred: boolean }[];
 	unrecorded: { pid: number; ns: number }[];
+	flame: FlameBox[];
 	threads: number[];
 }
 
@@ -180,6 +183,7 @@ export interface HeapAnswer {
 	verdict: string;
 	estimated: boolean;
 	attached_late: boolean;
+	untracked: { pid: number, bytes: number, growing: boolean }[];
 	live_bytes: number;
 	live_count: number;
 	peak_bytes: number;

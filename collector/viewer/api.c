@@ -9,18 +9,18 @@ static const struct endpoint *find_endpoint(const char *name)
 	return NULL;
 }
 
-static int ask(struct model *model, const struct endpoint *endpoint, const struct query *query,
+static int ask(struct model *model, const struct endpoint *endpoint, const struct params *params,
 	       FILE *out)
 {
 	struct json *json = json_create(out);
 	int err;
 
-	json_begin_object(json, NULL);
+	json_begin_versioned(json);
 	if (!endpoint->makes_pass)
 		model_lock(model);
-	err = endpoint->answer(model, query, json);
+	err = endpoint->answer(model, params, json);
 	if (!endpoint->makes_pass) {
-		err = err ?: spool_error(model->timeline->spool);
+		err = err ?: query_error(model->query);
 		model_unlock(model);
 	}
 	json_end_object(json);
@@ -28,7 +28,7 @@ static int ask(struct model *model, const struct endpoint *endpoint, const struc
 	return err;
 }
 
-int api_answer(struct model *model, const char *question, struct query *query, char **answer)
+int api_answer(struct model *model, const char *question, struct params *params, char **answer)
 {
 	g_auto(GStrv) parts = g_strsplit(question, "?", 2);
 	const struct endpoint *endpoint = parts[0] ? find_endpoint(parts[0]) : NULL;
@@ -39,15 +39,15 @@ int api_answer(struct model *model, const char *question, struct query *query, c
 	*answer = NULL;
 	if (!endpoint)
 		return fail(-ENOENT, "there is no such question");
-	err = query_parse(query, parts[1] ?: "");
+	err = params_parse(params, parts[1] ?: "");
 	if (err)
 		return err;
 	out = open_memstream(answer, &size);
-	err = out ? ask(model, endpoint, query, out) : fail_errno("cannot answer");
+	err = out ? ask(model, endpoint, params, out) : fail_errno("cannot answer");
 	if (out && fclose(out) && !err)
 		err = fail_errno("cannot answer");
 	if (err)
 		g_clear_pointer(answer, free);
-	query_release(query);
+	params_release(params);
 	return err;
 }

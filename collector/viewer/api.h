@@ -3,8 +3,9 @@
 #ifndef VIEWER_API_H
 #define VIEWER_API_H
 
+#include "analysis/profile/flame.h"
 #include "output/json.h"
-#include "viewer/query.h"
+#include "viewer/params.h"
 
 /* The most rows that an answer has, so that the page stays small. */
 #define API_MAX_ROWS 1000
@@ -12,7 +13,7 @@
 struct endpoint {
 	const char *name;
 	/* Writes members into an open object. */
-	int (*answer)(struct model *model, const struct query *query, struct json *json);
+	int (*answer)(struct model *model, const struct params *params, struct json *json);
 	bool makes_pass; /* else it is called with the model locked */
 };
 
@@ -21,10 +22,15 @@ DECLARE_REGISTRY(endpoints, struct endpoint);
 	static const struct endpoint name##_endpoint = { #name, answer, makes_pass }; \
 	REGISTER(endpoints, struct endpoint, name##_endpoint)
 
-/* The answer to "NAME?ARGUMENTS" as JSON, which the caller frees. query has no arguments yet. */
-int api_answer(struct model *model, const char *question, struct query *query, char **answer);
+/* The answer to "NAME?ARGUMENTS" as JSON, which the caller frees. params has no arguments yet. */
+int api_answer(struct model *model, const char *question, struct params *params, char **answer);
 
 /* The path that the arguments "follow", "along" and "wakeups" name. It stays the model's. */
-int api_find_path(struct model *model, const struct query *query, const struct path **path);
+int api_find_path(struct model *model, const struct params *params,
+		  const struct explanation **path);
+
+/* An array of at most limit boxes. */
+void api_put_flame(struct json *json, const char *key, const struct profile *profile,
+		   enum flame_weight weight, u64 limit);
 
 #endif

@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Functions over the selection: statistics, the flame graph, and the calls behind a histogram. */
-#include "analysis/flame.h"
+/* Functions over the selection: statistics, and the calls behind a histogram. */
 #include "base/ranking.h"
-#include "base/text.h"
 #include "output/calls_json.h"
 #include "output/plot.h"
 #include "viewer/api.h"
 #include "viewer/pass.h"
 
 #define CALLS_LISTED 100
-/* Boxes narrower than this part of the graph are left out, and so are those beyond the limit. */
-#define FLAME_RESOLUTION 4000
-#define FLAME_MAX_BOXES 8000
-#define FLAME_MAX_NAME 200
 
 static void put_histograms(struct json *json, const GPtrArray *functions, guint limit)
 {
@@ -22,103 +16,28 @@ static void put_histograms(struct json *json, const GPtrArray *functions, guint 
 	json_end_array(json);
 }
 
-static int answer_functions(struct model *model, const struct query *query, struct json *json)
+static int answer_functions(struct model *model, const struct params *params, struct json *json)
 {
-	struct call_stats *stats;
 	u64 limit = API_MAX_ROWS;
-	struct calls *calls;
 	struct pass pass;
-	int err = query_number(query, "limit", API_MAX_ROWS, &limit) ?:
-			  pass_begin(&pass, model, query);
+	int err = params_number(params, "limit", API_MAX_ROWS, &limit) ?:
+			  pass_begin(&pass, model, params, NEED_CALL_STATS);
 
 	if (err)
 		return err;
-	calls = calls_create(pass.timeline);
-	stats = call_stats_create(calls, &pass.filter, false);
 	err = pass_read(&pass);
 	if (!err) {
-		g_autoptr(GPtrArray) functions = call_stats_functions(stats, BY_WALL);
+		g_autoptr(GPtrArray)
+			functions = call_stats_functions(pass.query->call_stats, BY_WALL);
 
 		json_put_uint(json, "nr_functions", functions->len);
 		functions_json(json, functions, MAX(limit, 1));
 		put_histograms(json, functions, MAX(limit, 1));
 	}
-	call_stats_destroy(stats);
-	calls_destroy(calls);
 	pass_end(&pass);
 	return err;
 }
 REGISTER_ENDPOINT(functions, answer_functions, true);
-
-static void put_box(struct json *json, const struct flame_node *node)
-{
-	g_autofree char *name = text_fit(node->name, FLAME_MAX_NAME);
-
-	json_begin_object(json, NULL);
-	json_put_string(json, "name", name);
-	json_put_uint(json, "kind", node->kind);
-	json_put_uint(json, "depth", node->depth);
-	json_put_uint(json, "offset", node->offset);
-	json_put_uint(json, "total", node->total);
-	json_put_uint(json, "self", node->self);
-	json_end_object(json);
-}
-
-/* Counts the boxes that are at least this wide, and writes them if there is a json. */
-static u64 walk_boxes(const struct flame *flame, u64 narrowest, struct json *json)
-{
-	u64 count = 0;
-
-	for (const struct flame_node *node = flame->root; node;
-	     node = flame_next(node, node->total >= narrowest)) {
-		if (node->total < narrowest)
-			continue;
-		count++;
-		if (json)
-			put_box(json, node);
-	}
-	return count;
-}
-
-static void put_flame(struct json *json, const char *key, const struct profile *profile,
-		      enum flame_weight weight, u64 limit)
-{
-	struct flame *flame = flame_create(profile, weight, false);
-	u64 narrowest = flame->root->total / FLAME_RESOLUTION + 1;
-
-	while (narrowest <= flame->root->total / 2 && walk_boxes(flame, narrowest, NULL) > limit)
-		narrowest *= 2;
-	json_begin_array(json, key);
-	walk_boxes(flame, narrowest, json);
-	json_end_array(json);
-	flame_destroy(flame);
-}
-
-static int answer_flame(struct model *model, const struct query *query, struct json *json)
-{
-	u64 limit = FLAME_MAX_BOXES;
-	struct profile *profile;
-	struct calls *calls;
-	struct pass pass;
-	int err = query_number(query, "limit", FLAME_MAX_BOXES, &limit) ?:
-			  pass_begin(&pass, model, query);
-
-	if (err)
-		return err;
-	calls = calls_create(pass.timeline);
-	profile = profile_create(calls, &pass.filter, FRAMES_AUTO);
-	err = pass_read(&pass);
-	if (!err) {
-		put_flame(json, "wall", profile, FLAME_WALL, limit);
-		put_flame(json, "cpu", profile, FLAME_CPU, limit);
-		put_flame(json, "off_cpu", profile, FLAME_OFF_CPU, limit);
-	}
-	profile_destroy(profile);
-	calls_destroy(calls);
-	pass_end(&pass);
-	return err;
-}
-REGISTER_ENDPOINT(flame, answer_flame, true);
 
 struct call_search {
 	const struct model *model;
@@ -179,19 +98,19 @@ static u32 row_of(struct call_store *store, const struct stored_call *call)
 	return call->node->depth;
 }
 
-static int answer_calls(struct model *model, const struct query *query, struct json *json)
+static int answer_calls(struct model *model, const struct params *params, struct json *json)
 {
 	g_autoptr(GArray) slowest = g_array_new(FALSE, FALSE, sizeof(struct stored_call));
 	struct call_search search = { model, .to = UINT64_MAX, .below = UINT64_MAX,
 				      .slowest = slowest };
-	struct call_query named = { query_text(query, "name"), wants_thread, &search };
-	int err = query_thread(query, "thread", model, &search.thread);
+	struct call_query named = { params_text(params, "name"), wants_thread, &search };
+	int err = params_thread(params, "thread", model, &search.thread);
 
-	err = err ?: query_span(query, "span", &search.from, &search.to);
-	err = err ?: query_span(query, "bucket", &search.shortest, &search.below);
+	err = err ?: params_span(params, "span", &search.from, &search.to);
+	err = err ?: params_span(params, "bucket", &search.shortest, &search.below);
 	if (err)
 		return err;
-	call_store_each_named(model->call_store, &named, consider_call, &search);
+	call_store_each_named(model->query->call_store, &named, consider_call, &search);
 	keep_slowest(slowest);
 	json_put_uint(json, "count", search.count);
 	json_begin_array(json, "calls");
@@ -200,7 +119,7 @@ static int answer_calls(struct model *model, const struct query *query, struct j
 
 		json_begin_object(json, NULL);
 		json_put_uint(json, "thread", call->thread->index);
-		json_put_uint(json, "row", row_of(model->call_store, call));
+		json_put_uint(json, "row", row_of(model->query->call_store, call));
 		json_put_uint(json, "start_ns", call->start);
 		json_put_uint(json, "end_ns", call->end);
 		json_put_uint(json, "cpu_ns", call->cpu_ns);

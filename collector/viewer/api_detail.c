@@ -1,28 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* All that is known of the slice under the pointer. */
-#include "analysis/labels.h"
-#include "analysis/waits.h"
 #include "output/moment_text.h"
+#include "output/path_lines.h"
 #include "viewer/api.h"
 #include "viewer/lane.h"
 
 #define STACK_LINES 12
 
-static void put_thread_fact(struct json *json, const char *key, const struct model *model,
+static void put_thread_line(struct json *json, const char *key, struct catalog *catalog,
 			    const struct thread *thread, const struct wait *wait)
 {
-	g_autofree char *label = thread ? thread_label(model->timeline->catalog, thread) : NULL;
+	g_autofree char *label = thread ? thread_label(catalog, thread) : NULL;
 	g_autoptr(GString) text = g_string_new(label);
 
 	if (wait)
-		wait_append(text, wait);
+		wait_append(text, catalog, wait);
 	if (thread)
 		json_put_string(json, key, text->str);
 }
 
-static void put_stack_fact(struct json *json, const struct moment *moment)
+static void put_stack_line(struct json *json, const struct moment *moment)
 {
 	g_autoptr(GPtrArray) frames = moment_frames(moment);
+	g_autofree char *sampled = moment_sample_text(moment);
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (guint i = 0; i < MIN(frames->len, STACK_LINES); i++)
@@ -30,10 +30,12 @@ static void put_stack_fact(struct json *json, const struct moment *moment)
 				       ((struct symbol *)frames->pdata[i])->name);
 	if (frames->len > STACK_LINES)
 		g_string_append_printf(text, "\nand %u more", frames->len - STACK_LINES);
+	if (sampled)
+		g_string_append_printf(text, "\n(%s)", sampled);
 	json_put_string(json, "stack", text->str);
 }
 
-static void put_call_facts(struct json *json, const struct stored_call *call)
+static void put_call_details(struct json *json, const struct stored_call *call)
 {
 	const struct symbol *symbol = call->node->symbol;
 	g_autofree char *source = g_strdup_printf("%s:%u", symbol->file, symbol->line);
@@ -52,13 +54,13 @@ static void put_call_facts(struct json *json, const struct stored_call *call)
 		json_put_string(json, "piece", "one of the stretches that its coroutine ran");
 }
 
-static void put_moment_facts(struct json *json, const struct lane *lane,
-			     const struct moment *moment)
+static void put_moment_details(struct json *json, const struct lane *lane,
+			       const struct moment *moment)
 {
 	g_autofree char *state = NULL, *syscall = NULL;
 
 	if (lane->kind == LANE_STATES) {
-		state = moment_state_text(lane->model->moments, moment);
+		state = moment_state_text(lane->model->query->moments, moment);
 		json_put_string(json, "state", state);
 	}
 	if (lane->kind == LANE_STATES && moment->in_syscall) {
@@ -66,25 +68,28 @@ static void put_moment_facts(struct json *json, const struct lane *lane,
 			syscall_span_text(lane->model->timeline, moment->thread, &moment->syscall);
 		json_put_string(json, "in", syscall);
 	}
-	put_stack_fact(json, moment);
+	put_stack_line(json, moment);
 }
 
-static void put_segment_facts(struct json *json, const struct model *model,
-			      const struct slice *slice)
+static void put_segment_details(struct json *json, struct paths *paths,
+				const struct segment *segment)
 {
-	const struct segment *segment = &slice->segment;
+	struct timeline *timeline = paths_timeline(paths);
+	struct catalog *catalog = timeline->catalog;
 	struct wait wait;
 
-	segment_wait(model->paths, segment, &wait);
-	put_thread_fact(json, "thread", model, slice->thread, &wait);
-	put_thread_fact(json,
+	segment_wait(paths, segment, &wait);
+	put_thread_line(json, "thread", catalog, timeline_thread(timeline, segment->thread), &wait);
+	put_thread_line(json,
 			segment->state == STATE_RUNNABLE    ? "CPU held by" :
 			segment->flags & SEGMENT_IN_TRANSIT ? "sent by" :
 							      "woken by",
-			model, timeline_thread(model->timeline, segment->counterpart), NULL);
-	if (segment_waiter_wait(model->paths, segment, &wait))
-		put_thread_fact(json, "holds up", model,
-				timeline_thread(model->timeline, segment->waiter), &wait);
+			catalog, timeline_thread(timeline, segment->counterpart), NULL);
+	if (segment_waiter_wait(paths, segment, &wait))
+		put_thread_line(json, "holds up", catalog,
+				timeline_thread(timeline, segment->waiter), &wait);
+	if (segment->link)
+		json_put_string(json, "reached by", link_kind_names[segment->link]);
 	if (segment->flags & SEGMENT_INFERRED)
 		json_put_string(json, "link", "inferred: no event states it");
 }
@@ -127,7 +132,7 @@ static void put_detail(struct json *json, const struct lane *lane, const struct 
 {
 	struct moment moment = {};
 	bool has_moment = (lane->kind == LANE_STATES || lane->kind == LANE_SYSCALLS) &&
-			  moments_get(lane->model->moments, slice->thread, time, &moment);
+			  moments_get(lane->model->query->moments, slice->thread, time, &moment);
 
 	put_title(json, lane, slice);
 	json_put_uint(json, "start_ns", slice->start);
@@ -148,13 +153,13 @@ static void put_detail(struct json *json, const struct lane *lane, const struct 
 
 	json_begin_object(json, "facts");
 	if (lane->kind == LANE_PATH)
-		put_segment_facts(json, lane->model, slice);
+		put_segment_details(json, lane->path->paths, &slice->segment);
 	else
-		put_thread_fact(json, "thread", lane->model, slice->thread, NULL);
+		put_thread_line(json, "thread", lane->model->query->catalog, slice->thread, NULL);
 	if (lane->kind == LANE_CALLS)
-		put_call_facts(json, &slice->call);
+		put_call_details(json, &slice->call);
 	if (has_moment)
-		put_moment_facts(json, lane, &moment);
+		put_moment_details(json, lane, &moment);
 	json_end_object(json);
 }
 
@@ -167,13 +172,13 @@ static bool find_slice(const struct lane *lane, u64 from, u64 to, struct slice *
 	       (lane_next(lane, from, slice) && slice->start <= to);
 }
 
-static int answer_detail(struct model *model, const struct query *query, struct json *json)
+static int answer_detail(struct model *model, const struct params *params, struct json *json)
 {
 	u64 from = 0, to = 0;
 	struct slice slice;
 	struct lane lane;
-	int err = query_span(query, "at", &from, &to) ?:
-			  lane_open(&lane, model, query, query_text(query, "lane"));
+	int err = params_span(params, "at", &from, &to) ?:
+			  lane_open(&lane, model, params, params_text(params, "lane"));
 
 	if (!err && find_slice(&lane, from, to, &slice))
 		put_detail(json, &lane, &slice,

@@ -18,7 +18,7 @@ struct listing {
 
 static bool concerns_selection(const struct listing *listing, const struct event *ev)
 {
-	const struct thread_filter *filter = &listing->pass.filter;
+	const struct thread_filter *filter = &listing->pass.query->scope.filter;
 
 	return ev->type == WL_EV_LOST || thread_filter_wants(filter, ev->thread) ||
 	       (ev->peer && thread_filter_wants(filter, ev->peer));
@@ -45,7 +45,7 @@ static void on_event(void *context, const struct event *ev)
 		return;
 	}
 	if (listing->listed++ == PAGE_EVENTS) {
-		listing->pass.timeline->stop = true;
+		listing->pass.query->timeline->stop = true;
 		return;
 	}
 	json_begin_object(json, NULL);
@@ -59,18 +59,18 @@ static void on_event(void *context, const struct event *ev)
 	json_end_object(json);
 }
 
-static int answer_events(struct model *model, const struct query *query, struct json *json)
+static int answer_events(struct model *model, const struct params *params, struct json *json)
 {
-	g_auto(GStrv) words = g_strsplit(query_text(query, "search"), " ", -1);
+	g_auto(GStrv) words = g_strsplit(params_text(params, "search"), " ", -1);
 	g_autoptr(GString) line = g_string_new(NULL);
 	struct listing listing = { .json = json, .words = words, .line = line };
 	struct timeline_listener listener = { UINT32_MAX, on_event, .context = &listing };
-	int err = query_number(query, "skip", QUERY_MAX_NUMBER, &listing.skip) ?:
-			  pass_begin(&listing.pass, model, query);
+	int err = params_number(params, "skip", PARAMS_MAX_NUMBER, &listing.skip) ?:
+			  pass_begin(&listing.pass, model, params, 0);
 
 	if (err)
 		return err;
-	timeline_listen(listing.pass.timeline, &listener);
+	timeline_listen(listing.pass.query->timeline, &listener);
 	json_begin_array(json, "events");
 	err = pass_read(&listing.pass);
 	json_end_array(json);

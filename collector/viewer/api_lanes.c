@@ -193,16 +193,16 @@ static void put_values(struct picture *picture, const struct lane *lane)
 	g_free(values);
 }
 
-static int put_lanes(struct picture *picture, struct model *model, const struct query *query)
+static int put_lanes(struct picture *picture, struct model *model, const struct params *params)
 {
-	g_auto(GStrv) names = g_strsplit(query_text(query, "lanes"), ",", -1);
+	g_auto(GStrv) names = g_strsplit(params_text(params, "lanes"), ",", -1);
 	struct lane lane;
 
 	if (g_strv_length(names) > MAX_LANES)
 		return fail(-EINVAL, "ask for at most %d lanes at a time", MAX_LANES);
 	json_begin_object(picture->json, "lanes");
 	for (char **name = names; *name; name++) {
-		int err = lane_open(&lane, model, query, *name);
+		int err = lane_open(&lane, model, params, *name);
 
 		if (err)
 			return err;
@@ -217,13 +217,13 @@ static int put_lanes(struct picture *picture, struct model *model, const struct 
 	return 0;
 }
 
-static int answer_lanes(struct model *model, const struct query *query, struct json *json)
+static int answer_lanes(struct model *model, const struct params *params, struct json *json)
 {
 	g_autoptr(GHashTable) name_numbers = g_hash_table_new(NULL, NULL);
 	g_autoptr(GPtrArray) names = g_ptr_array_new();
 	struct picture picture = { .json = json, .names = names, .name_numbers = name_numbers };
-	int err = query_span(query, "span", &picture.from, &picture.to) ?:
-			  query_number(query, "columns", MAX_COLUMNS, &picture.columns);
+	int err = params_span(params, "span", &picture.from, &picture.to) ?:
+			  params_number(params, "columns", MAX_COLUMNS, &picture.columns);
 
 	if (err)
 		return err;
@@ -234,7 +234,7 @@ static int answer_lanes(struct model *model, const struct query *query, struct j
 	json_put_uint(json, "from_ns", picture.from);
 	json_put_uint(json, "to_ns", picture.to);
 	json_put_uint(json, "columns", picture.columns);
-	err = put_lanes(&picture, model, query);
+	err = put_lanes(&picture, model, params);
 	json_begin_array(json, "names");
 	for (guint i = 0; i < names->len; i++)
 		json_put_string(json, NULL, names->pdata[i]);

@@ -18,7 +18,7 @@ static u64 known_end(const struct model *model)
 	return MAX(trace->end, trace->from);
 }
 
-static int answer_status(struct model *model, const struct query *query, struct json *json)
+static int answer_status(struct model *model, const struct params *params, struct json *json)
 {
 	const struct trace *trace = model->timeline->trace;
 
@@ -31,6 +31,7 @@ static int answer_status(struct model *model, const struct query *query, struct 
 	json_put_uint(json, "start_realtime_ms", trace->start_realtime_ns / NSEC_PER_MSEC);
 	json_put_uint(json, "events", trace_group_events(trace, ~0U));
 	json_put_uint(json, "lost", trace->lost);
+	json_put_uint(json, "missed_switches", states_missed_switches(model->timeline->states));
 	json_put_bool(json, "complete", trace_is_complete(trace));
 	json_begin_object(json, "groups");
 	for (int group = 0; group < WL_GROUP_META; group++)
@@ -100,7 +101,7 @@ static void put_threads(struct json *json, const struct model *model, bool *proc
 		json_put_bool(json, "kernel", thread->flags & WL_TASK_KERNEL);
 		json_put_bool(json, "idle",
 			      states_life(timeline->states, thread)->first_active == UINT64_MAX);
-		json_put_uint(json, "rows", call_store_rows(model->call_store, thread));
+		json_put_uint(json, "rows", call_store_rows(model->query->call_store, thread));
 		json_put_bool(json, "syscalls", timeline_syscalls(timeline, thread));
 		json_put_bool(json, "heap", meters_heap(model->meters, thread));
 		json_end_object(json);
@@ -143,12 +144,12 @@ static void put_meters(struct json *json, const struct meters *meters)
 	json_end_array(json);
 }
 
-static int answer_overview(struct model *model, const struct query *query, struct json *json)
+static int answer_overview(struct model *model, const struct params *params, struct json *json)
 {
 	const GPtrArray *processes = model->timeline->catalog->processes;
 	bool *process_is_shown = g_new0(bool, processes->len + 1);
 
-	answer_status(model, query, json);
+	answer_status(model, params, json);
 	put_losses(json, model);
 	put_threads(json, model, process_is_shown);
 	put_processes(json, processes, process_is_shown);

@@ -10,18 +10,18 @@
 #define HEAP_STACKS_LISTED 100
 #define LEAK_STEPS 128
 
-static int answer_threads(struct model *model, const struct query *query, struct json *json)
+static int answer_threads(struct model *model, const struct params *params, struct json *json)
 {
 	struct pass pass;
-	int err = pass_begin(&pass, model, query);
+	int err = pass_begin(&pass, model, params, NEED_REASONS);
 
 	if (err)
 		return err;
 	err = pass_read(&pass);
 	if (!err) {
-		g_autoptr(GArray)
-			rows = thread_rows(pass.timeline, &pass.filter, THREADS_BY_RUNNING);
+		g_autoptr(GArray) rows = thread_rows(pass.query, THREADS_BY_RUNNING);
 
+		err = thread_rows_add_reasons(pass.query, rows);
 		threads_json(json, pass.trace->catalog, rows, API_MAX_ROWS);
 		json_put_uint(json, "nr_threads", rows->len);
 	}
@@ -30,21 +30,18 @@ static int answer_threads(struct model *model, const struct query *query, struct
 }
 REGISTER_ENDPOINT(threads, answer_threads, true);
 
-static int answer_syscalls(struct model *model, const struct query *query, struct json *json)
+static int answer_syscalls(struct model *model, const struct params *params, struct json *json)
 {
-	struct syscall_stats *stats;
 	struct pass pass;
-	int err = pass_begin(&pass, model, query);
+	int err = pass_begin(&pass, model, params, NEED_SYSCALL_STATS);
 
 	if (err)
 		return err;
-	stats = syscall_stats_create(pass.timeline, pass.filter);
 	err = pass_read(&pass);
 	if (!err) {
-		syscalls_json(json, stats, FAILURES_LISTED);
-		json_put_uint(json, "nr_failures", stats->failures->len);
+		syscalls_json(json, pass.query->syscall_stats, FAILURES_LISTED);
+		json_put_uint(json, "nr_failures", pass.query->syscall_stats->failures->len);
 	}
-	syscall_stats_destroy(stats);
 	pass_end(&pass);
 	return err;
 }
@@ -73,29 +70,25 @@ static void put_leak_history(struct json *json, const struct heap_report *report
 	json_end_array(json);
 }
 
-static int answer_heap(struct model *model, const struct query *query, struct json *json)
+static int answer_heap(struct model *model, const struct params *params, struct json *json)
 {
 	struct heap_report report = {};
 	struct pass pass;
-	int err = pass_begin(&pass, model, query);
+	int err = pass_begin(&pass, model, params, NEED_WHOLE_HEAP);
 
 	if (err)
 		return err;
-	/* What is allocated at the span's end depends on all that came before. */
-	report.since = pass.trace->from < pass.trace->to ? pass.trace->from : 0;
-	trace_set_window(pass.trace, 0, pass.trace->to);
-	report.heap = heap_create(pass.trace, &(struct heap_options){ report.since, pass.filter });
-	heap_listen(report.heap, pass.timeline);
+	report.heap = pass.query->heap;
+	report.since = pass.query->heap_since;
 	err = pass_read(&pass);
 	if (!err) {
-		report.end = pass.timeline->end;
+		report.end = pass.query->timeline->end;
 		report.sites = heap_report_sites(report.heap, report.since);
 		heap_report_json(json, &report, HEAP_STACKS_LISTED);
 		put_leak_history(json, &report);
 		json_put_uint(json, "nr_stacks", report.sites->len);
 		g_ptr_array_unref(report.sites);
 	}
-	heap_destroy(report.heap);
 	pass_end(&pass);
 	return err;
 }

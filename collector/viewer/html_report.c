@@ -56,7 +56,7 @@ static int append_answers(GString *page, struct model *model)
 		if (questions[i].needs &&
 		    !trace_group_events(model->timeline->trace, questions[i].needs))
 			continue;
-		err = api_answer(model, question, &(struct query){}, &answer);
+		err = api_answer(model, question, &(struct params){}, &answer);
 		if (err)
 			return err;
 		g_string_append_printf(page,

@@ -69,12 +69,12 @@ static bool find_series(struct lane *lane)
 	}
 }
 
-int lane_open(struct lane *lane, struct model *model, const struct query *query, const char *name)
+int lane_open(struct lane *lane, struct model *model, const struct params *params, const char *name)
 {
 	*lane = (struct lane){ .model = model };
 	if (!parse_name(lane, name) || !find_series(lane))
 		return fail(-EINVAL, "there is no lane '%s'", name);
-	return lane->kind == LANE_PATH ? api_find_path(model, query, &lane->path) : 0;
+	return lane->kind == LANE_PATH ? api_find_path(model, params, &lane->path) : 0;
 }
 
 static u32 cpu_part(const struct timeline *timeline, const struct occupancy *occupancy)
@@ -135,7 +135,7 @@ static bool next_in_series(const struct lane *lane, u64 time, struct slice *slic
 
 static bool next_call(const struct lane *lane, u64 time, struct slice *slice)
 {
-	if (!call_store_next(lane->model->call_store, lane->thread, lane->numbers[1], time,
+	if (!call_store_next(lane->model->query->call_store, lane->thread, lane->numbers[1], time,
 			     &slice->call))
 		return false;
 	slice->start = slice->call.start;
@@ -149,12 +149,14 @@ static bool next_call(const struct lane *lane, u64 time, struct slice *slice)
 static bool next_segment(const struct lane *lane, u64 time, struct slice *slice)
 {
 	const struct segment *segment = &slice->segment;
+	const struct path *path = lane->path->segments;
 
-	if (!path_segment(lane->path, path_seek(lane->path, time), &slice->segment))
+	if (!path_segment(path, path_seek(path, time), &slice->segment))
 		return false;
 	slice->start = segment->start;
 	slice->end = segment->end;
-	slice->thread = timeline_thread(lane->model->timeline, segment->thread);
+	slice->thread =
+		explanation_thread(lane->path, segment_carrier(lane->path->paths, segment)->index);
 	slice->name = slice->thread ? slice->thread->comm : "";
 	slice->style = segment->state | (segment->flags & SEGMENT_INFERRED ? SLICE_INFERRED : 0);
 	return true;

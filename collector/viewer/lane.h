@@ -3,7 +3,7 @@
 #ifndef VIEWER_LANE_H
 #define VIEWER_LANE_H
 
-#include "viewer/query.h"
+#include "viewer/params.h"
 #include "viewer/totals.h"
 
 /* A lane is named KIND.NUMBER.NUMBER; the comments say what the numbers are. */
@@ -53,11 +53,12 @@ struct lane {
 	u32 numbers[2];
 	const struct thread *thread;
 	struct series *series;
-	const struct path *path;
+	const struct explanation *path;
 };
 
-/* The model is locked. The query names the path. */
-int lane_open(struct lane *lane, struct model *model, const struct query *query, const char *name);
+/* The model is locked. The params names the path. */
+int lane_open(struct lane *lane, struct model *model, const struct params *params,
+	      const char *name);
 
 /* The first slice that ends after this time. */
 bool lane_next(const struct lane *lane, u64 time, struct slice *slice);

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "viewer/meters.h"
 
-#include "analysis/disks.h"
-#include "analysis/heap.h"
-#include "analysis/interrupts.h"
+#include "analysis/io/disks.h"
+#include "analysis/heap/heap.h"
+#include "analysis/sched/interrupts.h"
 #include "trace/schema.h"
 
 #define KEY(host, flag, number) INT_KEY((u64)(host) << 33 | (u64)(flag) << 32 | (u32)(number))

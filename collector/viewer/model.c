@@ -26,12 +26,16 @@ void model_unlock(struct model *model)
 	g_mutex_unlock(&model->turns);
 }
 
-void model_begin_pass(struct model *model)
+void model_wait(struct model *model)
 {
 	g_mutex_lock(&model->turns);
 	while (!model->loaded)
 		g_cond_wait(&model->turn_changed, &model->turns);
 	g_mutex_unlock(&model->turns);
+}
+
+void model_begin_pass(struct model *model)
+{
 	g_mutex_lock(&model->pass_lock);
 }
 
@@ -68,12 +72,10 @@ struct model *model_create(struct trace *trace, const struct viewer_source *sour
 	};
 
 	model->source = *source;
-	model->timeline = timeline_create(trace, PATH_KEEP | KEEP_SYSCALLS);
-	model->calls = calls_create(model->timeline);
-	model->call_store = call_store_create(model->calls);
-	model->call_stats = call_stats_create(model->calls, &model->source.filter, false);
-	model->moments = moments_create(model->timeline, model->call_store);
-	model->paths = paths_create(model->timeline, model->call_store);
+	model->query = query_create(trace, &source->scope,
+				    &(struct query_needs){ NEED_OUTLIER | NEED_PATH_PROFILES |
+							   NEED_MOMENTS });
+	model->timeline = model->query->timeline;
 	model->meters = meters_create(model->timeline);
 	model->totals = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)totals_destroy);
 	timeline_listen(model->timeline, &listener);
@@ -86,14 +88,9 @@ struct model *model_create(struct trace *trace, const struct viewer_source *sour
 void model_destroy(struct model *model)
 {
 	g_hash_table_unref(model->totals);
-	g_clear_pointer(&model->path, path_destroy);
+	explanation_destroy(model->path);
 	meters_destroy(model->meters);
-	paths_destroy(model->paths);
-	moments_destroy(model->moments);
-	call_stats_destroy(model->call_stats);
-	call_store_destroy(model->call_store);
-	calls_destroy(model->calls);
-	timeline_destroy(model->timeline);
+	query_destroy(model->query);
 	g_mutex_clear(&model->turns);
 	g_mutex_clear(&model->pass_lock);
 	g_cond_clear(&model->turn_changed);
@@ -107,7 +104,7 @@ int model_load(struct model *model)
 	loading = model;
 	model_lock(model);
 	model->timeline->trace->progress = note_progress;
-	err = timeline_load(model->timeline);
+	err = query_load(model->query);
 	g_mutex_lock(&model->turns);
 	model->loaded = true;
 	g_mutex_unlock(&model->turns);
@@ -117,6 +114,6 @@ int model_load(struct model *model)
 
 bool model_shows(const struct model *model, const struct thread *thread)
 {
-	return states_life(model->timeline->states, thread) &&
-	       thread_filter_wants(&model->source.filter, thread);
+	return states_life(model->timeline->states, thread) && !thread->goroutine &&
+	       thread_filter_wants(&model->source.scope.filter, thread);
 }

@@ -6,36 +6,27 @@
 #ifndef VIEWER_MODEL_H
 #define VIEWER_MODEL_H
 
-#include "analysis/call_stats.h"
-#include "analysis/moment.h"
-#include "analysis/path.h"
+#include "query/explanation.h"
 #include "viewer/meters.h"
 
 struct viewer_source {
 	const char *title;
-	struct thread_filter filter;
-	/* Opens the inputs again. */
-	int (*open)(const void *context, struct trace **trace);
+	struct query_scope scope;
 	/* Optional: polled while reading, which ends if it returns true. */
 	bool (*interrupted)(void);
-	const void *context;
 };
 
 struct model {
 	struct viewer_source source;
-	struct timeline *timeline;
-	struct call_store *call_store;
-	struct call_stats *call_stats;
-	struct moments *moments;
-	struct paths *paths;
+	struct query *query;
+	struct timeline *timeline; /* the query's */
 	struct meters *meters;
-	struct path *path; /* the last that was asked for */
+	struct explanation *path; /* the last whose segments were asked for */
 	GHashTable *totals; /* by series; made when first drawn */
 	bool loaded;
 	double progress;
 
 	/* private */
-	struct calls *calls;
 	u32 nr_events;
 	GMutex turns;
 	GCond turn_changed;
@@ -55,7 +46,12 @@ int model_load(struct model *model);
 void model_lock(struct model *model);
 void model_unlock(struct model *model);
 
-/* Passes share the symbol files with the load and each other, so they take turns. */
+/* Until the trace has been read. The model is not locked. */
+void model_wait(struct model *model);
+/*
+ * Passes share the symbol files with the load and each other, so they take turns,
+ * after it. A pass never locks the model, but one may begin while it is locked.
+ */
 void model_begin_pass(struct model *model);
 void model_end_pass(struct model *model);
 

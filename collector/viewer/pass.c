@@ -10,7 +10,7 @@ static bool wants(const void *context, const struct thread *thread)
 	const struct thread *only = pass->only;
 
 	if (!only)
-		return thread_filter_wants(&pass->model->source.filter, thread);
+		return thread_filter_wants(&pass->model->source.scope.filter, thread);
 	return thread->host == only->host && thread->key == only->key &&
 	       (thread->tid == only->tid || thread->tid == only->first_tid);
 }
@@ -19,26 +19,22 @@ static bool is_pointless(const struct pass *pass)
 {
 	const struct viewer_source *source = &pass->model->source;
 
-	return (pass->query->abandoned && pass->query->abandoned(pass->query->context)) ||
+	return (pass->params->abandoned && pass->params->abandoned(pass->params->context)) ||
 	       (source->interrupted && source->interrupted());
 }
 
 static void stop_if_pointless(double done)
 {
-	running->timeline->stop |= is_pointless(running);
+	running->query->timeline->stop |= is_pointless(running);
 }
 
 static int open_span(struct pass *pass)
 {
 	const struct viewer_source *source = &pass->model->source;
 	u64 from = 0, to = UINT64_MAX;
-	int err;
+	int err = params_span(pass->params, "span", &from, &to) ?:
+			  source->scope.reopen(source->scope.context, &pass->trace);
 
-	model_lock(pass->model);
-	err = query_thread(pass->query, "thread", pass->model, &pass->only);
-	model_unlock(pass->model);
-	err = err ?: query_span(pass->query, "span", &from, &to);
-	err = err ?: source->open(source->context, &pass->trace);
 	if (err)
 		return err;
 	/* A recording that was still going on has grown since. */
@@ -50,25 +46,33 @@ static int open_span(struct pass *pass)
 	return 0;
 }
 
-int pass_begin(struct pass *pass, struct model *model, const struct query *query)
+int pass_begin(struct pass *pass, struct model *model, const struct params *params, u32 parts)
 {
+	struct query_scope scope = { .filter = { wants, pass } };
 	int err;
 
-	*pass = (struct pass){ .filter = { wants, pass }, .model = model, .query = query };
+	*pass = (struct pass){ .model = model, .params = params };
+	model_wait(model);
+	model_lock(model);
+	err = params_thread(params, "thread", model, &pass->only);
+	model_unlock(model);
+	if (err)
+		return err;
 	model_begin_pass(model);
 	err = open_span(pass);
 	if (err) {
 		model_end_pass(model);
 		return err;
 	}
-	pass->timeline = timeline_create(pass->trace, 0);
+	pass->query =
+		query_create(pass->trace, &scope, &(struct query_needs){ NEED_TIMELINE | parts });
 	running = pass;
 	return 0;
 }
 
 int pass_read(struct pass *pass)
 {
-	int err = is_pointless(pass) ? 0 : timeline_load(pass->timeline);
+	int err = is_pointless(pass) ? 0 : query_load(pass->query);
 
 	if (is_pointless(pass))
 		return fail(-ECANCELED, "the request was given up");
@@ -81,7 +85,7 @@ int pass_read(struct pass *pass)
 void pass_end(struct pass *pass)
 {
 	running = NULL;
-	timeline_destroy(pass->timeline);
+	query_destroy(pass->query);
 	trace_destroy(pass->trace);
 	model_end_pass(pass->model);
 }

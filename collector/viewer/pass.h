@@ -6,21 +6,20 @@
 #ifndef VIEWER_PASS_H
 #define VIEWER_PASS_H
 
-#include "viewer/query.h"
+#include "viewer/params.h"
 
 struct pass {
 	struct trace *trace;
-	struct timeline *timeline; /* analyses join it before pass_read() */
-	struct thread_filter filter;
+	struct query *query; /* listeners may join its timeline before pass_read() */
 
 	/* private */
 	struct model *model;
-	const struct query *query;
+	const struct params *params;
 	const struct thread *only; /* of the model's catalog, not this pass's */
 };
 
-/* Takes the arguments "span" and "thread". After success, pass_end() must follow. */
-int pass_begin(struct pass *pass, struct model *model, const struct query *query);
+/* Takes the arguments "span" and "thread", and NEED_* parts. If it succeeds, pass_end() follows. */
+int pass_begin(struct pass *pass, struct model *model, const struct params *params, u32 parts);
 /* Fails with -ECANCELED once nobody waits for the answer. */
 int pass_read(struct pass *pass);
 void pass_end(struct pass *pass);

@@ -66,20 +66,21 @@ static struct response serve_asset(const char *path)
 	return (struct response){ HTTP_OK, type, g_strdup(text) };
 }
 
-static struct response serve_answer(struct model *model, const char *question, struct query *query)
+static struct response serve_answer(struct model *model, const char *question,
+				    struct params *params)
 {
 	char *answer;
-	int err = api_answer(model, question, query, &answer);
+	int err = api_answer(model, question, params, &answer);
 
 	if (!err)
 		return (struct response){ HTTP_OK, "application/json", answer };
-	return refuse(err == -EINVAL ? HTTP_BAD_REQUEST :
-		      err == -ENOENT ? HTTP_NOT_FOUND :
-				       HTTP_SERVER_ERROR,
-		      failure());
+	return refuse(error_code(err) == -EINVAL || error_code(err) == -ERANGE ? HTTP_BAD_REQUEST :
+		      error_code(err) == -ENOENT			       ? HTTP_NOT_FOUND :
+										 HTTP_SERVER_ERROR,
+		      failure(err));
 }
 
-struct response route(struct model *model, const char *token, struct request *request)
+struct response route(struct model *model, const char *token, struct http_request *request)
 {
 	const char *path = after_token(request->target, token);
 
@@ -90,6 +91,6 @@ struct response route(struct model *model, const char *token, struct request *re
 	if (strcmp(request->method, "GET") != 0 && strcmp(request->method, "HEAD") != 0)
 		return refuse(HTTP_METHOD_NOT_ALLOWED, "the viewer takes only GET and HEAD");
 	if (g_str_has_prefix(path, "api/"))
-		return serve_answer(model, path + strlen("api/"), &request->query);
+		return serve_answer(model, path + strlen("api/"), &request->params);
 	return serve_asset(path);
 }

@@ -3,13 +3,13 @@
 #ifndef VIEWER_ROUTER_H
 #define VIEWER_ROUTER_H
 
-#include "viewer/query.h"
+#include "viewer/params.h"
 
-struct request {
+struct http_request {
 	const char *method;
 	const char *target; /* "/TOKEN/api/lanes?span=0,9", as it came */
 	const char *host; /* the header; NULL if there was none */
-	struct query query; /* with no arguments yet */
+	struct params params; /* with no arguments yet */
 };
 
 struct response {
@@ -19,6 +19,6 @@ struct response {
 };
 
 /* May be called from several threads at once. */
-struct response route(struct model *model, const char *token, struct request *request);
+struct response route(struct model *model, const char *token, struct http_request *request);
 
 #endif

@@ -101,11 +101,11 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 {
 	struct server *server = context;
 	struct exchange *exchange = *state;
-	struct request request = {
+	struct http_request request = {
 		.method = method,
 		.target = exchange->target,
 		.host = httpd.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host"),
-		.query = { .abandoned = has_hung_up, .context = connection },
+		.params = { .abandoned = has_hung_up, .context = connection },
 	};
 
 	/* A response before the request's end would close the connection. */
@@ -130,7 +130,7 @@ static int listen_on_loopback(u16 *port)
 	    getsockname(fd, (struct sockaddr *)&address, &size)) {
 		err = fail_errno("cannot listen on 127.0.0.1:%u", *port);
 		close_if_open(&fd);
-		return *port ? fail(err, "%s; choose another --port, or none", failure()) : err;
+		return *port ? fail(err, "%s; choose another --port, or none", failure(err)) : err;
 	}
 	*port = ntohs(address.sin_port);
 	return fd;

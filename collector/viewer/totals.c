@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Every RECORDS_PER_MARK records, a mark keeps the totals so far:
+ *
+ *	records  ||||||||||||||||||||||||||||||||||||||||
+ *	marks    0           t1          t2     ^    t3
+ *
+ * The totals at ^ are those of t2, plus the few records after it. What falls in a
+ * column of the screen is the difference between the totals at its two edges.
+ */
 #include "viewer/totals.h"
 
 #define RECORDS_PER_MARK 32

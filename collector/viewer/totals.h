@@ -6,7 +6,7 @@
 #ifndef VIEWER_TOTALS_H
 #define VIEWER_TOTALS_H
 
-#include "analysis/series.h"
+#include "analysis/store/series.h"
 
 #define TOTALS_MAX_PARTS 8
 

@@ -31,6 +31,7 @@ struct wl_record {
 #define WL_MAX_STACK 16384
 #define WL_MAX_RECORD (WL_MAX_STACK + 1024)
 #define WL_MAX_PATH 512
+#define WL_MAX_EXEC_PATH 4096 /* PATH_MAX */
 #define WL_MAX_CMDLINE 4096
 #define WL_COMM_SIZE 16
 
@@ -58,6 +59,8 @@ enum wl_group {
 
 #define WL_GROUP_BIT(group) (1U << WL_GROUP_##group)
 #define WL_KERNEL_GROUPS (WL_GROUP_BIT(CALL) - 1)
+#define WL_UNPROBED_GROUPS (WL_KERNEL_GROUPS | WL_GROUP_BIT(STACK)) /* the hooks alone give these */
+#define WL_ALWAYS WL_GROUP_BIT(META) /* for a hook that stays attached whatever is recorded */
 
 enum wl_task_state {
 	WL_STATE_RUNNABLE,
@@ -90,6 +93,7 @@ enum wl_loss {
 	WL_LOSS_DISCARDED, /* reported by another tracer */
 	WL_LOSS_PAUSED, /* count is 0: nothing was being recorded */
 	WL_LOSS_DAMAGED, /* part of the file could not be read */
+	WL_LOSS_NO_RING, /* a thread of the program found no ring to write to */
 	WL_NR_LOSSES
 };
 
@@ -101,6 +105,13 @@ enum wl_object_kind {
 	WL_OBJECT_UDP,
 	WL_OBJECT_UNIX_STREAM,
 	WL_OBJECT_UNIX_DGRAM,
+};
+
+/* Which end of a connection a socket is. */
+enum wl_socket_role {
+	WL_ROLE_UNKNOWN,
+	WL_ROLE_SERVER, /* it came from accept() */
+	WL_ROLE_CLIENT,
 };
 
 /* Sockets and pipes use this too, so that /proc and stat() give the same id. */
@@ -120,6 +131,10 @@ struct wl_addresses {
 	__u8 source[16]; /* of a socket: its own */
 	__u8 destination[16];
 };
+
+/* In a packet's tcp_flags, above those of its header. */
+#define WL_TCP_WINDOW_CLOSED 0x100 /* its sender has no room for more data */
+#define WL_TCP_WINDOW_FILLED 0x200 /* it leaves its receiver no room for another segment */
 
 #define WL_PORTS(source, destination) ((__u32)(source) << 16 | (destination))
 

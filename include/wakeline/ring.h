@@ -24,7 +24,8 @@ struct wl_ring {
 	/* A writer sets first_lost if it is zero; the reader takes and zeroes it. */
 	__u64 first_lost_time;
 	__u64 last_lost_time;
-	__u64 writer_padding[12 - WL_NR_RING_LOSSES];
+	__u64 skipped_stacks[2]; /* samples, and others; no state is lost with them */
+	__u64 writer_padding[10 - WL_NR_RING_LOSSES];
 
 	__u64 tail;
 	__u64 reader_padding[15];

@@ -3,7 +3,7 @@
 #ifndef WAKELINE_SCOPE_H
 #define WAKELINE_SCOPE_H
 
-#include <wakeline/record.h>
+#include <wakeline/syscall.h>
 
 /* Kept per process. A child starts with CHOSEN if its parent has it, else with NONE. */
 enum wl_scope {
@@ -12,6 +12,12 @@ enum wl_scope {
 	WL_SCOPE_AT_EXEC, /* becomes CHOSEN when it executes a program */
 	WL_SCOPE_COLLECTOR, /* its syscalls are left out, even with the whole machine */
 };
+
+/*
+ * What a chosen port is marked with; never 0. Containers use the same numbers, so only a process
+ * in the same network namespace can take a port over.
+ */
+#define WL_PORT_MARK(namespace_inode) ((__u8)((__u32)(namespace_inode) % 255 + 1))
 
 /*
  * Chooses each process that executes a file whose base name starts and ends
@@ -25,21 +31,5 @@ struct wl_launch_filter {
 	char prefix[WL_LAUNCH_AFFIX];
 	char suffix[WL_LAUNCH_AFFIX];
 };
-
-/*
- * What to keep of a syscall. Arguments are counted from 1; 0 is none. A syscall
- * with an all-zero entry gives its id and its return value.
- */
-struct wl_syscall_plan {
-	__u8 arg; /* sys_enter.arg */
-	__u8 extra; /* sys_enter.extra */
-	__u8 path; /* sys_exit's data */
-	__u8 flags;
-};
-
-#define WL_SYSCALL_ARG_IS_FD 0x1 /* gives sys_enter.object */
-#define WL_SYSCALL_EXTRA_IS_FD 0x2 /* extra is replaced by its object */
-#define WL_SYSCALL_RETURNS_FD 0x4 /* sys_exit.object from the return value, described anew */
-#define WL_SYSCALL_CONNECTS 0x8 /* sys_exit.object from arg, described anew */
 
 #endif

@@ -36,6 +36,8 @@ struct wl_uprobe_value {
  * it was at the site. The return address must be on top of the stack there.
  */
 #define WL_SITE_RETURN 0x1
+/* Gives socket_data records instead of a hit: see <wakeline/socket_data.h>. */
+#define WL_SITE_PLAINTEXT 0x80
 
 struct wl_uprobe_site {
 	__u8 flags;
@@ -54,5 +56,57 @@ struct wl_uprobe_site {
 
 #define WL_HIT_STACK 0x1
 #define WL_HIT_SIGNAL_STACK 0x2 /* sp is within the thread's sigaltstack() */
+
+/* The rest is the logic of both back ends, which only fetch registers and memory. */
+
+#define WL_UPROBE_SAMPLE_FACTORS 4
+
+/* How many bits are set. It has no branch: BPF's verifier would follow every combination. */
+static __always_inline __u64 wl_uprobe_count_strings(__u64 bits)
+{
+	bits &= (1 << WL_UPROBE_MAX_VALUES) - 1;
+	bits -= bits >> 1 & 0x555;
+	bits = (bits & 0x333) + (bits >> 2 & 0x333);
+	return (bits + (bits >> 4) + (bits >> 8)) & 0xf;
+}
+
+/* Where the text of value n starts, counted from the end of the values. */
+static __always_inline __u64 wl_uprobe_string_offset(__u64 strings, __u32 n)
+{
+	return wl_uprobe_count_strings(strings & ((1 << n) - 1)) * WL_UPROBE_STRING_SIZE;
+}
+
+/* The size of a hit's values and strings. */
+static __always_inline __u64 wl_uprobe_fixed_size(const struct wl_uprobe_site *site)
+{
+	return site->nr_values * sizeof(__u64) +
+	       wl_uprobe_count_strings(site->strings) * WL_UPROBE_STRING_SIZE;
+}
+
+/* The value, or with load its address, given what its two registers hold. */
+static __always_inline __u64 wl_uprobe_sum(const struct wl_uprobe_value *value, __u64 base,
+					   __u64 index)
+{
+	return base + (index << (value->shift & 3)) + value->offset;
+}
+
+/* A record has room for strings or for a stack, not both. */
+static __always_inline int wl_uprobe_wants_stack(const struct wl_uprobe_site *site)
+{
+	return site->stack_bytes && !site->strings;
+}
+
+/* For a site with sample_bytes: whether this hit gets its stack, given 64 random bits. */
+static __always_inline int wl_uprobe_is_sampled(const struct wl_uprobe_site *site, __u64 size,
+						__u64 random)
+{
+	return random % site->sample_bytes < size;
+}
+
+/* The flags that follow from where the stack pointer is, given the thread's sigaltstack(). */
+static __always_inline __u64 wl_uprobe_stack_flags(__u64 sp, __u64 start, __u64 size)
+{
+	return sp - start < size ? WL_HIT_SIGNAL_STACK : 0;
+}
 
 #endif

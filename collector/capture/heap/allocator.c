@@ -1,36 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An allocator function gets a probe at its entry, for the arguments and the stack,
+ * and a uretprobe for its result. An exception cannot cross a uretprobe, so for new
+ * the return instructions are probed instead, in every function that it may jump to:
+ *
+ *	operator new[]:	...  ret			probed
+ *			...  jmp allocate_full@plt	followed, through the PLT
+ *	allocate_full:	...  ret			probed
+ */
 #include "capture/heap/allocator.h"
 
 #include "capture/probes/plan.h"
 
-#define MAX_TAIL_CALLS 8
-#define NR_ARGUMENTS 3
+#define MAX_TAIL_CALLS 16
+#define PLT_STUB_SIZE 16
 
 struct function {
 	const char *name;
-	enum allocator_role role;
-	u8 size_arguments;
+	struct allocator_site entry;
 };
 
-static const struct function c_functions[] = {
-	{ "malloc", ROLE_ALLOCATE, 0x1 },
-	{ "calloc", ROLE_ALLOCATE, 0x3 },
-	{ "realloc", ROLE_REALLOCATE, 0x2 },
-	{ "posix_memalign", ROLE_ALLOCATE_THROUGH, 0x4 },
-	{ "aligned_alloc", ROLE_ALLOCATE, 0x2 },
-	{ "memalign", ROLE_ALLOCATE, 0x2 },
-	{ "valloc", ROLE_ALLOCATE, 0x1 },
-	{ "pvalloc", ROLE_ALLOCATE, 0x1 },
-	{ "free", ROLE_FREE },
-	/* jemalloc's own */
-	{ "mallocx", ROLE_ALLOCATE, 0x1 },
-	{ "rallocx", ROLE_REALLOCATE, 0x2 },
-	{ "dallocx", ROLE_FREE },
-	{ "sdallocx", ROLE_FREE },
-};
+#define ALLOCATOR(name, role, size, block) { #name, { SITE_ENTRY, ROLE_##role, size, block } },
+#define MAPPER(name, which) { name, { SITE_MAPPING_ENTRY, .call = (which) } },
 
-/* A jemalloc that is linked in: as redis builds it, and as Rust does. */
-static const char *const prefixes[] = { "", "je_", "_rjem_" };
+/* clang-format off */
+static const struct function functions[] = {
+	STANDARD_ENTRY_POINTS(ALLOCATOR, )
+	OTHER_ENTRY_POINTS(ALLOCATOR)
+	MAPPER("mmap", CALL_MMAP)
+	MAPPER("mmap64", CALL_MMAP)
+	MAPPER("munmap", CALL_MUNMAP)
+	MAPPER("mremap", CALL_MREMAP)
+	MAPPER("sbrk", CALL_SBRK)
+	MAPPER("brk", CALL_BRK)
+};
+/* clang-format on */
 
 struct planning {
 	struct image *image;
@@ -40,24 +44,25 @@ struct planning {
 	GHashTable *probed; /* addresses; a function may have several names */
 };
 
-/* Not the dynamic loader's private functions of the same names. */
-static const struct name *find_function(struct image *image, const char *prefix, const char *name)
+static const struct name *find_function(struct image *image, const char *name)
 {
-	g_autofree char *whole = g_strconcat(prefix, name, NULL);
-	const struct name *found = names_find(image_functions(image), whole);
+	const struct name *found = names_find(image_functions(image), name);
 
-	if (!found || found->flags & NAME_IFUNC ||
-	    (found->flags & NAME_LOCAL && !*prefix && !image_is_program(image)))
-		return NULL;
-	return found;
+	return found && !(found->flags & NAME_IFUNC) ? found : NULL;
 }
 
 bool image_has_allocator(struct image *image)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes) && !arch_check(image); i++)
-		if (find_function(image, prefixes[i], "malloc") &&
-		    find_function(image, prefixes[i], "free"))
+	static const char *const signs[] = { ALLOCATOR_SIGNS };
+
+	for (size_t i = 0; i < ARRAY_SIZE(signs) && !arch_check(image); i++) {
+		const struct name *sign = find_function(image, signs[i]);
+
+		/* The dynamic loader has a private malloc, which serves nobody else. */
+		if (sign && (!(sign->flags & NAME_LOCAL) || image_is_program(image) ||
+			     strcmp(signs[i], "malloc") != 0))
 			return true;
+	}
 	return false;
 }
 
@@ -73,11 +78,13 @@ static void add_site(struct planning *planning, u64 address, struct allocator_si
 	g_array_append_val(planning->allocator->sites, site);
 }
 
-static void add_exit(struct planning *planning, u64 address, bool by_uretprobe)
+static void add_exit(struct planning *planning, u64 address, const struct allocator_site *entry,
+		     bool by_uretprobe)
 {
 	const struct wl_uprobe_site record = {
 		.flags = by_uretprobe ? WL_SITE_RETURN : 0,
 		.nr_values = 1,
+		.strings = entry->role == ROLE_DUPLICATE,
 		.values = { uprobe_register(planning->convention->result) },
 	};
 
@@ -87,8 +94,40 @@ static void add_exit(struct planning *planning, u64 address, bool by_uretprobe)
 		 &record);
 }
 
+/* The slot through which a PLT stub jumps; 0 if the code at this address is no stub. */
+static u64 slot_of_stub(struct image *image, u64 address)
+{
+	g_autoptr(GArray) insns = g_array_new(FALSE, FALSE, sizeof(struct insn));
+	u8 code[PLT_STUB_SIZE];
+
+	if (image_read(image, address, code, sizeof(code)))
+		arch_decode(code, sizeof(code), address, insns);
+	/* An endbr64 may come first. */
+	for (guint i = 0; i < MIN(insns->len, 2); i++) {
+		const struct insn *insn = &g_array_index(insns, struct insn, i);
+
+		if (insn->flow != FLOW_NEXT)
+			return insn->flow == FLOW_JUMP ? insn->refers_to : 0;
+	}
+	return 0;
+}
+
+/* Where a jump out of a function arrives in the same file; 0 if it does not. */
+static u64 destination(struct image *image, const struct insn *jump, u64 *size)
+{
+	u64 slot = jump->target ? slot_of_stub(image, jump->target) : jump->refers_to;
+	const char *import = slot ? image_import_name(image, slot) : NULL;
+	const struct name *name = import ? find_function(image, import) :
+					   names_at(image_functions(image), jump->target);
+	u64 address = import ? (name ? name->address : 0) : jump->target;
+
+	*size = name && name->address == address ? name->size : 0;
+	return address;
+}
+
 /* Its return instructions, and those of the functions that it jumps to. */
-static void add_returns(struct planning *planning, const struct function_plan *first)
+static void add_returns(struct planning *planning, const struct function_plan *first,
+			const struct allocator_site *entry)
 {
 	struct function_plan *plans[MAX_TAIL_CALLS];
 	size_t count = 0;
@@ -98,14 +137,15 @@ static void add_returns(struct planning *planning, const struct function_plan *f
 
 		for (guint i = 0; i < exits->len; i++) {
 			const struct insn *exit = &g_array_index(exits, struct insn, i);
-			bool is_new = exit->target && !plan_contains(first, exit->target);
+			u64 size, next = destination(planning->image, exit, &size);
+			bool is_new = next && !plan_contains(first, next);
 
 			if (exit->flow == FLOW_RETURN)
-				add_exit(planning, exit->address, false);
+				add_exit(planning, exit->address, entry, false);
 			for (size_t n = 0; is_new && n < count; n++)
-				is_new = !plan_contains(plans[n], exit->target);
+				is_new = !plan_contains(plans[n], next);
 			if (is_new && count < MAX_TAIL_CALLS &&
-			    !plan_function(planning->image, exit->target, 0, 0, &plans[count]))
+			    !plan_function(planning->image, next, size, 0, &plans[count]))
 				count++;
 		}
 	}
@@ -136,50 +176,65 @@ static void add_stores(struct planning *planning, const struct function_plan *pl
 	}
 }
 
-static void add_function(struct planning *planning, const struct name *name,
-			 const struct function *function)
+static bool needs_result(const struct allocator_site *entry)
 {
-	struct wl_uprobe_site record = { .nr_values = NR_ARGUMENTS };
-	struct function_plan *plan;
+	return entry->kind == SITE_ENTRY ? entry->role != ROLE_FREE : entry->call != CALL_MUNMAP;
+}
 
-	if (plan_function(planning->image, name->address, name->size,
-			  PLAN_KEEP_ARGUMENTS | PLAN_BEFORE_FRAME, &plan)) {
+static void add_entry(struct planning *planning, const struct function_plan *plan,
+		      struct allocator_site entry)
+{
+	struct wl_uprobe_site record = {
+		.nr_values =
+			entry.kind == SITE_ENTRY && !needs_result(&entry) ? 1 : NR_PROBED_ARGUMENTS,
+		.stack_bytes = needs_result(&entry) ? WL_MAX_STACK : 0,
+		.sample_values = entry.size_arguments,
+		.sample_bytes = entry.size_arguments ? planning->options->sample_bytes : 0,
+	};
+
+	entry.to_return_address = (s32)plan->entry_depth;
+	for (int i = 0; i < record.nr_values; i++)
+		record.values[i] = uprobe_register(planning->convention->arguments[i]);
+	if (entry.kind == SITE_MAPPING_ENTRY)
+		record.values[record.nr_values++] =
+			uprobe_word_at(WL_REG_SP, entry.to_return_address);
+	add_site(planning, plan->entry.address, entry, &record);
+}
+
+static void add_function(struct planning *planning, const struct name *name,
+			 const struct allocator_site *entry)
+{
+	struct function_plan *plan;
+	int err = plan_function(planning->image, name->address, name->size,
+				PLAN_KEEP_ARGUMENTS | PLAN_BEFORE_FRAME, &plan);
+
+	if (err) {
 		g_string_append_printf(planning->allocator->unprobed, " %s (%s)", name->raw,
-				       failure());
+				       failure(err));
 		return;
 	}
 	if (g_hash_table_contains(planning->probed, INT_KEY(plan->entry.address))) {
 		plan_destroy(plan);
 		return;
 	}
-	for (int i = 0; i < NR_ARGUMENTS; i++)
-		record.values[i] = uprobe_register(planning->convention->arguments[i]);
-	if (function->role != ROLE_FREE) {
-		record.stack_bytes = WL_MAX_STACK;
-		record.sample_values = function->size_arguments;
-		record.sample_bytes = planning->options->sample_bytes;
-	}
-	add_site(planning, plan->entry.address,
-		 (struct allocator_site){ SITE_ENTRY, function->role, function->size_arguments,
-					  (s32)plan->entry_depth },
-		 &record);
-
-	/* No exception leaves a C allocator, so a uretprobe is safe there, and cheaper. */
-	if (function->role == ROLE_ALLOCATE_THROUGH)
+	add_entry(planning, plan, *entry);
+	if (entry->role == ROLE_ALLOCATE_THROUGH)
 		add_stores(planning, plan);
-	if (function->role == ROLE_NEW || (function->role != ROLE_FREE &&
-					   (planning->options->no_uretprobes || plan->entry_depth)))
-		add_returns(planning, plan);
-	else if (function->role != ROLE_FREE)
-		add_exit(planning, plan->entry.address, true);
+	if (needs_result(entry)) {
+		if (role_may_throw(entry->role) || planning->options->no_uretprobes ||
+		    plan->entry_depth)
+			add_returns(planning, plan, entry);
+		else
+			add_exit(planning, plan->entry.address, entry, true);
+	}
 	plan_destroy(plan);
 }
 
 /* Beside a malloc, these may bypass it. Placement new and delete allocate nothing. */
 static void add_operators(struct planning *planning)
 {
-	static const struct function new = { "new", ROLE_NEW, 0x1 },
-				     delete = { "delete", ROLE_FREE };
+	static const struct allocator_site new = { SITE_ENTRY, ROLE_NEW, 0x1 },
+					   delete = { SITE_ENTRY, ROLE_FREE };
 	size_t count;
 	const struct name *names = names_all(image_functions(planning->image), &count);
 
@@ -204,14 +259,11 @@ struct allocator *allocator_plan(struct image *image, const struct allocator_opt
 	allocator->probes = g_array_new(FALSE, FALSE, sizeof(struct uprobe_site));
 	allocator->sites = g_array_new(FALSE, FALSE, sizeof(struct allocator_site));
 	allocator->unprobed = g_string_new(NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
-		for (size_t n = 0; n < ARRAY_SIZE(c_functions); n++) {
-			const struct name *name =
-				find_function(image, prefixes[i], c_functions[n].name);
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++) {
+		const struct name *name = find_function(image, functions[i].name);
 
-			if (name)
-				add_function(&planning, name, &c_functions[n]);
-		}
+		if (name)
+			add_function(&planning, name, &functions[i].entry);
 	}
 	add_operators(&planning);
 	return allocator;

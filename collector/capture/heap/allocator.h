@@ -3,26 +3,33 @@
 #ifndef CAPTURE_HEAP_ALLOCATOR_H
 #define CAPTURE_HEAP_ALLOCATOR_H
 
-#include "capture/uprobes.h"
+#include "capture/uprobes/uprobes.h"
+#include "preload/entry_points.h"
 
-enum allocator_role {
-	ROLE_ALLOCATE,
-	ROLE_REALLOCATE, /* the old block is the first argument */
-	ROLE_ALLOCATE_THROUGH, /* it returns 0, and the block through the first argument */
-	ROLE_NEW, /* may leave by an exception */
-	ROLE_FREE,
+#define NR_PROBED_ARGUMENTS 4
+
+/* The C library's ways to take memory from the kernel. */
+enum mapping_call {
+	CALL_MMAP,
+	CALL_MUNMAP,
+	CALL_MREMAP,
+	CALL_SBRK,
+	CALL_BRK,
 };
 
 enum allocator_site_kind {
-	SITE_ENTRY, /* values: the first three arguments */
+	SITE_ENTRY, /* values: the first arguments */
+	SITE_MAPPING_ENTRY, /* values: the same, then the return address */
 	SITE_EXIT, /* value: the result */
 	SITE_STORE, /* values: an address, and the word that is about to be stored there */
 };
 
 struct allocator_site {
 	enum allocator_site_kind kind;
-	enum allocator_role role;
-	u8 size_arguments; /* a bit for each factor of the size */
+	enum allocator_role role; /* of a SITE_ENTRY; see entry_points.h for this and the next two */
+	u8 size_arguments;
+	u8 block_argument;
+	enum mapping_call call; /* of a SITE_MAPPING_ENTRY */
 	s32 to_return_address; /* from the stack pointer at the hit */
 };
 

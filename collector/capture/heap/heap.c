@@ -3,14 +3,17 @@
 #include <stdlib.h>
 
 #include "base/units.h"
-#include "capture/arch.h"
+#include "capture/uprobes/arch.h"
 #include "capture/feature.h"
-#include "capture/finder.h"
+#include "capture/scope/finder.h"
 #include "capture/heap/probes.h"
+#include "capture/heap/resident.h"
+#include "capture/probes/locate.h"
 #include "capture/inprocess/inprocess.h"
-#include "capture/mappings.h"
+#include "capture/mappings/mappings.h"
 
-#define KNOWN_ALLOCATORS "glibc's, jemalloc, or another that has the symbols malloc and free"
+#define KNOWN_ALLOCATORS \
+	"glibc's, musl's, jemalloc, tcmalloc, mimalloc, or another with a symbol for malloc"
 
 struct heap_target {
 	bool wanted;
@@ -25,7 +28,9 @@ struct heap_capture {
 	struct capture *capture;
 	struct heap_log *log;
 	struct heap_probes *probes;
+	struct resident *resident;
 	GHashTable *running; /* the pids that were found for the target */
+	GHashTable *late_programs; /* images that the user has been told of */
 	struct image *probed_command;
 	bool preloads;
 	bool enabled;
@@ -111,7 +116,7 @@ static int check_allocators(struct capture *capture, GHashTable *pids, bool has_
 			      explain_no_allocator(program);
 		if (!--left)
 			return err;
-		capture_note(capture, "%s", failure());
+		capture_note(capture, "%s", failure(err));
 	}
 	return 0;
 }
@@ -133,16 +138,14 @@ static int plan_command(struct heap_capture *heap, struct capture *capture)
 		heap->probed_command = program;
 		return 0;
 	}
+	/* The command still runs: its descendants may be watched, and so is its size. */
 	if (program && obstacle && (image_is_static(program) || !image_is_64_bit(program)))
-		return explain_no_allocator(program);
-	if (program && obstacle)
-		return fail(-EPERM, "--heap: %s %s, so no library can be preloaded; %s",
-			    capture->command.path, obstacle, "start it first, and attach with -p");
-	if (program && image_is_go(program))
+		capture_note(capture, "%s", failure(explain_no_allocator(program)));
+	else if (program && obstacle)
+		capture_note(capture, "--heap: %s %s, so no library can be preloaded; %s",
+			     capture->command.path, obstacle, "start it first, and attach with -p");
+	else if (program && image_is_go(program))
 		capture_note(capture, "Go has a heap of its own: only C's allocations are seen");
-	if (program &&
-	    (image_import_slot(program, "mallocx") || image_import_slot(program, "sdallocx")))
-		capture_note(capture, "jemalloc's mallocx and its relatives are seen only with -p");
 	heap->preloads = true;
 	return inprocess_want_heap(capture, heap->log, heap->target.name);
 }
@@ -168,6 +171,7 @@ static int heap_plan(void *state, struct capture *capture)
 	err = arch_check_calls("--heap");
 	if (err)
 		return err;
+	mappings_need_lines(capture_mappings(capture));
 	prepare(heap, capture, heap->sample_bytes);
 	heap->running = g_hash_table_new(NULL, NULL);
 	err = find_running(capture, &heap->target, may_come, heap->running) ?:
@@ -179,11 +183,11 @@ static int heap_plan(void *state, struct capture *capture)
 	if (!heap->preloads || g_hash_table_size(heap->running) || capture->launch_glob)
 		capture->config.prompt = true;
 	if (capture->dry_run && heap->preloads)
-		remark("dry run: would take the command's allocations in-process");
+		capture_would(capture, "take the command's allocations in-process");
 	if (capture->dry_run && g_hash_table_size(heap->running))
-		remark("dry run: would probe the allocator of %s running process%s",
-		       COUNT(g_hash_table_size(heap->running)),
-		       g_hash_table_size(heap->running) == 1 ? "" : "es");
+		capture_would(capture, "probe the allocator of %s running process%s",
+			      COUNT(g_hash_table_size(heap->running)),
+			      g_hash_table_size(heap->running) == 1 ? "" : "es");
 	return 0;
 }
 
@@ -194,8 +198,10 @@ static int watch_running(struct heap_capture *heap, GHashTable *pids)
 
 	if (list)
 		capture_set_property(heap->capture, "heap_attached_late", "1");
-	for (GList *pid = list; !err && pid; pid = pid->next)
+	for (GList *pid = list; !err && pid; pid = pid->next) {
 		err = heap_probes_watch(heap->probes, KEY_INT(pid->data));
+		resident_watch(heap->resident, KEY_INT(pid->data));
+	}
 	return err;
 }
 
@@ -209,11 +215,55 @@ static void begin(struct heap_capture *heap, bool watches_all)
 				     heap_log_sample_bytes(heap->log));
 	if (heap->probes)
 		return;
+	heap->resident = resident_create(capture);
+	heap->late_programs = g_hash_table_new(NULL, NULL);
 	heap->probes = heap_probes_create(capture, heap->log,
 					  watches_all && !capture->config.whole_machine);
 	capture_subscribe(capture, &heap_feature, WL_EV_SCHED_PROCESS_FORK);
 	capture_subscribe(capture, &heap_feature, WL_EV_SCHED_PROCESS_EXIT);
 	capture_subscribe(capture, &heap_feature, WL_EV_LOST);
+	capture_subscribe(capture, &heap_feature, WL_EV_HEAP_MAP);
+}
+
+static void keep_going(struct heap_capture *heap, int err)
+{
+	if (err)
+		capture_note(heap->capture, "allocations are missing: %s", failure(err));
+}
+
+static bool is_wanted_program(const struct heap_capture *heap, const char *path)
+{
+	g_autofree char *name = g_path_get_basename(path);
+
+	return !heap->target.name || !strcmp(name, heap->target.name);
+}
+
+/* A program with an allocator in its own file goes past the preloaded library. */
+static bool needs_probes(const struct heap_capture *heap, struct image *image)
+{
+	return heap->capture->backend && image_is_program(image) &&
+	       is_wanted_program(heap, image_path(image)) && image_has_allocator(image);
+}
+
+static void expect_program(void *context, const char *path)
+{
+	struct heap_capture *heap = context;
+	struct image *image;
+
+	if (!mappings_open(capture_mappings(heap->capture), path, &image) &&
+	    needs_probes(heap, image))
+		keep_going(heap, heap_probes_expect_program(heap->probes, image));
+}
+
+/* As in 'timeout 5 ./static': the probes are then there before its first allocation. */
+static void expect_programs(struct heap_capture *heap)
+{
+	const struct command *command = &heap->capture->command;
+	struct image *image = NULL;
+
+	if (mappings_open(capture_mappings(heap->capture), command->path, &image) ||
+	    locate_is_launcher(image))
+		locate_arguments(command, !image, expect_program, heap);
 }
 
 static int heap_start(void *state, struct capture *capture)
@@ -226,6 +276,10 @@ static int heap_start(void *state, struct capture *capture)
 	begin(heap, !heap->preloads && !heap->target.pid && !heap->target.name);
 	if (heap->probed_command)
 		err = heap_probes_watch_command(heap->probes, heap->probed_command);
+	if (heap->preloads)
+		expect_programs(heap);
+	if (capture->command.pid && !capture->backend && !heap->target.name)
+		resident_watch(heap->resident, capture->command.pid);
 	return err ?: watch_running(heap, heap->running);
 }
 
@@ -233,7 +287,7 @@ static bool is_wanted_newcomer(const struct heap_capture *heap, u32 pid)
 {
 	g_autoptr(GHashTable) namesakes = NULL;
 
-	if (heap->target.pid || (heap->preloads && inprocess_covers(heap->capture, pid)))
+	if (heap->target.pid)
 		return false;
 	if (!heap->target.name)
 		return true;
@@ -242,34 +296,76 @@ static bool is_wanted_newcomer(const struct heap_capture *heap, u32 pid)
 	return g_hash_table_contains(namesakes, INT_KEY(pid));
 }
 
-static void keep_going(struct heap_capture *heap, int err)
+static void watch_own_allocator(void *context, u32 pid, const struct mapping *mapping)
 {
-	if (!err)
+	struct heap_capture *heap = context;
+	bool is_late;
+	int err;
+
+	if (!mapping->image || !image_is_program(mapping->image) ||
+	    !is_wanted_program(heap, mapping->path))
 		return;
-	capture_note(heap->capture, "allocations are missing: %s", failure());
+	resident_watch(heap->resident, pid);
+	if (!needs_probes(heap, mapping->image))
+		return;
+	is_late = !heap_probes_are_in(heap->probes, mapping->image, pid);
+	err = heap_probes_watch_program(heap->probes, pid, mapping->image);
+	keep_going(heap, err);
+	if (!err && is_late && g_hash_table_add(heap->late_programs, mapping->image))
+		capture_note(heap->capture, "%s has an allocator of its own, %s; %s", mapping->path,
+			     "and is watched with uprobes from a moment after its start",
+			     "name it in the command to have them in place beforehand");
+	inprocess_heap_is_probed(heap->capture, pid);
 }
 
 static void heap_process(void *state, struct capture *capture, u32 pid, enum process_change change)
 {
 	struct heap_capture *heap = state;
 
-	if (!heap->probes || change == PROCESS_FORKED)
+	if (!heap->probes)
 		return;
-	if (change != PROCESS_FOUND)
+	if (change == PROCESS_FORKED) {
+		if (heap->enabled && (heap_probes_watches(heap->probes, pid) ||
+				      (!heap->target.pid && !heap->target.name)))
+			resident_watch(heap->resident, pid);
+		return;
+	}
+	if (change != PROCESS_FOUND) {
 		heap_log_forget(heap->log, pid);
+		resident_forget(heap->resident, pid);
+	}
 	if (change == PROCESS_EXITED) {
 		heap_probes_forget(heap->probes, pid);
+	} else if (heap->preloads && inprocess_covers(capture, pid)) {
+		heap_probes_forget(heap->probes, pid);
+		if (change == PROCESS_EXECUTED)
+			mappings_for_each(capture_mappings(capture), pid,
+					  drain_time(capture->drain), watch_own_allocator, heap);
 	} else if (heap->enabled && heap->target.wanted &&
 		   !heap_probes_watches(heap->probes, pid) && is_wanted_newcomer(heap, pid)) {
 		capture_set_property(capture, "heap_attached_late", "1");
 		keep_going(heap, heap_probes_watch(heap->probes, pid));
 	}
+	if (heap_probes_watches(heap->probes, pid))
+		resident_watch(heap->resident, pid);
+}
+
+static void heap_tick(void *state, struct capture *capture, u64 now)
+{
+	struct heap_capture *heap = state;
+
+	if (heap->resident)
+		resident_tick(heap->resident, now);
 }
 
 static bool heap_event(void *state, struct capture *capture, struct event *ev)
 {
 	struct heap_capture *heap = state;
 
+	/* The preloaded library cannot tell a program's mappings from its own allocator's arenas. */
+	if (ev->type == WL_EV_HEAP_MAP)
+		return !heap_probes_watches(heap->probes,
+					    mappings_pid_of(capture_mappings(capture), ev->tid));
 	keep_going(heap, heap_probes_event(heap->probes, ev));
 	return true;
 }
@@ -290,6 +386,7 @@ static int heap_change(void *state, struct capture *capture, const void *options
 	if (!enable) {
 		heap->enabled = false;
 		heap_probes_forget_all(heap->probes);
+		resident_forget_all(heap->resident);
 		return 0;
 	}
 	if (heap->log && asked->sample_bytes != heap_log_sample_bytes(heap->log))
@@ -312,6 +409,10 @@ static void heap_finish(void *state, struct capture *capture)
 {
 	struct heap_capture *heap = state;
 
+	if (heap->probes && heap_probes_unfinished(heap->probes))
+		capture_note(capture, "calls of new that were not seen to return: %s; %s",
+			     COUNT(heap_probes_unfinished(heap->probes)),
+			     "unless they threw, their blocks are missing");
 	if (heap->log && !heap_log_allocations(heap->log))
 		capture_note(capture, "no allocation was seen: %s " KNOWN_ALLOCATORS,
 			     heap_log_sample_bytes(heap->log) ?
@@ -324,7 +425,9 @@ static void heap_destroy(void *state)
 	struct heap_capture *heap = state;
 
 	heap_probes_destroy(heap->probes);
+	resident_destroy(heap->resident);
 	heap_log_destroy(heap->log);
+	g_clear_pointer(&heap->late_programs, g_hash_table_unref);
 	g_clear_pointer(&heap->running, g_hash_table_unref);
 }
 
@@ -337,7 +440,7 @@ static const struct option_spec heap_specs[] = {
 };
 
 static const struct feature heap_feature = {
-	.order = FEATURE_SOURCE,
+	.stage = STAGE_HEAP,
 	.title = "Heap",
 	.options = heap_specs,
 	.state_size = sizeof(struct heap_capture),
@@ -345,6 +448,7 @@ static const struct feature heap_feature = {
 	.start = heap_start,
 	.event = heap_event,
 	.process = heap_process,
+	.tick = heap_tick,
 	.change = heap_change,
 	.finish = heap_finish,
 	.destroy = heap_destroy,

@@ -14,6 +14,9 @@ void heap_hits_destroy(struct heap_hits *hits);
 void heap_hits_add(struct heap_hits *hits, const struct allocator_site *site,
 		   const struct uprobe_hit *hit);
 
+/* Calls of new that were not seen to return a block. */
+u64 heap_hits_unfinished(const struct heap_hits *hits);
+
 /* Their open calls will never be seen to return. */
 void heap_hits_forget_thread(struct heap_hits *hits, u32 tid);
 void heap_hits_forget_all(struct heap_hits *hits);

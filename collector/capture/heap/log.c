@@ -16,6 +16,7 @@ struct heap_log {
 	u64 allocations;
 	GHashTable *samples; /* by pid, the addresses of those that are live */
 	GArray *reallocs;
+	GHashTable *breaks; /* by pid */
 };
 
 struct heap_log *heap_log_create(struct capture *capture, u64 sample_bytes)
@@ -26,6 +27,7 @@ struct heap_log *heap_log_create(struct capture *capture, u64 sample_bytes)
 	log->sample_bytes = sample_bytes;
 	log->samples = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
 	log->reallocs = g_array_new(FALSE, FALSE, sizeof(struct open_realloc));
+	log->breaks = g_hash_table_new(NULL, NULL);
 	return log;
 }
 
@@ -35,6 +37,7 @@ void heap_log_destroy(struct heap_log *log)
 		return;
 	g_hash_table_unref(log->samples);
 	g_array_unref(log->reallocs);
+	g_hash_table_unref(log->breaks);
 	g_free(log);
 }
 
@@ -51,6 +54,7 @@ u64 heap_log_allocations(const struct heap_log *log)
 void heap_log_forget(struct heap_log *log, u32 pid)
 {
 	g_hash_table_remove(log->samples, INT_KEY(pid));
+	g_hash_table_remove(log->breaks, INT_KEY(pid));
 }
 
 static GHashTable *samples_of(struct heap_log *log, u32 pid)
@@ -133,4 +137,32 @@ bool heap_log_end_realloc(struct heap_log *log, struct event *ev, bool freed)
 
 	return take_realloc(log, ev->tid, &open) && freed &&
 	       heap_log_free(log, open.pid, ev, open.address);
+}
+
+static u64 size_in_kernel(u64 kind, u64 bytes)
+{
+	return kind == WL_MAP_BRK ? bytes : (bytes + WL_HEAP_PAGE - 1) & -(u64)WL_HEAP_PAGE;
+}
+
+void heap_log_map(struct heap_log *log, struct event *ev, struct wl_heap_map map)
+{
+	map.bytes = size_in_kernel(map.kind, map.bytes);
+	ev->type = WL_EV_HEAP_MAP;
+	ev->heap_map = map;
+	log->allocations++;
+}
+
+void heap_log_unmap(struct event *ev, struct wl_heap_unmap unmap)
+{
+	unmap.bytes = size_in_kernel(unmap.kind, unmap.bytes);
+	ev->type = WL_EV_HEAP_UNMAP;
+	ev->heap_unmap = unmap;
+}
+
+u64 heap_log_move_break(struct heap_log *log, u32 pid, u64 address)
+{
+	u64 before = KEY_INT(g_hash_table_lookup(log->breaks, INT_KEY(pid)));
+
+	g_hash_table_insert(log->breaks, INT_KEY(pid), INT_KEY(address));
+	return before;
 }

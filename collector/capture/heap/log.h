@@ -7,6 +7,8 @@
 #ifndef CAPTURE_HEAP_LOG_H
 #define CAPTURE_HEAP_LOG_H
 
+#include <wakeline/heap.h>
+
 #include "capture/capture.h"
 
 struct heap_log;
@@ -26,5 +28,11 @@ bool heap_log_free(struct heap_log *log, u32 pid, struct event *ev, u64 address)
 /* Whether a realloc frees its block is known only after another thread may have got it. */
 void heap_log_begin_realloc(struct heap_log *log, u32 pid, const struct event *ev, u64 address);
 bool heap_log_end_realloc(struct heap_log *log, struct event *ev, bool freed);
+
+/* These make ev the event, with the size in whole pages where the kernel rounds it. */
+void heap_log_map(struct heap_log *log, struct event *ev, struct wl_heap_map map);
+void heap_log_unmap(struct event *ev, struct wl_heap_unmap unmap);
+/* Returns where the process's break was before; 0 if that is not known. */
+u64 heap_log_move_break(struct heap_log *log, u32 pid, u64 address);
 
 #endif

@@ -2,7 +2,7 @@
 #include "capture/heap/probes.h"
 
 #include "capture/heap/hits.h"
-#include "capture/mappings.h"
+#include "capture/mappings/mappings.h"
 #include "capture/procfs.h"
 
 struct attachment {
@@ -18,7 +18,7 @@ struct heap_probes {
 	struct heap_log *log;
 	struct heap_hits *hits;
 	bool watches_all;
-	GHashTable *pids;
+	GHashTable *pids; /* the value is the one file to probe, or NULL for all */
 	GPtrArray *attachments;
 	int error; /* of the last look at a process's mappings */
 };
@@ -64,7 +64,7 @@ static bool is_sandboxed(u32 pid)
 {
 	g_autofree char *status = procfs_read(NULL, "/proc/%u/status", pid);
 
-	return status && strstr(status, "\nSeccomp:") && !strstr(status, "\nSeccomp:\t0");
+	return *(procfs_status_field(status, "Seccomp") ?: "0") != '0';
 }
 
 static bool any_is_sandboxed(const struct heap_probes *probes, u32 pid)
@@ -78,7 +78,7 @@ static bool any_is_sandboxed(const struct heap_probes *probes, u32 pid)
 	return is_sandboxed(pid);
 }
 
-static bool is_attached(const struct heap_probes *probes, const struct image *image, u32 pid)
+bool heap_probes_are_in(const struct heap_probes *probes, const struct image *image, u32 pid)
 {
 	for (guint i = 0; i < probes->attachments->len; i++) {
 		const struct attachment *attachment = probes->attachments->pdata[i];
@@ -93,11 +93,11 @@ static bool is_attached(const struct heap_probes *probes, const struct image *im
 static int attach(struct heap_probes *probes, struct image *image, u32 pid)
 {
 	struct allocator_options options = { heap_log_sample_bytes(probes->log) };
-	struct uprobe_set_config config = { .image = image, .spare_others = true, .hit = on_hit };
+	struct uprobe_set_config config = { .image = image, .hit = on_hit };
 	struct attachment *attachment;
 	int err;
 
-	if (is_attached(probes, image, pid) || !image_has_allocator(image))
+	if (heap_probes_are_in(probes, image, pid) || !image_has_allocator(image))
 		return 0;
 	options.no_uretprobes = any_is_sandboxed(probes, pid);
 	attachment = g_new(struct attachment, 1);
@@ -132,11 +132,13 @@ static void on_new_mapping(void *context, u32 pid, const struct mapping *mapping
 {
 	struct heap_probes *probes = context;
 	guint before = probes->attachments->len;
+	int err;
 
-	if (!heap_probes_watches(probes, pid))
+	if (!heap_probes_watches(probes, pid) || g_hash_table_lookup(probes->pids, INT_KEY(pid)))
 		return;
-	if (attach(probes, mapping->image, pid))
-		capture_note(probes->capture, "allocations are missing: %s", failure());
+	err = attach(probes, mapping->image, pid);
+	if (err)
+		capture_note(probes->capture, "allocations are missing: %s", failure(err));
 	else if (probes->attachments->len != before)
 		capture_set_property(probes->capture, "heap_attached_late", "1");
 }
@@ -168,7 +170,7 @@ void heap_probes_destroy(struct heap_probes *probes)
 
 int heap_probes_watch(struct heap_probes *probes, u32 pid)
 {
-	g_hash_table_add(probes->pids, INT_KEY(pid));
+	g_hash_table_insert(probes->pids, INT_KEY(pid), NULL);
 	probes->error = 0;
 	mappings_for_each(capture_mappings(probes->capture), pid, monotonic_ns(), attach_to_mapping,
 			  probes);
@@ -177,8 +179,26 @@ int heap_probes_watch(struct heap_probes *probes, u32 pid)
 
 int heap_probes_watch_command(struct heap_probes *probes, struct image *program)
 {
-	g_hash_table_add(probes->pids, INT_KEY(probes->capture->command.pid));
+	g_hash_table_insert(probes->pids, INT_KEY(probes->capture->command.pid), NULL);
 	return attach(probes, program, probes->capture->command.pid);
+}
+
+int heap_probes_watch_program(struct heap_probes *probes, u32 pid, struct image *program)
+{
+	g_hash_table_insert(probes->pids, INT_KEY(pid), program);
+	if (!heap_probes_are_in(probes, program, pid))
+		capture_set_property(probes->capture, "heap_attached_late", "1");
+	return attach(probes, program, pid);
+}
+
+int heap_probes_expect_program(struct heap_probes *probes, struct image *program)
+{
+	return attach(probes, program, 0);
+}
+
+u64 heap_probes_unfinished(const struct heap_probes *probes)
+{
+	return heap_hits_unfinished(probes->hits);
 }
 
 bool heap_probes_watches(const struct heap_probes *probes, u32 pid)
@@ -208,6 +228,15 @@ void heap_probes_forget_all(struct heap_probes *probes)
 		detach(probes, 0);
 }
 
+static int follow_fork(struct heap_probes *probes, u32 parent, u32 child)
+{
+	struct image *program = g_hash_table_lookup(probes->pids, INT_KEY(parent));
+
+	if (program)
+		return heap_probes_watch_program(probes, child, program);
+	return heap_probes_watches(probes, parent) ? heap_probes_watch(probes, child) : 0;
+}
+
 int heap_probes_event(struct heap_probes *probes, const struct event *ev)
 {
 	const struct wl_sched_process_fork *fork = &ev->sched_process_fork;
@@ -218,9 +247,9 @@ int heap_probes_event(struct heap_probes *probes, const struct event *ev)
 		heap_hits_forget_all(probes->hits);
 	else if (ev->type == WL_EV_SCHED_PROCESS_EXIT)
 		heap_hits_forget_thread(probes->hits, ev->tid);
-	else if (ev->type == WL_EV_SCHED_PROCESS_FORK && fork->child_pid == fork->child_tid &&
-		 heap_probes_watches(probes,
-				     mappings_pid_of(capture_mappings(probes->capture), ev->tid)))
-		return heap_probes_watch(probes, fork->child_pid);
+	else if (ev->type == WL_EV_SCHED_PROCESS_FORK && fork->child_pid == fork->child_tid)
+		return follow_fork(probes,
+				   mappings_pid_of(capture_mappings(probes->capture), ev->tid),
+				   fork->child_pid);
 	return 0;
 }

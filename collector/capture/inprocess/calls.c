@@ -47,7 +47,7 @@ static void study_site(struct inprocess *inprocess, struct call_site *site, u64 
 		return;
 	bias = mapping->bias;
 	place = site->address - 1 - bias;
-	rule = stacks_rule(inprocess->stacks, mapping->image, place);
+	rule = stacks_rule(inprocess->stacks, mapping->image, place + 1, true);
 	if (!rule || !unwind_rule_is_plain(rule, &plain))
 		return;
 	site->base = plain.base;

@@ -4,7 +4,7 @@
 #include <sys/eventfd.h>
 
 #include "base/units.h"
-#include "capture/arch.h"
+#include "capture/uprobes/arch.h"
 #include "capture/feature.h"
 #include "capture/inprocess/private.h"
 
@@ -13,6 +13,7 @@
 #define DEFAULT_STALL "2s"
 /* A sandboxed process does not ring the doorbell. */
 #define POLL_EVERY (20 * NSEC_PER_MSEC)
+#define CHECK_LOCKS_EVERY (200 * NSEC_PER_MSEC)
 #define WAIT_WORTH_A_NOTE (10 * NSEC_PER_MSEC)
 
 static const struct feature inprocess_feature;
@@ -50,12 +51,13 @@ static int prepare(struct inprocess *inprocess, struct capture *capture)
 	err = parse_duration(inprocess->max_stall ?: DEFAULT_STALL,
 			     &inprocess->settings.patience_ns);
 	if (err)
-		return fail(err, "--max-stall: %s", failure());
+		return fail(err, "--max-stall: %s", failure(err));
 
 	inprocess->capture = capture;
 	inprocess->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 	inprocess->family = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-	inprocess->deaf_programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	inprocess->unloaded_programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	inprocess->probed = g_hash_table_new(NULL, NULL);
 	translation_init(inprocess);
 	capture->kernel_optional = true;
 	capture->longest_sleep = MIN(capture->longest_sleep, POLL_EVERY);
@@ -84,25 +86,42 @@ bool inprocess_covers(struct capture *capture, u32 pid)
 				     g_hash_table_contains(inprocess->family, INT_KEY(pid)));
 }
 
+void inprocess_heap_is_probed(struct capture *capture, u32 pid)
+{
+	struct inprocess *inprocess = capture_state(capture, &inprocess_feature);
+
+	g_hash_table_add(inprocess->probed, INT_KEY(pid));
+}
+
 static int inprocess_plan(void *state, struct capture *capture)
 {
 	struct inprocess *inprocess = state;
+	struct image *program;
 	const char *obstacle;
+	int err;
 
 	if (!inprocess->instrumented)
 		return 0;
-	if (arch_check_calls("--instrumented"))
-		return -EOPNOTSUPP;
+	err = arch_check_calls("--instrumented");
+	if (err)
+		return err;
 	if (!capture->command.argv)
 		return fail(-EUSAGE, "--instrumented needs a command to launch; %s",
 			    "-F times the functions of a running process");
 	obstacle = inprocess_obstacle(&capture->command);
-	if (obstacle)
-		return fail(-ENOEXEC,
-			    "--instrumented: %s %s, so no library can be preloaded; use -F",
-			    capture->command.path, obstacle);
+	if (!mappings_open(capture_mappings(capture), capture->command.path, &program) &&
+	    has_own_hooks(program)) {
+		capture_note(capture, "%s has hooks of its own, so they get uprobes, which %s",
+			     capture->command.path, "need root and cost microseconds a call");
+		inprocess->hooked_command = program;
+	} else if (obstacle) {
+		capture_note(capture,
+			     "--instrumented: %s %s, so no library can be preloaded; use -F",
+			     capture->command.path, obstacle);
+	}
 	if (capture->dry_run)
-		remark("dry run: would take the calls of instrumented code in-process");
+		capture_would(capture, "take the calls of instrumented code in-process");
+	mappings_need_lines(capture_mappings(capture));
 	inprocess->settings.calls = true;
 	capture->groups |= WL_GROUP_BIT(CALL);
 	return prepare(inprocess, capture);
@@ -119,6 +138,7 @@ static int inprocess_start(void *state, struct capture *capture)
 {
 	static const struct stamp_clock own_clock = { .ns_per_stamp = INT64_C(1) << 32 };
 	struct inprocess *inprocess = state;
+	int err;
 
 	if (!inprocess->shared)
 		return 0;
@@ -135,6 +155,9 @@ static int inprocess_start(void *state, struct capture *capture)
 	capture_subscribe(capture, &inprocess_feature, WL_EV_SCHED_PROCESS_FORK);
 	capture_subscribe(capture, &inprocess_feature, WL_EV_SCHED_PROCESS_EXEC);
 	capture_watch(capture, inprocess->shared->doorbell_fd, answer_doorbell, NULL);
+	err = inprocess->hooked_command ? probe_own_hooks(inprocess, inprocess->hooked_command) : 0;
+	if (err)
+		capture_note(capture, "its calls are missing: %s", failure(err));
 	return shared_open(inprocess->shared, &inprocess->settings, inprocess->heap);
 }
 
@@ -144,12 +167,12 @@ static void reader_destroy(struct source *source)
 	struct inprocess *inprocess = reader->inprocess;
 
 	inprocess->waited_ns += reader->ring.control->waited_ns;
-	if (reader->ring.closing)
+	if (reader->ring.closing) {
 		thread_ring_recycle(&reader->ring);
-	if (!--reader->thread->nr_rings)
-		g_hash_table_remove(inprocess->threads, INT_KEY(reader->ring.tid));
+		inprocess->has_released = true;
+	}
+	reader_leave_writer(reader);
 	inprocess->readers[reader->ring.index] = NULL;
-	inprocess->nr_readers--;
 	g_free(reader->stacks);
 	g_free(reader);
 }
@@ -165,14 +188,8 @@ static void add_reader(struct inprocess *inprocess, u32 index, u64 now)
 	reader->ring.source.ops = &ops;
 	reader->inprocess = inprocess;
 	reader->active_at = now;
-	reader->thread = g_hash_table_lookup(inprocess->threads, INT_KEY(reader->ring.tid));
-	if (!reader->thread) {
-		reader->thread = g_new0(struct writer_thread, 1);
-		g_hash_table_insert(inprocess->threads, INT_KEY(reader->ring.tid), reader->thread);
-	}
-	reader->thread->nr_rings++;
+	reader_follow_writer(reader);
 	inprocess->readers[index] = reader;
-	inprocess->nr_readers++;
 	drain_add(inprocess->capture->drain, &reader->ring.source);
 }
 
@@ -183,9 +200,13 @@ static void check_on_writer(struct reader *reader, u64 now)
 
 	if (!thread_ring_is_idle(ring))
 		reader->active_at = now;
-	if (ring->writer_is_gone ||
-	    (now < reader->check_at && reader->inprocess->nr_readers < NR_RINGS))
+	if (ring->writer_is_gone || now < reader->check_at)
 		return;
+	if (thread_ring_is_pooled(ring)) {
+		thread_ring_unlock_if_abandoned(ring);
+		reader->check_at = now + CHECK_LOCKS_EVERY;
+		return;
+	}
 	ring->writer_is_gone = tgkill((pid_t)ring->pid, (pid_t)ring->tid, 0) && errno != EPERM;
 	reader->check_at = now + CLAMP(now - reader->active_at, NSEC_PER_MSEC, NSEC_PER_SEC);
 }
@@ -195,6 +216,7 @@ static void count_losses_without_ring(struct inprocess *inprocess)
 	u64 lost = __atomic_load_n(&inprocess->shared->region->lost_without_ring, __ATOMIC_ACQUIRE);
 	struct event ev = event_definition(WL_EV_LOST, 0, NULL, 0);
 
+	ev.lost.cause = WL_LOSS_NO_RING;
 	ev.lost.count = plausible_loss(lost - inprocess->lost_without_ring);
 	inprocess->lost_without_ring = lost;
 	if (ev.lost.count)
@@ -212,6 +234,9 @@ static void inprocess_tick(void *state, struct capture *capture, u64 now)
 		return;
 	__atomic_store_n(&region->doorbell, 0, __ATOMIC_SEQ_CST);
 	__atomic_add_fetch(&region->passes, 1, __ATOMIC_ACQ_REL);
+	if (inprocess->has_released)
+		__atomic_add_fetch(&region->releases, 1, __ATOMIC_ACQ_REL);
+	inprocess->has_released = false;
 	claims = __atomic_load_n(&region->claims, __ATOMIC_ACQUIRE);
 	has_news = claims != inprocess->seen_claims;
 	inprocess->seen_claims = claims;
@@ -268,7 +293,17 @@ static void inprocess_finish(void *state, struct capture *capture)
 	if (inprocess->shared->region->foreign_processes)
 		capture_note(capture, "processes in another pid namespace were not recorded %s",
 			     "in-process");
-	note_deaf_programs(inprocess);
+	if (inprocess->lost_without_ring)
+		capture_note(
+			capture,
+			"more than %s threads had to share rings, and found none free in time; %s",
+			COUNT(NR_OWNED_RINGS), "raise --max-stall or --thread-buffer");
+	if (inprocess->shared->region->clockless_processes) {
+		capture_note(capture, "a process gave up its right to read the clock, %s",
+			     "and was not recorded in-process from then on");
+		capture_set_property(capture, "heap_interrupted", "1");
+	}
+	note_unloaded_programs(inprocess);
 	if (inprocess->instrumented && !inprocess->saw_calls)
 		capture_note(capture, "no instrumented function was called; build with %s",
 			     "-finstrument-functions, or use -F");
@@ -285,7 +320,8 @@ static void inprocess_destroy(void *state)
 	translation_release(inprocess);
 	g_hash_table_unref(inprocess->threads);
 	g_hash_table_unref(inprocess->family);
-	g_hash_table_unref(inprocess->deaf_programs);
+	g_hash_table_unref(inprocess->probed);
+	g_hash_table_unref(inprocess->unloaded_programs);
 }
 
 static const struct option_spec inprocess_specs[] = {
@@ -299,7 +335,7 @@ static const struct option_spec inprocess_specs[] = {
 };
 
 static const struct feature inprocess_feature = {
-	.order = FEATURE_SERVICE,
+	.stage = STAGE_INPROCESS,
 	.title = "Inside the command",
 	.options = inprocess_specs,
 	.state_size = sizeof(struct inprocess),

@@ -16,4 +16,7 @@ int inprocess_want_heap(struct capture *capture, struct heap_log *log, const cha
 /* Whether the process is the command or descends from it, and the library is in use. */
 bool inprocess_covers(struct capture *capture, u32 pid);
 
+/* Uprobes watch its heap, so it is no loss if it does not load the library. */
+void inprocess_heap_is_probed(struct capture *capture, u32 pid);
+
 #endif

@@ -24,6 +24,35 @@ static void define_task(struct reader *reader, u32 parent_pid)
 	capture_emit(reader->inprocess->capture, &ev);
 }
 
+void reader_leave_writer(struct reader *reader)
+{
+	struct writer_thread *thread = g_steal_pointer(&reader->thread);
+	bool will_return;
+
+	if (!thread || --thread->nr_rings)
+		return;
+	/* One that borrows rings holds none between its records. */
+	will_return = thread_ring_is_pooled(&reader->ring) &&
+		      (thread->defined || thread->context || thread->signal_stack_size);
+	if (!will_return)
+		g_hash_table_remove(reader->inprocess->threads, INT_KEY(reader->thread_id));
+}
+
+void reader_follow_writer(struct reader *reader)
+{
+	GHashTable *threads = reader->inprocess->threads;
+
+	reader_leave_writer(reader);
+	reader->admitted = false;
+	reader->thread_id = reader->ring.tid;
+	reader->thread = g_hash_table_lookup(threads, INT_KEY(reader->thread_id));
+	if (!reader->thread) {
+		reader->thread = g_new0(struct writer_thread, 1);
+		g_hash_table_insert(threads, INT_KEY(reader->thread_id), reader->thread);
+	}
+	reader->thread->nr_rings++;
+}
+
 /* A ring may claim any pid. Root must not read the files of a process that was not chosen. */
 bool admit_thread(struct reader *reader)
 {
@@ -34,8 +63,11 @@ bool admit_thread(struct reader *reader)
 	reader->admitted = pid && reader->ring.tid &&
 			   (!backend || g_hash_table_contains(capture->processes, INT_KEY(pid)) ||
 			    backend->ops->get_scope(backend, pid) == WL_SCOPE_CHOSEN);
-	if (reader->admitted && !backend)
+	if (reader->admitted && !backend &&
+	    !(reader->thread->defined && thread_ring_is_pooled(&reader->ring))) {
 		define_task(reader, 0);
+		reader->thread->defined = true;
+	}
 	return reader->admitted;
 }
 
@@ -90,7 +122,7 @@ static void program_started(struct reader *reader)
 {
 	struct inprocess *inprocess = reader->inprocess;
 
-	for (u32 i = 0; i < NR_RINGS; i++) {
+	for (u32 i = 0; i < NR_OWNED_RINGS; i++) {
 		struct reader *other = inprocess->readers[i];
 
 		if (other && other != reader && other->admitted &&
@@ -139,13 +171,16 @@ void translate_process_record(struct reader *reader, const struct event *ev)
 	}
 }
 
-/* Its program has ended without having loaded the library, if that exec is still noted. */
-static void remember_if_deaf(struct inprocess *inprocess, const struct event *exec)
+/* exec is NULL if the program loaded the library, which is what clears it from the family. */
+static void remember_if_unloaded(struct inprocess *inprocess, const struct event *exec)
 {
 	g_autofree char *program = exec ? event_string(exec, 0) : NULL;
 
-	if (program)
-		g_hash_table_add(inprocess->deaf_programs, g_path_get_basename(program));
+	if (exec && inprocess->hooked_command && exec->tid == (u32)inprocess->capture->command.pid)
+		return;
+	if (program && (inprocess->instrumented ||
+			!g_hash_table_contains(inprocess->probed, INT_KEY(exec->tid))))
+		g_hash_table_add(inprocess->unloaded_programs, g_path_get_basename(program));
 }
 
 static void remember_if_overdue(void *pid, void *value, void *context)
@@ -154,7 +189,7 @@ static void remember_if_overdue(void *pid, void *value, void *context)
 	struct inprocess *inprocess = context;
 
 	if (exec && exec->time + TIME_TO_LOAD < drain_time(inprocess->capture->drain))
-		remember_if_deaf(inprocess, exec);
+		remember_if_unloaded(inprocess, exec);
 }
 
 void follow_family(struct inprocess *inprocess, const struct event *ev)
@@ -167,7 +202,7 @@ void follow_family(struct inprocess *inprocess, const struct event *ev)
 	if (!g_hash_table_lookup_extended(inprocess->family, INT_KEY(pid), NULL, &exec))
 		return;
 	if (ev->type == WL_EV_SCHED_PROCESS_EXEC) {
-		remember_if_deaf(inprocess, exec);
+		remember_if_unloaded(inprocess, exec);
 		g_hash_table_insert(inprocess->family, INT_KEY(pid), event_copy(ev));
 	} else if (ev->sched_process_fork.child_pid != pid) {
 		g_hash_table_insert(inprocess->family, INT_KEY(ev->sched_process_fork.child_pid),
@@ -177,18 +212,19 @@ void follow_family(struct inprocess *inprocess, const struct event *ev)
 
 void family_member_ended(struct inprocess *inprocess, u32 pid)
 {
-	remember_if_deaf(inprocess, g_hash_table_lookup(inprocess->family, INT_KEY(pid)));
+	remember_if_unloaded(inprocess, g_hash_table_lookup(inprocess->family, INT_KEY(pid)));
 	g_hash_table_remove(inprocess->family, INT_KEY(pid));
+	g_hash_table_remove(inprocess->probed, INT_KEY(pid));
 }
 
-void note_deaf_programs(struct inprocess *inprocess)
+void note_unloaded_programs(struct inprocess *inprocess)
 {
 	g_autofree char **names = NULL;
 	g_autofree char *list = NULL;
 	guint count;
 
 	g_hash_table_foreach(inprocess->family, remember_if_overdue, inprocess);
-	names = (char **)g_hash_table_get_keys_as_array(inprocess->deaf_programs, &count);
+	names = (char **)g_hash_table_get_keys_as_array(inprocess->unloaded_programs, &count);
 	if (!count)
 		return;
 	names[MIN(count, NAMED_PROGRAMS)] = NULL;

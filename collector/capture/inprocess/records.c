@@ -17,7 +17,7 @@ static union frame_rule rule_to_publish(const struct unwind_rule *rule)
 	};
 }
 
-struct lesson {
+struct rule_table {
 	struct rule_entry *rules;
 	u64 space;
 };
@@ -25,9 +25,9 @@ struct lesson {
 /* A writer that misses a rule, because it was displaced or half written, just asks again. */
 static void publish_rule(void *context, u64 return_address, const struct unwind_rule *unwind_rule)
 {
-	const struct lesson *lesson = context;
-	u64 key = rule_key(lesson->space, return_address), rule = rule_to_publish(unwind_rule).word;
-	struct rule_entry *entries = &lesson->rules[rule_index(key)];
+	const struct rule_table *table = context;
+	u64 key = rule_key(table->space, return_address), rule = rule_to_publish(unwind_rule).word;
+	struct rule_entry *entries = &table->rules[rule_index(key)];
 
 	for (int i = 0; i < RULE_PROBES; i++)
 		if (entries[i].rule == rule && entries[i].key_xor_rule == (key ^ rule))
@@ -45,9 +45,9 @@ static u32 read_stack(struct reader *reader, u64 time)
 {
 	struct inprocess *inprocess = reader->inprocess;
 	const struct thread_ring *ring = &reader->ring;
-	struct lesson lesson = { inprocess->shared->region->rules };
+	struct rule_table table = { inprocess->shared->region->rules };
 	struct stack_request request = { ring->pid, time, .learn = publish_rule,
-					 .context = &lesson };
+					 .context = &table };
 	struct unwind_state rest;
 	struct sent_stack sent;
 	u64 used;
@@ -56,16 +56,18 @@ static u32 read_stack(struct reader *reader, u64 time)
 		return 0;
 	sent = *(const volatile struct sent_stack *)ring->extra;
 	used = sizeof(sent) + (u64)sent.depth * sizeof(u64);
-	if (!sent.depth || sent.depth > MAX_FRAMES || used + sent.copy_size > ring->extra_size)
+	if (!sent.depth || sent.depth > MAX_FRAMES ||
+	    used + sent.copy_size + sent.outer_copy_size > ring->extra_size)
 		return 0;
 	request.return_addresses = (const u64 *)(ring->extra + sizeof(sent));
 	request.depth = sent.depth;
-	if (sent.copy_size) {
-		unwind_resume(&rest, request.return_addresses[--request.depth], sent.sp, sent.bp,
-			      ring->extra + used, sent.copy_size);
-		request.rest = &rest;
-		lesson.space = sent.space;
-	}
+	/* Without a copy, the last frame still says whether the stack is complete. */
+	unwind_resume(&rest, request.return_addresses[--request.depth], sent.sp, sent.bp,
+		      ring->extra + used, sent.copy_size);
+	rest.copies[1] = (struct stack_copy){ ring->extra + used + sent.copy_size, sent.outer_sp,
+					      sent.outer_copy_size };
+	request.rest = &rest;
+	table.space = sent.space;
 	return stacks_id(inprocess->stacks, &request);
 }
 
@@ -73,7 +75,7 @@ static bool translate_heap_record(struct reader *reader, struct event *ev)
 {
 	struct heap_log *log = reader->inprocess->heap;
 	const struct thread_ring *ring = &reader->ring;
-	u64 value = RECORD_VALUE(ring->head);
+	u64 value = RECORD_VALUE(ring->head), amount = ring->site_or_amount;
 
 	if (!log)
 		return false;
@@ -87,19 +89,46 @@ static bool translate_heap_record(struct reader *reader, struct event *ev)
 		return false;
 	case RECORD_REALLOC_END:
 		return heap_log_end_realloc(log, ev, value);
+	case RECORD_UNMAP:
+		heap_log_unmap(ev, (struct wl_heap_unmap){ value, RECORD_VALUE(amount),
+							   RECORD_TYPE(amount) });
+		return true;
 	case RECORD_ALLOC_WITH_STACK:
 		reader->stacks[ring->slot] = read_stack(reader, ev->time);
 		/* fall through */
 	default:
-		return heap_log_alloc(log, ring->pid, ev, value, ring->site_or_amount,
-				      reader->stacks[ring->slot]);
+		if (likely(!RECORD_TYPE(amount)))
+			return heap_log_alloc(log, ring->pid, ev, value, amount,
+					      reader->stacks[ring->slot]);
+		heap_log_map(log, ev,
+			     (struct wl_heap_map){ value, RECORD_VALUE(amount),
+						   reader->stacks[ring->slot],
+						   RECORD_TYPE(amount) });
+		return true;
 	}
+}
+
+/* In a pooled ring, another thread's records begin. */
+static void change_writer(struct reader *reader)
+{
+	struct thread_ring *ring = &reader->ring;
+	u64 writer = RECORD_VALUE(ring->head);
+
+	if (!thread_ring_is_pooled(ring) || writer == RECORD_WRITER(ring->pid, ring->tid))
+		return;
+	ring->pid = RECORD_PID(writer) % WL_PID_LIMIT;
+	ring->tid = RECORD_TID(writer) % WL_PID_LIMIT;
+	reader_follow_writer(reader);
 }
 
 bool translate_record(struct reader *reader, struct event *ev)
 {
 	const struct thread_ring *ring = &reader->ring;
 
+	if (unlikely(RECORD_TYPE(ring->head) == RECORD_THREAD)) {
+		change_writer(reader);
+		return false;
+	}
 	if (unlikely(!reader->admitted) && !admit_thread(reader))
 		return false;
 	switch (RECORD_TYPE(ring->head)) {
@@ -110,6 +139,7 @@ bool translate_record(struct reader *reader, struct event *ev)
 	case RECORD_FREE:
 	case RECORD_REALLOC_BEGIN:
 	case RECORD_REALLOC_END:
+	case RECORD_UNMAP:
 	case RECORD_ALLOC:
 	case RECORD_ALLOC_WITH_STACK:
 		return translate_heap_record(reader, ev);

@@ -6,6 +6,7 @@
  */
 #include "capture/inprocess/shared.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <stdlib.h>
@@ -25,6 +26,20 @@ static const u8 calls_library[] = {
 static const u8 heap_library[] = {
 #include "preload_heap.inc"
 };
+
+static const u8 stand_in_library[] = {
+#include "preload_stand_in.inc"
+};
+
+/*
+ * LD_PRELOAD names DIRECTORY/$PLATFORM.so. glibc's loader puts the processor's name there,
+ * so a 32-bit program gets an empty library, and prints no warning. musl's
+ * loader takes the name as it is, and a shell that evaluates it leaves it empty.
+ */
+#define LIBRARY_NAME "$PLATFORM.so"
+#define STAND_IN_NAME "i686.so"
+static const char *const library_aliases[] = { "x86_64.so", "haswell.so", "xeon_phi.so", ".so" };
+static const char *const stand_in_aliases[] = { "i586.so", "i486.so", "i386.so" };
 
 /* Not $TMPDIR: every user that a descendant may become must be able to read the file. */
 static const char *const directories[] = { "/tmp", "/var/tmp", "/dev/shm" };
@@ -57,7 +72,23 @@ static int create_segment(struct shared *shared, const struct account *account)
 	return err;
 }
 
-/* A file stays while its segment has users, who may yet execute other programs. */
+static void remove_library(const char *path)
+{
+	int fd = open(path, O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
+	struct stat status;
+
+	if (!directory)
+		return;
+	if (!fstat(fd, &status) && status.st_uid == geteuid()) {
+		for (const struct dirent *entry; (entry = readdir(directory));)
+			unlinkat(fd, entry->d_name, 0);
+		rmdir(path);
+	}
+	closedir(directory);
+}
+
+/* A library stays while its segment has users, who may yet execute other programs. */
 static void remove_unused_libraries(const char *directory, const char *prefix)
 {
 	g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
@@ -66,15 +97,13 @@ static void remove_unused_libraries(const char *directory, const char *prefix)
 	while (entries && (name = g_dir_read_name(entries))) {
 		g_autofree char *path = NULL;
 		struct shmid_ds segment;
-		struct stat file;
 
 		if (!g_str_has_prefix(name, prefix) ||
 		    !shmctl((int)strtol(name + strlen(prefix), NULL, 16), IPC_STAT, &segment) ||
 		    errno != EINVAL)
 			continue;
 		path = g_build_filename(directory, name, NULL);
-		if (!lstat(path, &file) && S_ISREG(file.st_mode) && file.st_uid == geteuid())
-			unlink(path);
+		remove_library(path);
 	}
 }
 
@@ -83,7 +112,7 @@ static char *library_prefix(void)
 	return g_strdup_printf("wakeline-preload-%" PRIx64 "-", namespace_id("/proc/self/ns/ipc"));
 }
 
-static int create_library(struct shared *shared)
+static int create_directory(struct shared *shared)
 {
 	g_autofree char *prefix = library_prefix();
 
@@ -93,12 +122,11 @@ static int create_library(struct shared *shared)
 		if (statvfs(directories[i], &mount) || mount.f_flag & ST_NOEXEC)
 			continue;
 		remove_unused_libraries(directories[i], prefix);
-		shared->library_path =
-			g_strdup_printf("%s/%s%x-XXXXXX.so", directories[i], prefix, shared->id);
-		shared->library_fd = mkostemps(shared->library_path, strlen(".so"), O_CLOEXEC);
-		if (shared->library_fd >= 0)
+		shared->directory =
+			g_strdup_printf("%s/%s%x-XXXXXX", directories[i], prefix, shared->id);
+		if (mkdtemp(shared->directory))
 			return 0;
-		g_clear_pointer(&shared->library_path, g_free);
+		g_clear_pointer(&shared->directory, g_free);
 	}
 	return fail(-EACCES, "there is no place for the preloaded library: %s",
 		    "/tmp, /var/tmp or /dev/shm must be writable and not mounted noexec");
@@ -107,7 +135,8 @@ static int create_library(struct shared *shared)
 static void set_environment(const struct shared *shared, struct command *command)
 {
 	const char *others = g_environ_getenv(command->environment, "LD_PRELOAD");
-	g_autofree char *libraries = g_strjoin(":", shared->library_path, others, NULL);
+	g_autofree char *libraries =
+		g_strconcat(shared->directory, "/" LIBRARY_NAME, others ? ":" : NULL, others, NULL);
 	g_autofree char *name = g_strdup_printf("%x:%" PRIx64, shared->id, shared->token);
 
 	command->environment =
@@ -121,11 +150,10 @@ int shared_create(struct command *command, u64 largest_ring, struct shared **res
 	int err;
 
 	shared->largest_ring = largest_ring;
-	shared->library_fd = -1;
 	shared->doorbell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	err = shared->doorbell_fd < 0 ? fail_errno("cannot make an eventfd") :
 					create_segment(shared, &command->account);
-	err = err ?: create_library(shared);
+	err = err ?: create_directory(shared);
 	if (err) {
 		shared_destroy(shared);
 		return err;
@@ -164,16 +192,46 @@ static void *listen_to_writers(void *context)
 	return NULL;
 }
 
+static int write_library(int directory, const char *name, const u8 *bytes, size_t size,
+			 const char *const *aliases, size_t nr_aliases)
+{
+	int fd __autoclose = openat(directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0444);
+
+	if (fd < 0)
+		return negative_errno();
+	errno = ENOSPC;
+	if (write(fd, bytes, size) != (ssize_t)size || fchmod(fd, 0444))
+		return negative_errno();
+	for (size_t i = 0; i < nr_aliases; i++)
+		if (symlinkat(name, directory, aliases[i]))
+			return negative_errno();
+	return 0;
+}
+
+static int write_libraries(const char *path, bool with_heap)
+{
+	int directory __autoclose = open(path, O_DIRECTORY | O_CLOEXEC);
+	int err = directory < 0 || fchmod(directory, 0755) ? negative_errno() : 0;
+
+	if (!err)
+		err = write_library(directory, LIBRARY_NAME,
+				    with_heap ? heap_library : calls_library,
+				    with_heap ? sizeof(heap_library) : sizeof(calls_library),
+				    library_aliases, ARRAY_SIZE(library_aliases));
+	if (!err)
+		err = write_library(directory, STAND_IN_NAME, stand_in_library,
+				    sizeof(stand_in_library), stand_in_aliases,
+				    ARRAY_SIZE(stand_in_aliases));
+	return err ? fail(err, "cannot write the library to %s: %s", path, failure(err)) : 0;
+}
+
 int shared_open(struct shared *shared, const struct region_settings *settings, bool with_heap)
 {
-	size_t size = with_heap ? sizeof(heap_library) : sizeof(calls_library);
 	struct shared_region *region = shared->region;
+	int err = write_libraries(shared->directory, with_heap);
 
-	errno = ENOSPC;
-	if (write(shared->library_fd, with_heap ? heap_library : calls_library, size) !=
-		    (ssize_t)size ||
-	    fchmod(shared->library_fd, 0444))
-		return fail_errno("cannot write %s", shared->library_path);
+	if (err)
+		return err;
 	region->settings = *settings;
 	region->settings.token = shared->token;
 	region->settings.largest_ring = shared->largest_ring;
@@ -207,11 +265,10 @@ void shared_destroy(struct shared *shared)
 	if (shared->region)
 		shmdt(shared->region);
 	/* A library that never became readable was never loaded. */
-	if (shared->library_path &&
+	if (shared->directory &&
 	    (shmctl(shared->id, IPC_STAT, &segment) || !g_atomic_int_get(&shared->stopping)))
-		unlink(shared->library_path);
-	g_free(shared->library_path);
-	close_if_open(&shared->library_fd);
+		remove_library(shared->directory);
+	g_free(shared->directory);
 	close_if_open(&shared->doorbell_fd);
 	g_free(shared);
 }

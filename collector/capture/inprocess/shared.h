@@ -17,8 +17,7 @@ struct shared {
 	/* private */
 	int id;
 	u64 token;
-	int library_fd;
-	char *library_path;
+	char *directory; /* of the library */
 	GThread *listener;
 	int stopping;
 };

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/inprocess/thread_ring.h"
 
+#include <signal.h>
+
 #define load(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 #define store(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 
@@ -173,6 +175,19 @@ void thread_ring_skip(struct thread_ring *ring, u32 count, u64 last_stamp)
 	ring->next += count * sizeof(struct record);
 	if (count)
 		ring->stamp = last_stamp;
+}
+
+/* A thread names itself just after it has taken the lock, so a new lock tells nothing. */
+void thread_ring_unlock_if_abandoned(struct thread_ring *ring)
+{
+	struct ring_control *control = ring->control;
+	u64 head = load(control->head), earlier = ring->last_lock;
+
+	ring->last_lock = head;
+	if (head & HEAD_LOCKED && head == earlier &&
+	    tgkill((pid_t)load(control->pid), (pid_t)load(control->tid), 0) && errno != EPERM)
+		__atomic_compare_exchange_n(&control->head, &head, head - HEAD_LOCKED, false,
+					    __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
 
 bool thread_ring_is_idle(const struct thread_ring *ring)

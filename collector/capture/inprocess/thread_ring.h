@@ -6,8 +6,8 @@
 #ifndef CAPTURE_INPROCESS_THREAD_RING_H
 #define CAPTURE_INPROCESS_THREAD_RING_H
 
-#include "capture/clock.h"
-#include "capture/drain.h"
+#include "capture/rings/clock.h"
+#include "capture/rings/drain.h"
 #include "preload/region.h"
 
 /* Its events are losses, and a preload_record for each record. */
@@ -33,6 +33,7 @@ struct thread_ring {
 	u64 size;
 	u64 tail, next, end; /* positions: tail <= next <= end */
 	u64 stamp;
+	u64 last_lock; /* the head, at the last look for a dead holder */
 	u64 now;
 	bool closing;
 	u64 counted_losses;
@@ -60,6 +61,14 @@ void thread_ring_refresh(struct source *source);
 const volatile struct record *thread_ring_ahead(const struct thread_ring *ring, u32 *count);
 /* Moves past so many of those. */
 void thread_ring_skip(struct thread_ring *ring, u32 count, u64 last_stamp);
+
+static inline bool thread_ring_is_pooled(const struct thread_ring *ring)
+{
+	return ring->index >= NR_OWNED_RINGS;
+}
+
+/* Unlocks a pooled ring if the thread that holds it has died. */
+void thread_ring_unlock_if_abandoned(struct thread_ring *ring);
 
 /* Whether all that it has written has been read. */
 bool thread_ring_is_idle(const struct thread_ring *ring);

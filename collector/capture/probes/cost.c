@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "capture/arch.h"
+#include "capture/uprobes/arch.h"
 #include "capture/procfs.h"
 
 #define ROUNDS 5

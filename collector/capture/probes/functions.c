@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* -F: which pattern applies to which file, and when. */
+/* -F as a feature of the capture: its options, and when probes are attached. */
 #include "capture/probes/functions.h"
 
 #include "base/units.h"
-#include "capture/mappings.h"
+#include "capture/mappings/mappings.h"
 
 #define DEFAULT_BUDGET 50000
+#define DEFAULT_MAX_SLOWDOWN 20
 #define LEARN_EVERY_NS (20 * NSEC_PER_MSEC)
 
 static const struct feature functions_feature;
@@ -22,161 +23,10 @@ static const struct option_spec functions_specs[] = {
 			 "use uretprobes: cheaper, but exceptions and coroutines crash"),
 	FUNCTIONS_OPTION(0, "probe-budget", "RATE|off", option_string, budget_text,
 			 "drop a probe that fires more often each second (default 50k)"),
+	FUNCTIONS_OPTION(0, "max-slowdown", "FACTOR|off", option_string, slowdown_text,
+			 "drop the costliest probes of a thread slowed more (default 20)"),
 	{},
 };
-
-/* The batch that is still being filled. */
-static struct probe_batch *open_batch(struct probed_file *file)
-{
-	struct probe_batch *last =
-		file->batches->len ? file->batches->pdata[file->batches->len - 1] : NULL;
-
-	return last && !last->closed ? last : probe_batch_create(file);
-}
-
-static int apply(struct functions *functions, struct pattern *pattern, struct image *image)
-{
-	int err = arch_check(image);
-
-	if (g_ptr_array_find(pattern->images, image, NULL))
-		return 0;
-	if (err) {
-		if (!pattern->obstacle)
-			pattern->obstacle = g_strdup(failure());
-		return err;
-	}
-	g_ptr_array_add(pattern->images, image);
-	select_functions(open_batch(probed_file_of(functions, image)), pattern);
-	return 0;
-}
-
-static bool applies_to(const struct functions *functions, const struct pattern *pattern,
-		       struct image *image, const char *path)
-{
-	return pattern->binary ? pattern_names_file(pattern, path) :
-				 g_ptr_array_find(functions->programs, image, NULL);
-}
-
-/* A file that a chosen process has loaded, or is about to. */
-static void consider(struct functions *functions, struct image *image, const char *path)
-{
-	if (image_is_program(image) && !g_ptr_array_find(functions->programs, image, NULL))
-		g_ptr_array_add(functions->programs, image);
-	for (guint i = 0; i < functions->patterns->len; i++)
-		if (applies_to(functions, functions->patterns->pdata[i], image, path))
-			apply(functions, functions->patterns->pdata[i], image);
-}
-
-static void consider_mapping(void *context, u32 pid, const struct mapping *mapping)
-{
-	if (mapping->image)
-		consider(context, mapping->image, mapping->path);
-}
-
-static void consider_process(void *pid, void *unused, void *context)
-{
-	struct functions *functions = context;
-
-	mappings_for_each(capture_mappings(functions->capture), KEY_INT(pid), monotonic_ns(),
-			  consider_mapping, functions);
-}
-
-static void consider_program(void *context, const char *path)
-{
-	struct functions *functions = context;
-	struct image *image;
-
-	if (!mappings_open(capture_mappings(functions->capture), path, &image) &&
-	    image_is_program(image))
-		consider(functions, image, path);
-}
-
-struct named_binary {
-	struct functions *functions;
-	struct pattern *pattern;
-};
-
-static void apply_to_path(void *context, const char *path)
-{
-	const struct named_binary *named = context;
-	struct image *image;
-	int err = mappings_open(capture_mappings(named->functions->capture), path, &image);
-
-	if (!err)
-		apply(named->functions, named->pattern, image);
-	else if (err != -ENOENT && !strcmp(path, named->pattern->binary) &&
-		 !named->pattern->obstacle)
-		named->pattern->obstacle = g_strdup(failure());
-}
-
-/* Returns whether the command is there to run other programs. */
-static bool consider_command(struct functions *functions)
-{
-	const struct command *command = &functions->capture->command;
-	struct image *image = NULL;
-
-	if (!mappings_open(capture_mappings(functions->capture), command->path, &image))
-		consider(functions, image, command->path);
-	if (image && !locate_is_launcher(image))
-		return false;
-	locate_arguments(command, !image, consider_program, functions);
-	return true;
-}
-
-static int check_pattern(const struct functions *functions, const struct pattern *pattern)
-{
-	const struct capture *capture = functions->capture;
-	g_autofree char *why = NULL;
-	bool has_near;
-
-	if (pattern->probed)
-		return 0;
-	if (pattern->matched)
-		return capture->dry_run ?
-			       0 :
-			       fail(-EOPNOTSUPP, "-F: nothing that matches '%s' can be probed: %s",
-				    pattern->glob, pattern->obstacle ?: "see --dry-run");
-	if (pattern->obstacle)
-		return fail(-ENOEXEC, "-F: %s", pattern->obstacle);
-	if (!pattern->images->len)
-		return pattern->binary || capture->command.argv || capture->launch_glob ?
-			       0 :
-			       fail(-EUSAGE, "-F %s: say in which file, as BINARY:%s",
-				    pattern->glob, pattern->glob);
-	why = pattern_explain(pattern, &has_near);
-	if (!pattern->binary && functions->has_launcher && !has_near)
-		return 0;
-	return fail(-ENOENT, "-F: %s", why);
-}
-
-/* Selects their functions in all files known so far. On failure the patterns are left out. */
-static int add_patterns(struct functions *functions, const GPtrArray *texts)
-{
-	struct capture *capture = functions->capture;
-	guint first = functions->patterns->len;
-	int err = arch_check_calls("-F");
-	struct pattern *pattern;
-
-	for (guint i = 0; !err && i < texts->len; i++)
-		if (!(err = pattern_create(texts->pdata[i], &pattern)))
-			g_ptr_array_add(functions->patterns, pattern);
-	if (!err && capture->command.argv)
-		functions->has_launcher = consider_command(functions);
-	if (!err && capture->launch_glob)
-		locate_launches(capture, consider_program, functions);
-	if (!err)
-		g_hash_table_foreach(capture->processes, consider_process, functions);
-	for (guint i = first; !err && i < functions->patterns->len; i++) {
-		pattern = functions->patterns->pdata[i];
-		if (pattern->binary && (!pattern->images->len || capture->command.argv))
-			locate_binary(capture, functions->programs, pattern, apply_to_path,
-				      &(struct named_binary){ functions, pattern });
-		err = check_pattern(functions, pattern);
-	}
-	if (err)
-		g_ptr_array_set_size(functions->patterns, first);
-	return err;
-}
 
 #define for_each_open_batch(functions, batch)                                            \
 	for (guint file_ = 0; file_ < (functions)->files->len; file_++)                  \
@@ -226,8 +76,10 @@ static int attach_selected(struct functions *functions, u64 needed_since)
 
 static void attach_or_note(struct functions *functions, u64 needed_since)
 {
-	if (attach_selected(functions, needed_since))
-		capture_note(functions->capture, "calls are missing: %s", failure());
+	int err = attach_selected(functions, needed_since);
+
+	if (err)
+		capture_note(functions->capture, "calls are missing: %s", failure(err));
 }
 
 static void file_mapped(void *context, u32 pid, const struct mapping *mapping)
@@ -236,27 +88,30 @@ static void file_mapped(void *context, u32 pid, const struct mapping *mapping)
 
 	if (!functions->patterns->len)
 		return;
-	consider(functions, mapping->image, mapping->path);
+	consider_file(functions, mapping->image, mapping->path);
+	if (functions->hold && image_is_program(mapping->image))
+		launch_hold_beside(functions->hold, mapping->path);
 	attach_or_note(functions, mapping->since ?: monotonic_ns());
 }
 
 static void launch_held(void *context, struct image *image)
 {
-	consider(context, image, image_path(image));
+	consider_file(context, image, image_path(image));
 	attach_or_note(context, 0);
 }
 
 static void hold_launches(struct functions *functions)
 {
 	struct capture *capture = functions->capture;
+	int err;
 
 	if (functions->hold || !capture->backend ||
 	    (!capture->launch_glob && !functions->has_launcher))
 		return;
-	if (launch_hold_create(capture, launch_held, functions, &functions->hold) &&
-	    capture->launch_glob)
+	err = launch_hold_create(capture, launch_held, functions, &functions->hold);
+	if (err && capture->launch_glob)
 		capture_note(capture, "a launch of a new file cannot be held for its probes: %s",
-			     failure());
+			     failure(err));
 }
 
 static int parse_budget(struct functions *functions, const char *text)
@@ -271,32 +126,30 @@ static int parse_budget(struct functions *functions, const char *text)
 	return 0;
 }
 
+/* Who gives --probe-budget has decided which probes to keep, so the default limit steps aside. */
+static int parse_limits(struct functions *functions, const struct functions *asked)
+{
+	const char *text = asked->slowdown_text;
+	int err = parse_budget(functions, asked->budget_text);
+	double factor = 0;
+	char *end;
+
+	if (!err && text && strcmp(text, "off")) {
+		factor = g_ascii_strtod(text, &end);
+		if (*end || !(factor > 1))
+			return fail(-EUSAGE,
+				    "--max-slowdown: '%s' is neither a factor above 1 nor off",
+				    text);
+	}
+	if (!err && (text || (asked->budget_text && !functions->has_own_slowdown)))
+		uprobes_limit_slowdown(functions->capture, factor);
+	functions->has_own_slowdown |= !err && text;
+	return err;
+}
+
 u64 functions_probe_budget(struct capture *capture)
 {
 	return ((struct functions *)capture_state(capture, &functions_feature))->budget;
-}
-
-static void tell_unmatched(struct functions *functions)
-{
-	for (guint i = 0; i < functions->patterns->len; i++) {
-		const struct pattern *pattern = functions->patterns->pdata[i];
-		bool dry_run = functions->capture->dry_run, has_near;
-		g_autofree char *why = NULL;
-
-		if (pattern->matched)
-			continue;
-		if (pattern->obstacle)
-			why = g_strdup(pattern->obstacle);
-		else if (pattern->images->len)
-			why = pattern_explain(pattern, &has_near);
-		else
-			why = g_strdup_printf("%s was not %s", pattern->binary ?: "its program",
-					      dry_run ? "found" : "loaded");
-		capture_note(functions->capture, "-F %s %s: %s", pattern->text,
-			     dry_run ? "would have to wait for a file that is loaded later" :
-				       "matched nothing",
-			     why);
-	}
 }
 
 static int functions_plan(void *state, struct capture *capture)
@@ -309,8 +162,11 @@ static int functions_plan(void *state, struct capture *capture)
 	functions->patterns = g_ptr_array_new_with_free_func((GDestroyNotify)pattern_destroy);
 	functions->files = g_ptr_array_new_with_free_func((GDestroyNotify)probed_file_destroy);
 	functions->programs = g_ptr_array_new();
+	functions->incidental = g_hash_table_new(NULL, NULL);
+	functions->left_out = g_hash_table_new(NULL, NULL);
 	hits_init(functions);
-	err = parse_budget(functions, functions->budget_text);
+	uprobes_limit_slowdown(capture, DEFAULT_MAX_SLOWDOWN);
+	err = parse_limits(functions, functions);
 	if (!err && !functions->texts && !capture->is_session &&
 	    (functions->args || functions->fast_returns))
 		return fail(-EUSAGE, "%s goes with -F",
@@ -322,7 +178,7 @@ static int functions_plan(void *state, struct capture *capture)
 	err = add_patterns(functions, functions->texts);
 	if (!err && capture->dry_run) {
 		attach_selected(functions, 0);
-		tell_unmatched(functions);
+		note_unmatched_patterns(functions);
 	}
 	return err;
 }
@@ -365,59 +221,6 @@ static void functions_tick(void *state, struct capture *capture, u64 now)
 		functions->learned_at = now;
 }
 
-static bool switch_off_matching(struct probed_file *file, const struct pattern *pattern)
-{
-	bool any = false;
-
-	for (guint i = 0; i < file->functions->len; i++) {
-		struct function *function = file->functions->pdata[i];
-
-		if (function->off || !function_matches(function, pattern))
-			continue;
-		function_switch_off(function);
-		any = true;
-	}
-	return any;
-}
-
-static void note_path(void *context, const char *path)
-{
-	const struct named_binary *named = context;
-	struct image *image;
-
-	if (!mappings_open(capture_mappings(named->functions->capture), path, &image))
-		g_ptr_array_add(named->pattern->images, image);
-}
-
-static int disable(struct functions *functions, const char *text)
-{
-	struct pattern *pattern;
-	int err = pattern_create(text, &pattern);
-	bool any = false;
-
-	if (err)
-		return err;
-	if (pattern->binary)
-		locate_binary(functions->capture, functions->programs, pattern, note_path,
-			      &(struct named_binary){ functions, pattern });
-	for (guint i = 0; i < functions->files->len; i++) {
-		struct probed_file *file = functions->files->pdata[i];
-
-		if (!pattern->binary || pattern_names_file(pattern, image_path(file->image)) ||
-		    g_ptr_array_find(pattern->images, file->image, NULL))
-			any |= switch_off_matching(file, pattern);
-	}
-	for (guint i = functions->patterns->len; i--;) {
-		if (strcmp(((struct pattern *)functions->patterns->pdata[i])->text, text))
-			continue;
-		g_ptr_array_remove_index(functions->patterns, i);
-		any = true;
-	}
-	pattern_destroy(pattern);
-	functions->has_idle_points = true;
-	return any ? 0 : fail(-ENOENT, "-F %s: no such function is being timed", text);
-}
-
 /* What a failed enable had selected is never attached. */
 static void abandon_selected(struct functions *functions)
 {
@@ -434,13 +237,13 @@ static int functions_change(void *state, struct capture *capture, const void *op
 {
 	const struct functions *asked = options;
 	struct functions *functions = state;
-	int err = parse_budget(functions, asked->budget_text);
+	int err = parse_limits(functions, asked);
 
 	if (err || !asked->texts)
 		return err;
 	if (!enable) {
 		for (guint i = 0; !err && i < asked->texts->len; i++)
-			err = disable(functions, asked->texts->pdata[i]);
+			err = disable_pattern(functions, asked->texts->pdata[i]);
 		return err;
 	}
 	if ((asked->args && !functions->args) ||
@@ -479,11 +282,11 @@ static void functions_finish(void *state, struct capture *capture)
 	struct functions *functions = state;
 	struct probe_batch *batch;
 
-	g_clear_pointer(&functions->hold, launch_hold_destroy);
+	g_clear_pointer(&functions->hold, launch_hold_finish);
 	for (guint file = 0; file < functions->files->len; file++)
 		for (guint at = 0; (batch = nth_batch(functions, file, at)); at++)
 			tell_lateness(capture, batch);
-	tell_unmatched(functions);
+	note_unmatched_patterns(functions);
 }
 
 static void functions_destroy(void *state)
@@ -498,10 +301,12 @@ static void functions_destroy(void *state)
 	g_ptr_array_unref(functions->files);
 	g_ptr_array_unref(functions->patterns);
 	g_ptr_array_unref(functions->programs);
+	g_hash_table_unref(functions->incidental);
+	g_hash_table_unref(functions->left_out);
 }
 
 static const struct feature functions_feature = {
-	.order = FEATURE_SOURCE,
+	.stage = STAGE_FUNCTIONS,
 	.title = "Functions",
 	.options = functions_specs,
 	.state_size = sizeof(struct functions),

@@ -2,10 +2,13 @@
 /*
  * -F, shared by its parts:
  *
- *	functions.c	the options, and which pattern applies to which file
+ *	functions.c	the options, and when probes are attached
+ *	targets.c	which pattern applies to which file
  *	selection.c	the functions of a file that match, each with its plans
  *	points.c	from plans to probes
  *	hits.c		from hits to calls
+ *	dropping.c	giving up probes that cost too much
+ *	report.c	what the user is told
  */
 #ifndef CAPTURE_PROBES_FUNCTIONS_H
 #define CAPTURE_PROBES_FUNCTIONS_H
@@ -16,12 +19,13 @@
 #include "capture/probes/locate.h"
 #include "capture/probes/plan.h"
 #include "capture/probes/rate.h"
-#include "capture/uprobes.h"
+#include "capture/uprobes/uprobes.h"
 
 /* What the source calls a function. The compiler may have made several bodies of it. */
 struct function {
 	struct probed_file *file;
 	char *name;
+	const char *plain_name; /* without the parameters that tell overloads apart */
 	GPtrArray *bodies; /* empty if it is refused */
 	char *refusal;
 	u64 address;
@@ -101,23 +105,41 @@ struct functions {
 	bool fast_returns;
 	bool args;
 	const char *budget_text;
+	const char *slowdown_text;
 
 	struct capture *capture;
 	u64 budget; /* hits a second; 0 for no limit */
 	GPtrArray *patterns;
 	GPtrArray *files;
 	GPtrArray *programs; /* the images that chosen processes run, or are expected to */
+	GHashTable *incidental; /* those of the system's that the user did not point at */
+	GHashTable *left_out; /* those among them that a note has named */
+	enum {
+		FOUND_LATER,
+		FOUND_BY_SCOPE, /* what -p, --on-launch and their like have chosen */
+		FOUND_IN_COMMAND, /* more targets may follow */
+	} source; /* of the programs that are being considered */
 	struct cost_meter *meter;
 	struct launch_hold *hold;
 	GHashTable *frames; /* hits.c's, by thread or context */
 	GHashTable *stacks; /* the same, by process */
 	u64 learned_at;
+	u32 nr_twin_notes;
+	bool has_own_slowdown; /* --max-slowdown was given */
 	bool has_idle_points;
 	bool has_launcher; /* the command may run other programs */
 };
 
 /* Hits a second, which holds for application probes too; 0 for no limit. */
 u64 functions_probe_budget(struct capture *capture);
+
+/* targets.c */
+/* Selects their functions in all files known so far. On failure the patterns are left out. */
+int add_patterns(struct functions *functions, const GPtrArray *texts);
+int disable_pattern(struct functions *functions, const char *text);
+/* A file that a chosen process has loaded, or is about to. */
+void consider_file(struct functions *functions, struct image *image, const char *path);
+void note_unmatched_patterns(struct functions *functions);
 
 /* selection.c */
 struct probed_file *probed_file_of(struct functions *functions, struct image *image);
@@ -126,6 +148,8 @@ void probed_file_destroy(struct probed_file *file);
 void select_functions(struct probe_batch *batch, struct pattern *pattern);
 /* Whether any of its names matches. */
 bool function_matches(const struct function *function, const struct pattern *pattern);
+/* Its id in the trace, where it is defined on first use. */
+u32 function_symbol(struct function *function);
 
 /* points.c */
 struct probe_batch *probe_batch_create(struct probed_file *file);
@@ -143,6 +167,11 @@ void hits_release(struct functions *functions);
 void hits_take(void *context, const struct uprobe_hit *hit);
 void hits_forget_thread(struct functions *functions, u32 tid);
 void hits_forget_process(struct functions *functions, u32 pid);
+
+/* dropping.c */
+extern const struct uprobe_set_ops point_ops;
+u32 function_call_cost(const struct function *function);
+void drop_for_rate(struct probed_file *file, struct point *point, u64 rate);
 /* Marks it as truncated from here on. Its probes go with remove_idle_points(). */
 void function_switch_off(struct function *function);
 

@@ -1,12 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * From hits to calls. An entry and a return say all by themselves. Only the
- * frames whose end is not a return of their own are remembered here.
+ * From hits to calls. A hit at an entry or at a return becomes an event at once.
+ * A function that leaves by a tail call has no return, so it is remembered:
+ *
+ *   hit                    sp    event      remembered
+ *   entry of f             100   enter f
+ *   f jumps to g           100              f, at sp 100
+ *   entry of g             100   enter g    f
+ *   return of g            100   exit g, exit f
+ *
+ * If g has no probes, f ends at the instruction after the call in f's caller. A
+ * hit above sp 100 before either means that an exception has unwound f.
  */
 #include <wakeline/calls.h>
 
-#include "base/units.h"
-#include "capture/mappings.h"
+#include "capture/mappings/mappings.h"
 #include "capture/probes/functions.h"
 
 #define GO_STACK_TOP (UINT64_C(1) << 40)
@@ -68,7 +76,7 @@ static int compare_addresses(const void *a, const void *b)
 	return (a > b) - (a < b);
 }
 
-/* A process's coroutine stacks are a tree of their starts, by their ends. */
+/* A process's coroutine stacks are kept in a tree that maps each one's end to its start. */
 static void add_stack(struct visit *visit, u64 start, u64 size)
 {
 	GTree *stacks = g_hash_table_lookup(visit->functions->stacks, INT_KEY(visit->hit->pid));
@@ -111,36 +119,6 @@ static void find_stack(struct visit *visit)
 	visit->frames = g_hash_table_lookup(visit->functions->frames, INT_KEY(visit->key));
 }
 
-static u32 call_cost(const struct function *function)
-{
-	const struct probe_costs *costs = cost_meter_read(function->file->owner->meter);
-	const struct function_plan *plan = ((struct body *)function->bodies->pdata[0])->plan;
-	u32 entry = plan->entry.method == PROBE_EMULATED ? costs->emulated : costs->stepped;
-
-	/* A return is stepped over; after a tail call, so is most likely the caller's next instruction. */
-	return entry + (function->fast ? costs->uretprobe : plan->exits->len ? costs->stepped : 0);
-}
-
-static u32 symbol_of(struct function *function)
-{
-	if (!function->symbol)
-		function->symbol = mappings_define_symbol(
-			capture_mappings(function->file->owner->capture), function->file->image,
-			function->address, function->name, call_cost(function));
-	return function->symbol;
-}
-
-void function_switch_off(struct function *function)
-{
-	struct event ev = event_definition(WL_EV_FUNC_TRUNCATED, 0, NULL, 0);
-
-	if (function->off || function->refusal)
-		return;
-	function->off = true;
-	ev.func_truncated.function = symbol_of(function);
-	capture_emit(function->file->owner->capture, &ev);
-}
-
 static struct event event_here(const struct visit *visit, enum wl_event_type type)
 {
 	return (struct event){ .type = type,
@@ -169,7 +147,7 @@ static void emit_entry(const struct visit *visit, struct function *function, u64
 		if (function->has_signature)
 			arguments[i] = widen(arguments[i], function->signature.parameters[i]);
 	}
-	ev.func_entry = (struct wl_func_entry){ symbol_of(function), sp, flags | visit->flags,
+	ev.func_entry = (struct wl_func_entry){ function_symbol(function), sp, flags | visit->flags,
 						visit->context };
 	ev.data = arguments;
 	ev.size = count * sizeof(u64);
@@ -183,7 +161,7 @@ static void emit_exit(const struct visit *visit, struct function *function, u64 
 
 	if (function->off)
 		return;
-	ev.func_exit = (struct wl_func_exit){ symbol_of(function), sp, flags | visit->flags,
+	ev.func_exit = (struct wl_func_exit){ function_symbol(function), sp, flags | visit->flags,
 					      visit->context };
 	ev.data = &result;
 	if (visit->functions->args && !flags &&
@@ -241,7 +219,7 @@ static void end_frames_below(const struct visit *visit, u64 sp)
 		end_frame(visit, WL_CALL_UNWOUND);
 }
 
-/* Those that reached the frame that now ends by tail calls. */
+/* Ends the functions that have tail-called the one that now ends: they share its sp. */
 static void end_tail_callers(const struct visit *visit, u64 sp, u64 flags)
 {
 	while (top_frame_at(visit, sp) && top_frame(visit)->kind != FRAME_URETPROBE)
@@ -286,7 +264,7 @@ static void enter(struct visit *visit, const struct body *body)
 	}
 }
 
-/* If not, it may be by the next time. */
+/* Whether that address has a probe. If not, it is queued to get one for later calls. */
 static bool return_is_awaited(const struct visit *visit, u64 return_address)
 {
 	struct probed_file *file = visit->file;
@@ -364,7 +342,7 @@ static void leave(struct visit *visit, const struct body *body, const struct ins
 	end_tail_callers(visit, visit->sp, 0);
 }
 
-/* The return address has been popped. */
+/* A hit in the caller, after the return: sp is one word above what it was in the call. */
 static void returned(const struct visit *visit, const struct body *by_uretprobe)
 {
 	u64 sp = visit->sp - ARCH_WORD;
@@ -429,37 +407,6 @@ static void pass_landmark(struct visit *visit)
 	}
 }
 
-static void drop_function(const struct body *body, u64 rate)
-{
-	struct function *function = body ? body->function : NULL;
-
-	if (!function || function->off)
-		return;
-	capture_note(
-		function->file->owner->capture,
-		"%s was dropped: a probe in it fired %s times a second, and probes cost it about %s a call; --probe-budget off keeps it",
-		function->name, COUNT(rate), DURATION(call_cost(function)));
-	function_switch_off(function);
-}
-
-static void drop_point(struct probed_file *file, struct point *point, u64 rate)
-{
-	struct functions *functions = file->owner;
-
-	if (point->landmark)
-		capture_note(
-			functions->capture,
-			"a probe on coroutine switches or unwinding in %s was dropped: it fired %s times a second; --probe-budget off keeps it",
-			image_path(file->image), COUNT(rate));
-	drop_function(point->enters, rate);
-	drop_function(point->leaves, rate);
-	if (point->awaits_return)
-		g_hash_table_insert(file->returns, INT_KEY(point->address), NULL);
-	point->awaits_return = false;
-	point->landmark = LANDMARK_NONE;
-	functions->has_idle_points = true;
-}
-
 void hits_take(void *context, const struct uprobe_hit *hit)
 {
 	struct probe_batch *batch = context;
@@ -479,5 +426,5 @@ void hits_take(void *context, const struct uprobe_hit *hit)
 	if (visit.frames && !visit.frames->len)
 		g_hash_table_remove(visit.functions->frames, INT_KEY(visit.key));
 	if (probe_rate_exceeds(&point->rate, visit.functions->budget, hit->ev->time, &rate))
-		drop_point(batch->file, point, rate);
+		drop_for_rate(batch->file, point, rate);
 }

@@ -3,51 +3,51 @@
 
 #include <mntent.h>
 
-#include "capture/gate.h"
-#include "capture/mappings.h"
+#include "capture/probes/locate.h"
+#include "capture/uprobes/file_users.h"
+#include "capture/uprobes/uprobes.h"
+#include "capture/mappings/mappings.h"
 #include "capture/procfs.h"
 
 struct launch_hold {
 	struct capture *capture;
 	struct gate *gate;
-	int held[2]; /* a pipe of descriptors, from the gate's thread to the main one */
+	int held[2]; /* a pipe of requests, from the gate's thread to the main one */
 	void (*arrived)(void *context, struct image *image);
 	void *context;
+	bool has_missed;
 };
 
-static bool is_wanted(const struct capture *capture, u32 pid, int fd)
-{
-	enum wl_scope scope = capture->backend->ops->get_scope(capture->backend, pid);
-	g_autofree char *path = procfs_link("/proc/self/fd/%d", fd);
-
-	/* The main thread itself waits for the command's exec. */
-	return scope != WL_SCOPE_AT_EXEC &&
-	       (scope == WL_SCOPE_CHOSEN || (path && capture_launch_matches(capture, path)));
-}
-
-static void exec_arrived(void *context, struct gate *gate, u32 pid, int fd)
+static bool exec_arrived(void *context, const struct gate_request *request)
 {
 	const struct launch_hold *hold = context;
+	struct backend *backend = hold->capture->backend;
+	enum wl_scope scope = backend->ops->get_scope(backend, request->pid);
 
-	if (!is_wanted(hold->capture, pid, fd) ||
-	    write(hold->held[1], &fd, sizeof(fd)) != sizeof(fd))
-		gate_release(gate, fd);
+	/* The command has its probes, and the main thread is itself waiting for that exec. */
+	return scope != WL_SCOPE_AT_EXEC &&
+	       (scope == WL_SCOPE_CHOSEN || is_awaited_launch(hold->capture, request)) &&
+	       write(hold->held[1], request, sizeof(*request)) == sizeof(*request);
 }
 
 static void serve(void *context, int held)
 {
 	struct launch_hold *hold = context;
-	int fd;
+	struct gate_request request;
 
-	while (read(held, &fd, sizeof(fd)) == sizeof(fd)) {
-		g_autofree char *path = procfs_link("/proc/self/fd/%d", fd);
+	while (read(held, &request, sizeof(request)) == sizeof(request)) {
+		g_autofree char *path = procfs_link("/proc/self/fd/%d", request.fd);
+		int fd = path ? fcntl(request.fd, F_DUPFD_CLOEXEC, 0) : -1;
 		struct image *image;
 
-		if (path && !image_open_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), cut_deleted_mark(path),
-					   NULL, &image))
+		hold->has_missed |= fd < 0;
+		if (fd >= 0 && !image_open_fd(fd, cut_deleted_mark(path), NULL, &image)) {
+			uprobes_set_launching(hold->capture, request.pid);
 			hold->arrived(hold->context,
 				      mappings_adopt(capture_mappings(hold->capture), image));
-		gate_release(hold->gate, fd);
+			uprobes_set_launching(hold->capture, 0);
+		}
+		gate_release(hold->gate, &request);
 	}
 }
 
@@ -85,15 +85,27 @@ static int hold_matching(struct gate *gate, const char *glob)
 	return hold_everywhere(gate);
 }
 
-/* A command is no reason to hold up the whole machine's execs, nor those of the system's own. */
-static int hold_nearby(struct gate *gate, const struct command *command)
+static void hold_directory(void *gate, const char *path)
 {
-	g_autofree char *beside = g_path_get_dirname(command->path);
+	if (!is_system_path(path))
+		gate_hold_execs(gate, path, false);
+}
 
-	if (strchr(command->argv[0], '/') && !g_str_has_prefix(command->path, "/usr/") &&
-	    !g_str_has_prefix(command->path, "/bin/"))
-		gate_hold_execs(gate, beside, false);
-	return gate_hold_execs(gate, ".", false);
+void launch_hold_beside(struct launch_hold *hold, const char *program)
+{
+	g_autofree char *directory = g_path_get_dirname(program);
+
+	if (!hold->capture->launch_glob && !is_system_path(program))
+		gate_hold_execs(hold->gate, directory, false);
+}
+
+/* A command is no reason to hold up the whole machine's execs, nor those of the system's own. */
+static int hold_nearby(struct launch_hold *hold, const struct command *command)
+{
+	if (strchr(command->argv[0], '/'))
+		launch_hold_beside(hold, command->path);
+	locate_directories(command, hold_directory, hold->gate);
+	return gate_hold_execs(hold->gate, ".", false);
 }
 
 int launch_hold_create(struct capture *capture, void (*arrived)(void *context, struct image *image),
@@ -107,7 +119,7 @@ int launch_hold_create(struct capture *capture, void (*arrived)(void *context, s
 	err = err ?: gate_create(exec_arrived, hold, &hold->gate);
 	if (!err)
 		err = capture->launch_glob ? hold_matching(hold->gate, capture->launch_glob) :
-					     hold_nearby(hold->gate, &capture->command);
+					     hold_nearby(hold, &capture->command);
 	if (err) {
 		launch_hold_destroy(hold);
 		return err;
@@ -119,10 +131,25 @@ int launch_hold_create(struct capture *capture, void (*arrived)(void *context, s
 
 void launch_hold_destroy(struct launch_hold *hold)
 {
+	struct gate_request request;
+
 	if (!hold)
 		return;
+	gate_shut_down(hold->gate);
+	while (read(hold->held[0], &request, sizeof(request)) == sizeof(request))
+		gate_release(hold->gate, &request);
 	gate_destroy(hold->gate);
 	close_if_open(&hold->held[0]);
 	close_if_open(&hold->held[1]);
 	g_free(hold);
+}
+
+void launch_hold_finish(struct launch_hold *hold)
+{
+	if (hold->has_missed || gate_missed(hold->gate))
+		capture_note(
+			hold->capture,
+			"programs were started while the collector was stopped, stalled or out of descriptors; they were not held for their probes, so calls may be missing");
+	capture_unwatch(hold->capture, hold->held[0]);
+	launch_hold_destroy(hold);
 }

@@ -12,5 +12,9 @@ struct launch_hold;
 int launch_hold_create(struct capture *capture, void (*arrived)(void *context, struct image *image),
 		       void *context, struct launch_hold **result);
 void launch_hold_destroy(struct launch_hold *hold);
+/* The same, with a note if some exec could not be held. */
+void launch_hold_finish(struct launch_hold *hold);
+/* Where the command has run one program, it is likely to run more. */
+void launch_hold_beside(struct launch_hold *hold, const char *program);
 
 #endif

@@ -55,6 +55,24 @@ void locate_arguments(const struct command *command, bool is_script, found_fn fo
 		offer_words(text, false, found, context);
 }
 
+void locate_directories(const struct command *command, found_fn found, void *context)
+{
+	for (char **argument = command->argv + 1; *argument; argument++) {
+		g_auto(GStrv) words = g_strsplit_set(*argument, SHELL_SEPARATORS, -1);
+
+		for (char **word = words; *word; word++) {
+			char *slash;
+
+			(*word)[strcspn(*word, "$*?[")] = '\0';
+			slash = strrchr(*word, '/');
+			if (slash && !g_file_test(*word, G_FILE_TEST_IS_DIR))
+				*slash = '\0';
+			if (g_file_test(*word, G_FILE_TEST_IS_DIR))
+				found(context, *word);
+		}
+	}
+}
+
 static void offer_glob(const char *pattern, found_fn found, void *context)
 {
 	glob_t matches;

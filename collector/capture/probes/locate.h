@@ -15,6 +15,8 @@ typedef void (*found_fn)(void *context, const char *path);
 /* Whether it can run other programs, as sh, env, make and test drivers do. */
 bool locate_is_launcher(struct image *program);
 void locate_arguments(const struct command *command, bool is_script, found_fn found, void *context);
+/* Those that its arguments mention, as in "cd out" or "out/test_$i". */
+void locate_directories(const struct command *command, found_fn found, void *context);
 void locate_launches(const struct capture *capture, found_fn found, void *context);
 /* Also looks where these images would have the loader look. */
 void locate_binary(const struct capture *capture, const GPtrArray *loaders,

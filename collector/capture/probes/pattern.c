@@ -66,19 +66,65 @@ bool pattern_names_file(const struct pattern *pattern, const char *path)
 			  (g_ascii_isdigit(rest[1]) || g_str_has_prefix(rest, ".so")));
 }
 
-/* "ns::Box<int>::get<0>" gives "ns::Box::get". */
+/* How the character changes the depth of angle brackets. Rust has "fn() -> T" inside them. */
+static int bracket_step(const char *name, const char *at)
+{
+	return (*at == '<') - (*at == '>' && (at == name || at[-1] != '-'));
+}
+
+/* "ns::Box<int>::get<0>" and "ns::Box<i32>::get::<0>" give "ns::Box::get". */
 static char *without_templates(const char *name)
 {
 	GString *plain = g_string_new("");
 	int depth = 0;
 
-	for (; *name; name++) {
-		depth += *name == '<';
-		if (depth <= 0)
-			g_string_append_c(plain, *name);
-		depth -= *name == '>';
+	for (const char *at = name; *at; at++) {
+		int step = bracket_step(name, at);
+
+		if (g_str_has_prefix(at, "::<"))
+			at++;
+		else if (depth + MAX(step, 0) <= 0)
+			g_string_append_c(plain, *at);
+		depth += step;
 	}
 	return g_string_free(plain, FALSE);
+}
+
+static bool matches_with_or_without_templates(const char *glob, const char *name)
+{
+	g_autofree char *plain = strchr(name, '<') ? without_templates(name) : NULL;
+
+	return glob_matches(glob, name) || (plain && glob_matches(glob, plain));
+}
+
+static bool method_matches(const char *glob, const char *type, const char *end, const char *method)
+{
+	static const char *const qualifiers[] = { "&", "mut ", "dyn " };
+	g_autofree char *path = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(qualifiers); i++)
+		if (g_str_has_prefix(type, qualifiers[i]))
+			type += strlen(qualifiers[i]);
+	path = g_strdup_printf("%.*s%s", (int)MAX(end - type, 0), type, method);
+	return matches_with_or_without_templates(glob, path);
+}
+
+/*
+ * Rust writes a method as <shop::Cart<u32>>::add, <shop::Cart as shop::Priced>::price or
+ * app::<impl shop::Priced for u32>::price. It can be asked for by its type or by its trait.
+ */
+static bool rust_method_matches(const char *glob, const char *name)
+{
+	const char *impl = strstr(name, "::<impl ");
+	const char *start = *name == '<' ? name + 1 : impl ? impl + strlen("::<impl ") : NULL;
+	const char *separator = *name == '<' ? " as " : " for ", *split = NULL, *end = start;
+
+	for (int depth = 1; end && *end && (depth += bracket_step(name, end)); end++)
+		if (depth == 1 && !split && g_str_has_prefix(end, separator))
+			split = end;
+	return end && *end &&
+	       (method_matches(glob, start, split ?: end, end + 1) ||
+		(split && method_matches(glob, split + strlen(separator), end, end + 1)));
 }
 
 bool pattern_matches(const struct pattern *pattern, struct names *names, struct name *name)
@@ -90,13 +136,24 @@ bool pattern_matches(const struct pattern *pattern, struct names *names, struct 
 		return true;
 	if (readable == name->raw)
 		return false;
-	if (g_str_has_prefix(pattern->glob, "_Z"))
+	if (g_str_has_prefix(pattern->glob, "_Z") || g_str_has_prefix(pattern->glob, "_R"))
 		return glob_matches(pattern->glob, name->raw);
-	if (strchr(pattern->glob, '('))
-		other = readable_signature(name->raw);
-	else if (strchr(readable, '<'))
-		other = without_templates(readable);
-	return other && glob_matches(pattern->glob, other);
+	if (!strchr(pattern->glob, '('))
+		return matches_with_or_without_templates(pattern->glob, readable) ||
+		       rust_method_matches(pattern->glob, readable);
+	other = readable_signature(name->raw);
+	return glob_matches(pattern->glob, other);
+}
+
+bool pattern_matches_in(const struct pattern *pattern, struct image *image)
+{
+	struct names *names = image_functions(image);
+	size_t count;
+
+	for (struct name *name = names_all(names, &count); count--; name++)
+		if (pattern_matches(pattern, names, name))
+			return true;
+	return false;
 }
 
 struct suggestion {

@@ -12,6 +12,7 @@ struct pattern {
 	GPtrArray *images; /* those that it has been applied to */
 	char *obstacle; /* the first reason why a file or a function could not be probed */
 	bool matched;
+	bool found_its_target; /* it has matched in a program that the user pointed at */
 	bool probed; /* some match could be probed */
 };
 
@@ -21,6 +22,7 @@ void pattern_destroy(struct pattern *pattern);
 /* By path, or by base name: libc stands for libc.so.6 too. */
 bool pattern_names_file(const struct pattern *pattern, const char *path);
 bool pattern_matches(const struct pattern *pattern, struct names *names, struct name *name);
+bool pattern_matches_in(const struct pattern *pattern, struct image *image);
 
 /* Why it matches nothing in its images, and what might. Sets *has_near. The caller frees it. */
 char *pattern_explain(const struct pattern *pattern, bool *has_near);

@@ -1,6 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Chooses the instructions of a function that get a probe:
+ *
+ *   f:       endbr64               would need a second trap, so it is passed over
+ *           [push %rbx]            entry: the kernel emulates it
+ *            jne  f.cold           stays within the function
+ *           [ret]                  exit
+ *   f.cold:  pop  %rbx
+ *           [jmp  g]               exit, by a tail call
+ *
+ * A function with any byte that may not be an instruction is refused.
+ */
 #include "capture/probes/plan.h"
 
+#include <gelf.h>
 #include <stdlib.h>
 
 #define MAX_FUNCTION_SIZE (1U << 24)
@@ -109,6 +122,24 @@ GArray *decode_around(struct image *image, u64 address)
 	    check_is_all_code(insns, range.start))
 		return NULL;
 	return g_steal_pointer(&insns);
+}
+
+void scan_for_calls(struct image *image, bool jumps_too,
+		    void (*found)(void *context, u64 after, u64 target_or_slot), void *context)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(image_elf(image), i, &segment); i++) {
+		g_autofree u8 *code = NULL;
+
+		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) ||
+		    segment.p_filesz > (u64)image_stat(image)->st_size)
+			continue;
+		code = g_malloc(segment.p_filesz);
+		if (image_read(image, segment.p_vaddr, code, segment.p_filesz))
+			arch_scan_calls(code, segment.p_filesz, segment.p_vaddr, jumps_too, found,
+					context);
+	}
 }
 
 static bool jumps_into_body(struct planner *planner, u64 address)

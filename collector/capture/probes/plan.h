@@ -3,7 +3,7 @@
 #ifndef CAPTURE_PROBES_PLAN_H
 #define CAPTURE_PROBES_PLAN_H
 
-#include "capture/arch.h"
+#include "capture/uprobes/arch.h"
 
 #define PLAN_KEEP_ARGUMENTS 0x1 /* the entry comes before any argument register is written */
 #define PLAN_BEFORE_FRAME 0x2 /* and before the stack grows, if it can: for a uretprobe */
@@ -25,7 +25,7 @@ struct function_plan {
 	bool restarts; /* one of the exits is a jump back to the first instruction */
 };
 
-/* size may be 0 if the unwind table knows it. On failure, failure() is the reason. */
+/* size may be 0 if the unwind table knows it. An error's message is the reason. */
 int plan_function(struct image *image, u64 address, u64 size, u32 flags,
 		  struct function_plan **result);
 void plan_destroy(struct function_plan *plan);
@@ -38,5 +38,8 @@ GArray *plan_ifunc_choices(struct image *image, const struct name *resolver);
 GArray *decode_around(struct image *image, u64 address);
 /* The instruction that holds the address, in the result of decode_around(); else NULL. */
 const struct insn *insn_holding(const GArray *insns, u64 address);
+/* arch_scan_calls() over all of the file's code. */
+void scan_for_calls(struct image *image, bool jumps_too,
+		    void (*found)(void *context, u64 after, u64 target_or_slot), void *context);
 
 #endif

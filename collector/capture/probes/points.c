@@ -3,16 +3,17 @@
  * From plans to probes.
  *
  * A function that leaves by a tail call never runs a return of its own, so its
- * end is taken at the instruction after the call in its caller. Those places
- * are found in the code where calls are direct, and learned while recording
- * where they are not.
+ * end is taken at the instruction after the call in its caller:
+ *
+ *   f:  [push %rbx]  entry          main:  call f
+ *       [jmp puts]   exit                  [mov ...]  awaits f's return
+ *
+ * Those places are found in the code where calls are direct, and learned while
+ * recording where they are not.
  */
-#include <elf.h>
-#include <gelf.h>
-
 #include "capture/probes/functions.h"
 
-/* More are left to be learned, so that only those in use cost a probe. */
+/* Return addresses beyond these limits get a probe only once a call has been seen to use them. */
 #define MAX_FOUND_RETURNS 512 /* or as many as there are other probes */
 #define MAX_POINTER_CALLS 64
 #define MAX_BATCHES 256
@@ -161,21 +162,10 @@ static bool scan_calls(struct probe_batch *batch, GHashTable *targets)
 	g_autoptr(GHashTable) called = g_hash_table_new(NULL, NULL);
 	struct call_scan scan = { batch, targets, called,
 				  MAX(batch->points->len, MAX_FOUND_RETURNS) };
-	struct image *image = batch->file->image;
-	GElf_Phdr segment;
 
 	g_hash_table_remove(targets, NULL);
-	for (int i = 0; g_hash_table_size(targets) && gelf_getphdr(image_elf(image), i, &segment);
-	     i++) {
-		g_autofree u8 *code = NULL;
-
-		if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) ||
-		    segment.p_filesz > (u64)image_stat(image)->st_size)
-			continue;
-		code = g_malloc(segment.p_filesz);
-		if (image_read(image, segment.p_vaddr, code, segment.p_filesz))
-			arch_scan_calls(code, segment.p_filesz, segment.p_vaddr, call_found, &scan);
-	}
+	if (g_hash_table_size(targets))
+		scan_for_calls(batch->file->image, false, call_found, &scan);
 	return g_hash_table_foreach_remove(targets, is_uncalled, called);
 }
 
@@ -354,11 +344,10 @@ int probe_batch_attach(struct probe_batch *batch, bool in_background)
 		.image = file->image,
 		.sites = sites,
 		.nr_sites = batch->points->len,
-		.spare_others = !file->functions->len ||
-				(!batch->functions->len && file->owner->fast_returns),
 		.only_helps = !batch->functions->len,
 		.in_background = in_background,
 		.hit = hits_take,
+		.ops = &point_ops,
 		.context = batch,
 	};
 
@@ -387,7 +376,7 @@ void learn_returns(struct probed_file *file)
 		await_return(batch, address);
 	}
 	g_array_set_size(file->returns_to_learn, 0);
-	/* Without them, those calls stay marked as cut short. */
+	/* A failure is harmless: such calls go on ending at their jump, and are marked so. */
 	if (batch) {
 		batch->closed = true;
 		probe_batch_attach(batch, true);

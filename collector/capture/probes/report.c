@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Tells the user what is probed, how, and what is not. */
-#include "base/text.h"
 #include "base/units.h"
 #include "capture/probes/functions.h"
+#include "capture/uprobes/file_users.h"
 
-#define NAME_COLUMN 32
 #define MAX_NAMED_REFUSALS 8
 
 static void append_count(GString *text, u32 count, const char *what)
@@ -66,19 +65,17 @@ static char *summarize(const struct probe_batch *batch)
 void report_dry_run(const struct probe_batch *batch)
 {
 	g_autofree char *summary = summarize(batch);
-	g_autofree char *heading = text_printable(summary);
+	struct planned_action *action =
+		capture_would(batch->file->owner->capture, "time %s", summary);
 
-	printf("would time %s\n", heading);
 	for (guint i = 0; i < batch->functions->len; i++) {
 		const struct function *function = batch->functions->pdata[i];
-		g_autofree char *name = text_printable(function->name);
 		g_autofree char *how =
 			function->refusal ? g_strconcat("not probed: ", function->refusal, NULL) :
 					    describe_probes(function);
 
-		printf("  %-*s  %s\n", NAME_COLUMN, name, how);
+		planned_action_add(action, function->name, how);
 	}
-	fflush(stdout);
 }
 
 /* Every program has these, and a wide glob does not mean them. */
@@ -122,9 +119,11 @@ void report_attached(const struct probe_batch *batch)
 	g_autofree char *summary = summarize(batch);
 
 	if (batch->set)
-		remark("timing %s%s", summary,
-		       uprobes_slow_others(batch->set) ?
-			       "; they also slow any other process that runs this file" :
-			       "");
+		capture_inform(
+			batch->file->owner->capture, "timing %s%s", summary,
+			is_system_path(image_path(batch->file->image)) &&
+					!batch->file->owner->capture->config.whole_machine ?
+				"; it is a system file, but only the chosen processes get the probes" :
+				"");
 	note_refusals(batch);
 }

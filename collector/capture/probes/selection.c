@@ -1,6 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* From the names that match to functions: aliases merged, clones gathered, each body planned. */
+/*
+ * From the symbols that match to functions. The compiler splits a function into
+ * clones, and the linker folds identical functions into one:
+ *
+ *   0x1100  parse          0x1180  parse.part.0          0x1200  encode, decode
+ *
+ * -F '*' gives two functions here: parse, with two bodies, and encode, of which
+ * decode is a twin. Calls of twins cannot be told apart.
+ */
+#include "capture/mappings/mappings.h"
 #include "capture/probes/functions.h"
+
+#define MAX_NAMED_TWINS 8
 
 /* A function that is being gathered from its symbols. */
 struct family {
@@ -153,7 +164,7 @@ static int add_ifunc_bodies(struct function *function, const struct name *resolv
 			return fail(err,
 				    "it is an IFUNC, and of its implementation at 0x%" PRIx64
 				    ", %s",
-				    address, failure());
+				    address, failure(err));
 	}
 	return err;
 }
@@ -201,15 +212,18 @@ static void add_function(struct probe_batch *batch, const struct family *family,
 {
 	struct probed_file *file = batch->file;
 	struct function *function = g_new0(struct function, 1);
+	int err;
 
 	function->file = file;
 	function->name = overloaded && !(family->first->flags & NAME_VERBATIM) ?
 				 readable_signature(family->first->raw) :
 				 g_strdup(family->readable);
+	function->plain_name = family->readable;
 	function->address = family->first->address;
 	function->bodies = g_ptr_array_new_with_free_func(body_destroy);
-	if (add_bodies(function, family)) {
-		function->refusal = g_strdup(failure());
+	err = add_bodies(function, family);
+	if (err) {
+		function->refusal = g_strdup(failure(err));
 		g_ptr_array_set_size(function->bodies, 0);
 		g_hash_table_insert(file->bodies, INT_KEY(function->address), NULL);
 	}
@@ -303,4 +317,51 @@ bool function_matches(const struct function *function, const struct pattern *pat
 		if (pattern_matches(pattern, names, name))
 			return true;
 	return false;
+}
+
+/* The other names of its code, or "". Reserved ones, such as __libc_malloc, are mere aliases. */
+static char *twins_of(const struct function *function)
+{
+	struct names *names = image_functions(function->file->image);
+	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+	GString *list = g_string_new("");
+	size_t count, twins = 0;
+	struct name *end = names_all(names, &count) + count;
+
+	g_hash_table_add(seen, (void *)function->plain_name);
+	for (struct name *name = names_at(names, function->address);
+	     name && name < end && name->address == function->address; name++) {
+		const char *readable = names_readable(names, name);
+
+		if (*readable != '_' && g_hash_table_add(seen, (void *)readable) &&
+		    twins++ < MAX_NAMED_TWINS)
+			g_string_append_printf(list, "%s%s", list->len ? ", " : "", readable);
+	}
+	if (twins > MAX_NAMED_TWINS)
+		g_string_append_printf(list, " and %zu more", twins - MAX_NAMED_TWINS);
+	return g_string_free(list, FALSE);
+}
+
+u32 function_symbol(struct function *function)
+{
+	struct capture *capture = function->file->owner->capture;
+	g_autofree char *twins = NULL;
+	struct event ev;
+
+	if (likely(function->symbol))
+		return function->symbol;
+	function->symbol = mappings_define_symbol(capture_mappings(capture), function->file->image,
+						  function->address, function->name,
+						  function_call_cost(function));
+	twins = twins_of(function);
+	if (!*twins)
+		return function->symbol;
+	ev = event_definition(WL_EV_FUNC_TWINS, 0, twins, strlen(twins));
+	ev.func_twins.function = function->symbol;
+	capture_emit(capture, &ev);
+	if (function->file->owner->nr_twin_notes++ < MAX_NAMED_TWINS)
+		capture_note(capture,
+			     "%s is the same code as %s, whose calls are counted with its own",
+			     function->name, twins);
+	return function->symbol;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "base/units.h"
-#include "capture/mappings.h"
+#include "capture/mappings/mappings.h"
 #include "capture/usdt/usdt.h"
 
 /* Shorter text is too often the first bytes of something else. */
@@ -129,10 +129,16 @@ static u32 symbol_of(struct usdt_file *file, const struct usdt_site *site)
 	return id;
 }
 
-void usdt_switch_off(struct usdt_file *file, const struct usdt_site *like)
+static void mark_truncated(struct usdt_file *file, const struct usdt_site *site)
 {
 	struct event ev = event_definition(WL_EV_FUNC_TRUNCATED, 0, NULL, 0);
 
+	ev.func_truncated.function = symbol_of(file, site);
+	capture_emit(file->owner->capture, &ev);
+}
+
+void usdt_switch_off(struct usdt_file *file, const struct usdt_site *like)
+{
 	for (guint i = 0; i < file->sets->len; i++) {
 		struct armed_set *set = file->sets->pdata[i];
 		g_autoptr(GArray) removed = g_array_new(FALSE, FALSE, sizeof(u32));
@@ -149,23 +155,54 @@ void usdt_switch_off(struct usdt_file *file, const struct usdt_site *like)
 		if (set->uprobes)
 			uprobes_remove(set->uprobes, (u32 *)removed->data, removed->len);
 	}
-	ev.func_truncated.function = symbol_of(file, like);
-	capture_emit(file->owner->capture, &ev);
+	mark_truncated(file, like);
+}
+
+static void drop(const struct armed_site *armed, const char *why)
+{
+	g_autofree char *name = usdt_full_name(armed->site);
+
+	if (armed->off)
+		return;
+	if (why)
+		capture_note(armed->file->owner->capture, "%s was dropped: %s", name, why);
+	usdt_disable(armed->file->owner, name);
 }
 
 static void keep_to_budget(struct armed_site *armed, u64 now)
 {
 	struct capture *capture = armed->file->owner->capture;
-	g_autofree char *name = NULL;
+	g_autofree char *why = NULL;
 	u64 rate;
 
 	if (likely(!probe_rate_exceeds(&armed->rate, functions_probe_budget(capture), now, &rate)))
 		return;
-	name = usdt_full_name(armed->site);
-	capture_note(capture, "%s was dropped: it fired %s times a second; %s", name, COUNT(rate),
-		     "--probe-budget off keeps it");
-	usdt_disable(armed->file->owner, name);
+	why = g_strdup_printf("it fired %s times a second; --probe-budget off keeps it",
+			      COUNT(rate));
+	drop(armed, why);
 }
+
+static struct armed_site *armed_at(const struct armed_set *set, u32 site)
+{
+	return set->sites->pdata[site];
+}
+
+static void *group_of_site(void *set, u32 site)
+{
+	return INT_KEY(armed_at(set, site)->symbol);
+}
+
+static void drop_site(void *set, u32 site, const char *why)
+{
+	drop(armed_at(set, site), why);
+}
+
+static void site_escaped(void *set, u32 site)
+{
+	mark_truncated(armed_at(set, site)->file, armed_at(set, site)->site);
+}
+
+const struct uprobe_set_ops usdt_site_ops = { group_of_site, drop_site, site_escaped };
 
 void usdt_take_hit(void *context, const struct uprobe_hit *hit)
 {

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "capture/mappings.h"
+#include "capture/mappings/mappings.h"
 #include "capture/usdt/usdt.h"
 
 static const struct option_spec probes_specs[] = {
@@ -92,15 +92,17 @@ static GPtrArray *select_sites(struct usdt_file *file, GArray *planned)
 		struct probe_request *request = request_for(file, site);
 		g_autofree struct armed_site *armed = NULL;
 		struct uprobe_site plan;
+		int err;
 
 		if (!request || (earlier && !earlier->off))
 			continue;
 		armed = arm(file, site, request);
-		if (armed_site_plan(armed, &plan)) {
+		err = armed_site_plan(armed, &plan);
+		if (err) {
 			if (!request->obstacle)
 				request->obstacle = g_strdup_printf("%s:%s cannot be probed: %s",
 								    site->provider, site->name,
-								    failure());
+								    failure(err));
 			continue;
 		}
 		g_array_append_val(planned, plan);
@@ -113,27 +115,29 @@ static void tell_selected(const struct usdt_file *file, const struct armed_set *
 {
 	const GPtrArray *sites = set->sites;
 	g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GString) names = g_string_new(NULL);
-	g_autofree char *path = text_printable(image_path(file->image));
-	guint count;
+	g_autoptr(GPtrArray) names = g_ptr_array_new();
+	struct capture *capture = file->owner->capture;
+	g_autofree char *summary = NULL;
 
 	for (guint i = 0; i < sites->len; i++) {
-		char *name = usdt_full_name(((struct armed_site *)sites->pdata[i])->site);
-		g_autofree char *shown = text_printable(name);
+		g_autofree char *name =
+			usdt_full_name(((struct armed_site *)sites->pdata[i])->site);
 
-		if (g_hash_table_add(places, name))
-			g_string_append_printf(names, "  %s\n", shown);
+		if (g_hash_table_contains(places, name))
+			continue;
+		g_ptr_array_add(names, name);
+		g_hash_table_add(places, g_steal_pointer(&name));
 	}
-	count = g_hash_table_size(places);
-	if (file->owner->capture->dry_run)
-		printf("would enable %s probe%s of %s\n%s", COUNT(count), count == 1 ? "" : "s",
-		       path, names->str);
-	else
-		remark("enabled %s probe%s of %s%s", COUNT(count), count == 1 ? "" : "s",
-		       image_path(file->image),
-		       uprobes_slow_others(set->uprobes) ?
-			       "; they also slow other processes that run this file" :
-			       "");
+	summary = g_strdup_printf("%s probe%s of %s", COUNT(names->len), names->len == 1 ? "" : "s",
+				  image_path(file->image));
+	if (capture->dry_run) {
+		struct planned_action *action = capture_would(capture, "enable %s", summary);
+
+		for (guint i = 0; i < names->len; i++)
+			planned_action_add(action, names->pdata[i], NULL);
+		return;
+	}
+	capture_inform(capture, "enabled %s", summary);
 }
 
 /* needed_since is 0 unless a process is running the code already, unprobed. */
@@ -158,6 +162,7 @@ static int attach_file(struct usdt_file *file, u64 needed_since)
 					     .nr_sites = planned->len,
 					     .in_background = needed_since,
 					     .hit = usdt_take_hit,
+					     .ops = &usdt_site_ops,
 					     .context = set,
 				     },
 				     &set->uprobes);
@@ -184,8 +189,10 @@ static int attach_files(struct probes *probes, guint first, u64 needed_since)
 /* Files from this one on are new. */
 static void attach_or_note(struct probes *probes, guint first, u64 needed_since)
 {
-	if (attach_files(probes, first, needed_since))
-		capture_note(probes->capture, "probes are missing: %s", failure());
+	int err = attach_files(probes, first, needed_since);
+
+	if (err)
+		capture_note(probes->capture, "probes are missing: %s", failure(err));
 }
 
 static void file_mapped(void *context, u32 pid, const struct mapping *mapping)
@@ -211,11 +218,13 @@ static void launch_held(void *context, struct image *image)
 static int go_live(struct probes *probes)
 {
 	struct capture *capture = probes->capture;
+	int err = 0;
 
-	if (capture->launch_glob && !probes->hold &&
-	    launch_hold_create(capture, launch_held, probes, &probes->hold))
+	if (capture->launch_glob && !probes->hold)
+		err = launch_hold_create(capture, launch_held, probes, &probes->hold);
+	if (err)
 		capture_note(capture, "a launch of a new file cannot be held for its probes: %s",
-			     failure());
+			     failure(err));
 	return attach_files(probes, 0, 0);
 }
 
@@ -376,7 +385,7 @@ static void probes_finish(void *state, struct capture *capture)
 {
 	struct probes *probes = state;
 
-	g_clear_pointer(&probes->hold, launch_hold_destroy);
+	g_clear_pointer(&probes->hold, launch_hold_finish);
 	for (guint i = 0; i < probes->files->len; i++) {
 		const struct usdt_file *file = probes->files->pdata[i];
 
@@ -399,7 +408,7 @@ static void probes_destroy(void *state)
 }
 
 static const struct feature probes_feature = {
-	.order = FEATURE_SOURCE,
+	.stage = STAGE_USDT,
 	.title = "Application probes",
 	.options = probes_specs,
 	.state_size = sizeof(struct probes),

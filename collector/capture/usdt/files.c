@@ -2,7 +2,7 @@
 /* A probe that is in place before its file is loaded sees the first hit. */
 #include <gelf.h>
 
-#include "capture/mappings.h"
+#include "capture/mappings/mappings.h"
 #include "capture/usdt/usdt.h"
 
 static void armed_set_free(void *data)

@@ -103,7 +103,8 @@ struct operand arch_parse_operand(struct image *image, const struct usdt_site *s
 				  const struct usdt_argument *argument);
 
 /* events.c */
-/* context is the armed_set. */
+/* For these, context is the armed_set. */
+extern const struct uprobe_set_ops usdt_site_ops;
 void usdt_take_hit(void *context, const struct uprobe_hit *hit);
 /* Switches off every site of the same probe in that file, and marks it as truncated. */
 void usdt_switch_off(struct usdt_file *file, const struct usdt_site *like);

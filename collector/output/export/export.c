@@ -1,138 +1,122 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/export/export.h"
 
+static int compare_formats(const struct export_format *a, const struct export_format *b)
+{
+	return strcmp(a->name, b->name);
+}
+SORT_REGISTRY(export_formats, compare_formats)
+
 int export_run(const struct export_format *format, struct export_job *job)
 {
 	int err = format->write(job);
 
-	g_clear_pointer(&job->heap, heap_destroy);
-	g_clear_pointer(&job->paths, paths_destroy);
-	g_clear_pointer(&job->store, call_store_destroy);
-	g_clear_pointer(&job->calls, calls_destroy);
-	g_clear_pointer(&job->timeline, timeline_destroy);
+	g_clear_pointer(&job->heap_profile, profile_destroy);
+	g_clear_pointer(&job->path, explanation_destroy);
+	g_clear_pointer(&job->query, query_destroy);
 	return err;
 }
 
-void export_prepare(struct export_job *job, u32 keep)
+void export_prepare(struct export_job *job, const struct query_needs *needs)
 {
-	job->timeline = timeline_create(job->trace, keep);
-	job->calls = calls_create(job->timeline);
-	if ((keep & PATH_KEEP) != PATH_KEEP)
-		return;
-	job->store = call_store_create(job->calls);
-	job->paths = paths_create(job->timeline, job->store);
-}
-
-void export_follow_heap(struct export_job *job, const struct heap_options *options)
-{
-	job->heap = heap_create(job->trace, options);
-	heap_listen(job->heap, job->timeline);
+	job->query = query_create(job->trace, &job->scope, needs);
 }
 
 static void check_output(void *context, const struct event *ev)
 {
 	struct export_job *job = context;
 
-	job->timeline->stop |= ferror_unlocked(job->out);
+	job->query->timeline->stop |= ferror_unlocked(job->out);
 }
 
 int export_load(struct export_job *job)
 {
-	timeline_listen(job->timeline, &(struct timeline_listener){
-					       .groups = WL_GROUP_BIT(SCHED) | CALL_GROUPS,
-					       .event = check_output,
-					       .context = job,
-				       });
-	return timeline_load(job->timeline);
+	timeline_listen(job->query->timeline, &(struct timeline_listener){
+						      .groups = WL_GROUP_BIT(SCHED) | CALL_GROUPS,
+						      .event = check_output,
+						      .context = job,
+					      });
+	return query_load(job->query);
 }
 
-static int choose_call(const struct export_job *job, struct path_query *query)
+int export_explain(struct export_job *job, u32 parts)
 {
 	const struct export_options *options = job->options;
-	struct call_query named = { options->function, job->filter.wants, job->filter.context };
-	struct stored_call call;
-	u64 count = options->call ? call_store_nth(job->store, &named, options->call, &call) :
-				    call_store_slowest(job->store, &named, &call);
+	struct subject subject;
+	int found;
 
-	if (!count)
-		return job->fail_no_such_call(job->calls, options->function);
-	if (options->call > count)
-		return fail(-ERANGE, "--call %" PRIu64 ": %s has only %" PRIu64 " calls",
-			    options->call, options->function, count);
-	*query = (struct path_query){ call.thread, call.start, call.end, options->wakeups_only };
-	return 1;
+	/* The rest of an export is still of use if its thread did not live in the window. */
+	if (options->function)
+		found = subject_of_call(job->query, options->function, options->call, &subject);
+	else
+		found = query_has_scheduling(job->query) &&
+			subject_of_thread(job->query, &subject) > 0;
+	if (found <= 0)
+		return found;
+	subject.span.wakeups_only = options->wakeups_only;
+	return explanation_create(job->query, &subject, parts, 0, &job->path);
 }
 
-int export_choose_path(const struct export_job *job, struct path_query *query)
+static int path_profile(struct export_job *job, const struct profile **profile)
 {
-	const struct thread *thread = paths_command_thread(job->paths);
+	const struct export_options *options = job->options;
+	struct query_needs needs = needs_for_path(&options->requests);
+	int err;
 
-	*query = (struct path_query){};
-	if (job->options->function)
-		return choose_call(job, query);
-	if (!job->trace->events[WL_EV_SCHED_SWITCH])
-		return 0;
-	if (!thread || !export_wants(job, thread))
-		thread = paths_longest_thread(job->paths, &job->filter);
-	if (!thread || !path_query_for_thread(job->paths, thread, query))
-		return 0;
-	query->wakeups_only = job->options->wakeups_only;
-	return 1;
-}
-
-static int path_profile(struct export_job *job, struct profile **profile)
-{
-	struct path_query query;
-	int got;
-
-	export_prepare(job, PATH_KEEP);
-	got = export_load(job);
-	if (!got)
-		got = export_choose_path(job, &query);
-	if (got <= 0)
-		return got   ?:
-			       fail(-ENODATA, "no critical path: the trace has no sched events of "
-					      "the chosen threads");
-	*profile = profile_of_path(job->paths, job->calls, &query);
+	needs.parts |= NEED_PATH_PROFILES;
+	needs.per_thread = options->per_thread;
+	export_prepare(job, &needs);
+	err = export_load(job);
+	if (!err && asks_of_requests(&options->requests))
+		err = explanation_of_question(job->query, &options->requests, options->wakeups_only,
+					      &job->path);
+	else if (!err)
+		err = export_explain(job, EXPLAIN_SUMMARY);
+	if (err)
+		return err;
+	if (!job->path)
+		return fail(
+			-ENODATA,
+			"no critical path: the trace has no sched events of the chosen threads");
+	*profile = job->path->summary->profile;
 	return 0;
 }
 
-static int heap_profile(struct export_job *job, struct profile **profile)
+static int heap_profile(struct export_job *job, const struct profile **profile)
 {
 	g_autoptr(GPtrArray) blocks = NULL;
 	int err;
 
-	/* What is live at the window's end depends on all that came before. */
-	trace_set_window(job->trace, 0, job->trace->to);
-	job->heap = heap_create(job->trace, NULL);
-	err = heap_load(job->heap);
+	export_prepare(job, &(struct query_needs){ NEED_WHOLE_HEAP });
+	err = query_load(job->query);
 	if (err)
 		return err;
 	if (!trace_group_events(job->trace, WL_GROUP_BIT(HEAP)))
 		return fail(-ENODATA, "the trace has no allocations; record with --heap");
-	*profile = profile_create_empty();
-	blocks = heap_blocks(job->heap);
+	job->heap_profile = profile_create_for_bytes();
+	blocks = heap_blocks(job->query->heap);
 	for (guint i = 0; i < blocks->len; i++) {
 		const struct heap_block *block = blocks->pdata[i];
 
-		if (thread_filter_wants(&job->filter, block->owner->thread))
-			profile_add_bytes(*profile, block->owner->thread, block->site->stack,
-					  block->stands_for.bytes, block->stands_for.count);
+		profile_add_bytes(job->heap_profile, block->owner->thread, block->site->stack,
+				  block->stands_for.bytes, block->stands_for.count);
 	}
+	*profile = job->heap_profile;
 	return 0;
 }
 
 static bool has_states(const struct profile *profile)
 {
-	const GPtrArray *samples = profile_samples(profile);
+	const GPtrArray *entries = profile_entries(profile);
 
-	for (guint i = 0; i < samples->len; i++)
-		if (call_times_sum(&((struct sample *)samples->pdata[i])->times, 0, CALL_THREAD))
+	for (guint i = 0; i < entries->len; i++)
+		if (call_times_sum(&((struct profile_entry *)entries->pdata[i])->times, 0,
+				   CALL_THREAD))
 			return true;
 	return false;
 }
 
-int export_profile(struct export_job *job, struct profile **profile)
+int export_profile(struct export_job *job, const struct profile **profile)
 {
 	enum export_weight weight = job->options->weight;
 	int err;
@@ -141,15 +125,14 @@ int export_profile(struct export_job *job, struct profile **profile)
 		return path_profile(job, profile);
 	if (weight == WEIGHT_HEAP)
 		return heap_profile(job, profile);
-	export_prepare(job, 0);
-	*profile = profile_create(job->calls, &job->filter, job->options->frames);
+	export_prepare(job, &(struct query_needs){ NEED_PROFILE, job->options->per_thread,
+						   .frames = job->options->frames });
+	*profile = job->query->profile;
 	err = export_load(job);
-	if (!err && weight != WEIGHT_WALL && profile_samples(*profile)->len &&
+	if (!err && weight != WEIGHT_WALL && profile_entries(*profile)->len &&
 	    !has_states(*profile))
 		err = fail(-ENODATA, "CPU time is unknown without sched events; record as root, or "
 				     "use --weight wall");
-	if (err)
-		g_clear_pointer(profile, profile_destroy);
 	return err;
 }
 

@@ -5,8 +5,8 @@
 
 #include <stdio.h>
 
-#include "analysis/flame.h"
-#include "analysis/heap.h"
+#include "analysis/profile/flame.h"
+#include "query/explanation.h"
 
 enum export_weight {
 	WEIGHT_WALL,
@@ -26,23 +26,20 @@ struct export_options {
 	/* The critical path is of this function's slowest call, or its Nth; else of a thread. */
 	const char *function;
 	u64 call;
+	struct request_question requests; /* or of these, for stacks */
 	bool wakeups_only;
 };
 
 struct export_job {
 	const struct export_options *options;
 	struct trace *trace;
-	struct thread_filter filter;
+	struct query_scope scope;
 	FILE *out;
 	const char *file; /* the path of out, if that is a new, empty file; else NULL */
-	int (*fail_no_such_call)(const struct calls *calls, const char *name);
 
-	/* Set by export_prepare(). */
-	struct timeline *timeline;
-	struct calls *calls;
-	struct call_store *store;
-	struct paths *paths;
-	struct heap *heap; /* by export_follow_heap() */
+	struct query *query; /* set by export_prepare() */
+	struct explanation *path; /* by export_explain() */
+	struct profile *heap_profile;
 };
 
 /* The options that mean something to a format. */
@@ -66,19 +63,19 @@ DECLARE_REGISTRY(export_formats, struct export_format);
 /* Runs the format and frees what it prepared. */
 int export_run(const struct export_format *format, struct export_job *job);
 
-/* For formats. keep is the timeline's; with PATH_KEEP in it there are paths too. */
-void export_prepare(struct export_job *job, u32 keep);
-void export_follow_heap(struct export_job *job, const struct heap_options *options);
+/* For formats. */
+void export_prepare(struct export_job *job, const struct query_needs *needs);
 /* Reads the trace, but gives up once the output has failed. */
 int export_load(struct export_job *job);
-/* After loading. Returns 1, 0 if the trace has no critical path, or an error. */
-int export_choose_path(const struct export_job *job, struct path_query *query);
-/* Prepares, loads and adds up the stacks that the options ask for. */
-int export_profile(struct export_job *job, struct profile **profile);
+/* After loading, with NEED_PATHS. parts is of EXPLAIN_*. The path stays NULL if there is none. */
+int export_explain(struct export_job *job, u32 parts);
+/* Prepares, loads and adds up the stacks that the options ask for. They stay the job's. */
+int export_profile(struct export_job *job, const struct profile **profile);
 
 static inline bool export_wants(const struct export_job *job, const struct thread *thread)
 {
-	return thread_is_traced(thread) && thread_filter_wants(&job->filter, thread);
+	return thread_is_traced(thread) && !thread->goroutine &&
+	       thread_filter_wants(&job->scope.filter, thread);
 }
 
 /* "unwound,cut" and the like; "" for an ordinary call. The caller frees it. */

@@ -17,14 +17,13 @@ static const struct {
 
 static int load_flame(struct export_job *job, struct flame **flame)
 {
-	struct profile *profile;
+	const struct profile *profile;
 	int err = export_profile(job, &profile);
 
 	if (err)
 		return err;
 	*flame = flame_create(profile, weights[job->options->weight].weight,
 			      job->options->per_thread);
-	profile_destroy(profile);
 	return 0;
 }
 

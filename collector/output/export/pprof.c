@@ -159,12 +159,12 @@ static void put_label(struct pprof *pprof, const char *key, const char *text)
 	proto_end(pprof->samples, label);
 }
 
-static void put_values(struct pprof *pprof, const struct sample *sample)
+static void put_values(struct pprof *pprof, const struct profile_entry *entry)
 {
-	const struct call_times *times = &sample->times;
+	const struct call_times *times = &entry->times;
 	u64 values[NR_TIME_VALUES] = {
-		[CALLS] = sample->count,
-		[WALL] = pprof->is_heap ? sample->bytes : call_times_wall(times),
+		[CALLS] = entry->count,
+		[WALL] = pprof->is_heap ? entry->bytes : call_times_wall(times),
 		[CPU] = times->ns[CALL_CPU],
 		[OFF_CPU] = call_times_sum(times, CALL_RUNNABLE, CALL_LAST_BLOCKED),
 		[RUNNABLE] = times->ns[CALL_RUNNABLE],
@@ -178,29 +178,34 @@ static void put_values(struct pprof *pprof, const struct sample *sample)
 	proto_end(pprof->samples, list);
 }
 
-static void put_sample(struct pprof *pprof, const struct sample *sample, GPtrArray *symbols)
+static void put_sample(struct pprof *pprof, const struct profile_entry *entry, GPtrArray *symbols)
 {
 	GString *out = pprof->samples;
 	size_t message = proto_begin(out, PROFILE_SAMPLE);
 	size_t list = proto_begin(out, SAMPLE_LOCATIONS);
+	const struct stack *kernel = entry->stack ? entry->stack->kernel : NULL;
 	char tid[16];
 
-	sample_symbols(sample, symbols);
-	if (sample->syscall)
-		put_named_location(pprof, sample->syscall);
+	profile_entry_symbols(entry, symbols);
+	for (u32 i = 0; kernel && i < kernel->depth; i++)
+		proto_put_varint(out, location_id(pprof, kernel->frames[i], kernel->frames[i]));
+	if (entry->syscall)
+		put_named_location(pprof, entry->syscall);
 	for (guint i = symbols->len; i--;)
 		proto_put_varint(out, location_id(pprof, symbols->pdata[i], symbols->pdata[i]));
 	if (!symbols->len)
-		put_named_location(pprof, sample->thread ? sample->thread->comm : "(no stack)");
+		put_named_location(pprof, entry->thread ? entry->thread->comm : "(no stack)");
 	proto_end(out, list);
 
-	put_values(pprof, sample);
-	if (sample->thread) {
-		g_snprintf(tid, sizeof(tid), "%u", sample->thread->tid);
+	put_values(pprof, entry);
+	if (entry->thread) {
+		g_snprintf(tid, sizeof(tid), "%u", entry->thread->tid);
 		put_label(pprof, "thread",
-			  *sample->thread->comm ? sample->thread->comm : "(unnamed)");
+			  *entry->thread->comm ? entry->thread->comm : "(unnamed)");
 		put_label(pprof, "tid", tid);
 	}
+	if (entry->for_others)
+		put_label(pprof, "for", "other requests");
 	proto_end(out, message);
 }
 
@@ -241,7 +246,7 @@ static void put_header(struct pprof *pprof, const struct export_job *job)
 	proto_end(out, mapping);
 }
 
-static int write_profile(struct export_job *job, const GPtrArray *samples)
+static int write_profile(struct export_job *job, const GPtrArray *entries)
 {
 	g_autoptr(GString) strings = g_string_new(NULL);
 	g_autoptr(GString) definitions = g_string_new(NULL);
@@ -256,8 +261,8 @@ static int write_profile(struct export_job *job, const GPtrArray *samples)
 		return fail(-ENOMEM, "cannot start compressing");
 	pprof.is_heap = job->options->weight == WEIGHT_HEAP;
 	put_header(&pprof, job);
-	for (guint i = 0; i < samples->len; i++) {
-		put_sample(&pprof, samples->pdata[i], symbols);
+	for (guint i = 0; i < entries->len; i++) {
+		put_sample(&pprof, entries->pdata[i], symbols);
 		if (encoded->len >= WRITE_SIZE)
 			flush(&pprof, Z_NO_FLUSH);
 	}
@@ -268,14 +273,12 @@ static int write_profile(struct export_job *job, const GPtrArray *samples)
 
 static int write_pprof(struct export_job *job)
 {
-	struct profile *profile;
+	const struct profile *profile;
 	int err = export_profile(job, &profile);
 
 	if (err)
 		return err;
-	err = write_profile(job, profile_samples(profile));
-	profile_destroy(profile);
-	return err;
+	return write_profile(job, profile_entries(profile));
 }
 
 static const struct export_format pprof_format = {

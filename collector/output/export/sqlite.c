@@ -37,8 +37,8 @@ static void check(struct database *database, int status)
 	database->err = fail(status == SQLITE_FULL ? -ENOSPC : -EIO,
 			     "cannot write the database: %s",
 			     sqlite.sqlite3_errmsg(database->handle));
-	if (database->job->timeline)
-		database->job->timeline->stop = true;
+	if (database->job->query)
+		database->job->query->timeline->stop = true;
 }
 
 static void execute(struct database *database, const char *sql)

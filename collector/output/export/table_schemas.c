@@ -80,6 +80,14 @@ const struct table_schema table_schemas[NR_TABLES] = {
 		NUMBER("probe_ns", "an estimate of what the probes added"),
 		NUMBER("truncated", "1 if its probes were dropped"),
 	} },
+	[TABLE_SAMPLES] = { "samples", "the stacks of running threads", {
+		THREAD_COLUMNS,
+		NUMBER("time_ns", NULL),
+		NUMBER("period_ns", "the CPU time that it stands for"),
+		TEXT("function", "of the program's own, whose time it is"),
+		TEXT("stack", "innermost < outermost"),
+		TEXT("kernel_stack", NULL),
+	} },
 	[TABLE_SYSCALLS] = { "syscalls", "every system call", {
 		THREAD_COLUMNS, SPAN_COLUMNS,
 		TEXT("name", NULL),
@@ -113,6 +121,15 @@ const struct table_schema table_schemas[NR_TABLES] = {
 		TEXT("syscall", NULL),
 		TEXT("object", "what it waited for"),
 		NUMBER("inferred", "1 if no event states the link that leads here"),
+		TEXT("link", "the kind of link behind the latest move to another thread"),
+		TEXT("reason", "what its state alone does not say"),
+	} },
+	[TABLE_LINKS] = { "links", "the dependency graph: each wait, and what ended it", {
+		THREAD_COLUMNS, SPAN_COLUMNS,
+		TEXT("kind", "NULL if the trace does not say"),
+		NUMBER("source", "threads.id of the one that it waited for"),
+		NUMBER("sent_ns", "when that did its part"),
+		NUMBER("inferred", "1 if no event states it"),
 	} },
 	[TABLE_LOSSES] = { "losses", "where events are missing", {
 		NUMBER("host", NULL),

@@ -2,9 +2,8 @@
 /* Makes each table's rows, in the order of the columns in table_schemas.c. */
 #include "output/export/tables.h"
 
-#include "analysis/call_stats.h"
-#include "analysis/disks.h"
-#include "analysis/waits.h"
+#include "analysis/io/disks.h"
+#include "output/path_lines.h"
 #include "base/errno_name.h"
 #include "trace/schema.h"
 
@@ -13,7 +12,7 @@ struct tables {
 	const struct row_sink *sink;
 	struct catalog *catalog;
 	struct disks *disks;
-	struct call_stats *stats;
+	struct samples *samples;
 };
 
 static struct cell number_if(bool known, u64 value)
@@ -85,7 +84,7 @@ static void on_call(void *context, const struct call *call)
 	const struct tables *tables = context;
 	g_autofree char *flags = call->flags ? call_flags_text(call->flags) : NULL;
 
-	if (thread_filter_wants(&tables->job->filter, call->thread))
+	if (thread_filter_wants(&tables->job->scope.filter, call->thread))
 		ROW(tables, TABLE_CALLS, THREAD_CELLS(call->thread),
 		    SPAN_CELLS(call->start, call->end), text(call->node->symbol->name),
 		    text(call->flags & CALL_SPAN ? "span" : "function"), number(call->node->depth),
@@ -95,7 +94,7 @@ static void on_call(void *context, const struct call *call)
 static void on_syscall(void *context, const struct thread *thread, const struct syscall_span *span)
 {
 	const struct tables *tables = context;
-	const struct object *object = timeline_object(tables->job->timeline, span->object);
+	const struct object *object = timeline_object(tables->job->query->timeline, span->object);
 	bool returned = !(span->flags & SYSCALL_NO_EXIT);
 
 	if (export_wants(tables->job, thread))
@@ -105,7 +104,23 @@ static void on_syscall(void *context, const struct thread *thread, const struct 
 		    number_if(returned, span->ret),
 		    text(returned && is_errno(span->ret) ? errno_name(span->ret) : NULL),
 		    text(object ? object->name : NULL),
-		    text(timeline_text(tables->job->timeline, span->path)));
+		    text(timeline_text(tables->job->query->timeline, span->path)));
+}
+
+static void on_sample(void *context, const struct event *ev)
+{
+	const struct tables *tables = context;
+	const struct full_stack *stack = samples_stack_of(tables->samples, ev);
+	g_autoptr(GString) user = g_string_new(NULL);
+	g_autoptr(GString) kernel = g_string_new(NULL);
+
+	if (!stack || ev->flags & EVENT_CONTEXT || !export_wants(tables->job, ev->thread))
+		return;
+	frames_append(user, stack->user);
+	frames_append(kernel, stack->kernel);
+	ROW(tables, TABLE_SAMPLES, THREAD_CELLS(ev->thread), number(ev->time),
+	    number(sample_period_ns(ev)), text(stack->user ? stack->running_in->name : NULL),
+	    text(user->str), text(kernel->str));
 }
 
 static void on_disk_request(void *context, const struct disk_request *request)
@@ -116,7 +131,7 @@ static void on_disk_request(void *context, const struct disk_request *request)
 
 	if (request->repeated || request->before_window)
 		return;
-	if (thread ? thread_filter_wants(&job->filter, thread) : !job->filter.wants)
+	if (thread ? thread_filter_wants(&job->scope.filter, thread) : !job->scope.filter.wants)
 		ROW(tables, TABLE_IO, THREAD_CELLS(thread),
 		    SPAN_CELLS(request->queued, request->completed),
 		    text(catalog_name(tables->catalog, request->host, WL_EV_DEVICE_NAME,
@@ -135,7 +150,8 @@ static void on_packet(void *context, const struct event *ev)
 	g_autofree char *destination = NULL;
 	struct wl_addresses addresses;
 
-	if (ev->flags & EVENT_CONTEXT)
+	if (ev->flags & EVENT_CONTEXT ||
+	    (ev->type != WL_EV_NET_DEV_QUEUE && ev->type != WL_EV_NETIF_RECEIVE_SKB))
 		return;
 	if (ev->size >= sizeof(addresses)) {
 		memcpy(&addresses, ev->data, sizeof(addresses));
@@ -155,15 +171,17 @@ static void listen_for_rows(struct tables *tables)
 	struct timeline_listener packets = { WL_GROUP_BIT(NET), on_packet, .context = tables };
 
 	if (wanted(tables, TABLE_CALLS))
-		calls_observe(job->calls, &(struct call_observer){ tables, on_call });
-	if (wanted(tables, TABLE_FUNCTIONS))
-		tables->stats = call_stats_create(job->calls, &job->filter, false);
+		calls_observe(job->query->calls, &(struct call_observer){ tables, on_call });
+	if (wanted(tables, TABLE_SAMPLES)) {
+		tables->samples = samples_create(job->query->timeline, false);
+		timeline_listen_to(job->query->timeline, WL_EV_CPU_SAMPLE, on_sample, tables);
+	}
 	if (wanted(tables, TABLE_SYSCALLS))
-		timeline_listen(job->timeline, &syscalls);
+		timeline_listen(job->query->timeline, &syscalls);
 	if (wanted(tables, TABLE_PACKETS))
-		timeline_listen(job->timeline, &packets);
+		timeline_listen(job->query->timeline, &packets);
 	if (wanted(tables, TABLE_IO))
-		tables->disks = disks_watch(job->timeline,
+		tables->disks = disks_watch(job->query->timeline,
 					    &(struct disks_sink){ on_disk_request, NULL, tables });
 }
 
@@ -175,9 +193,11 @@ static void write_trace(const struct tables *tables)
 
 	ROW(tables, TABLE_TRACE, text("start_realtime_ns"),
 	    number_if(trace->start_realtime_ns, trace->start_realtime_ns));
-	ROW(tables, TABLE_TRACE, text("start_ns"), number(tables->job->timeline->start));
-	ROW(tables, TABLE_TRACE, text("end_ns"), number(tables->job->timeline->end));
+	ROW(tables, TABLE_TRACE, text("start_ns"), number(tables->job->query->timeline->start));
+	ROW(tables, TABLE_TRACE, text("end_ns"), number(tables->job->query->timeline->end));
 	ROW(tables, TABLE_TRACE, text("lost"), number(trace->lost));
+	ROW(tables, TABLE_TRACE, text("missed_switches"),
+	    number(states_missed_switches(tables->job->query->timeline->states)));
 	ROW(tables, TABLE_TRACE, text("complete"), number(trace_is_complete(trace)));
 	for (size_t i = 0; i < ARRAY_SIZE(properties); i++)
 		ROW(tables, TABLE_TRACE, text(properties[i]),
@@ -197,7 +217,7 @@ static void write_trace(const struct tables *tables)
 
 static void write_thread(const struct tables *tables, const struct thread *thread)
 {
-	const struct timeline *timeline = tables->job->timeline;
+	const struct timeline *timeline = tables->job->query->timeline;
 	const struct life *life = states_life(timeline->states, thread);
 	struct times times;
 
@@ -213,7 +233,7 @@ static void write_thread(const struct tables *tables, const struct thread *threa
 
 static void write_states(const struct tables *tables, const struct thread *thread)
 {
-	const struct timeline *timeline = tables->job->timeline;
+	const struct timeline *timeline = tables->job->query->timeline;
 	struct interval interval;
 
 	for (u64 i = 0; series_get(timeline_states(timeline, thread), i, &interval); i++)
@@ -229,6 +249,8 @@ static void write_threads(const struct tables *tables)
 	for (guint i = 0; i < tables->catalog->threads->len; i++) {
 		const struct thread *thread = tables->catalog->threads->pdata[i];
 
+		if (thread->goroutine)
+			continue;
 		/* Beside other tables all are listed, since wakers and the path refer to them. */
 		if (tables->sink->tables != TABLE_BIT(TABLE_THREADS) ||
 		    export_wants(tables->job, thread))
@@ -240,7 +262,7 @@ static void write_threads(const struct tables *tables)
 
 static void write_stacks(const struct tables *tables)
 {
-	const struct call_tree *tree = calls_tree(tables->job->calls);
+	const struct call_tree *tree = calls_tree(tables->job->query->calls);
 
 	for (u32 i = 0; i < tree->nodes->len; i++) {
 		const struct call_node *node = call_tree_node(tree, i);
@@ -253,7 +275,8 @@ static void write_stacks(const struct tables *tables)
 
 static void write_functions(const struct tables *tables)
 {
-	g_autoptr(GPtrArray) functions = call_stats_functions(tables->stats, BY_WALL);
+	g_autoptr(GPtrArray)
+		functions = call_stats_functions(tables->job->query->call_stats, BY_WALL);
 
 	for (guint i = 0; i < functions->len; i++) {
 		const struct function_stats *function = functions->pdata[i];
@@ -272,30 +295,51 @@ static void write_functions(const struct tables *tables)
 	}
 }
 
+static void write_segment(const struct tables *tables, const struct segment *segment)
+{
+	const struct explanation *path = tables->job->path;
+	struct timeline *timeline = paths_timeline(path->paths);
+	const struct thread *thread = segment_carrier(path->paths, segment);
+	g_autofree char *object = NULL;
+	struct wait wait;
+
+	segment_wait(path->paths, segment, &wait);
+	object = wait_object_text(timeline->catalog, &wait.object);
+	ROW(tables, TABLE_PATH, thread_id(explanation_thread(path, thread->index)),
+	    number(thread->tid), text(thread->comm), SPAN_CELLS(segment->start, segment->end),
+	    text(state_names[segment->state]), text(wait.function), text(wait.syscall),
+	    text(object), number(!!(segment->flags & SEGMENT_INFERRED)),
+	    text(link_kind_names[segment->link]),
+	    text(reason_names[segment_evidence(path->paths, segment)->reason]));
+}
+
 static int write_path(const struct tables *tables)
 {
-	struct path_query query;
+	struct export_job *job = tables->job;
 	struct segment segment;
-	struct path *path;
-	int got = export_choose_path(tables->job, &query);
+	int err = export_explain(job, EXPLAIN_SEGMENTS);
 
-	if (got <= 0)
-		return got;
-	path = path_create(tables->job->paths, &query);
-	for (u64 i = 0; path_segment(path, i, &segment); i++) {
-		const struct thread *thread =
-			timeline_thread(tables->job->timeline, segment.thread);
-		struct wait wait;
+	if (err || !job->path)
+		return err;
+	for (u64 i = 0; path_segment(job->path->segments, i, &segment); i++)
+		write_segment(tables, &segment);
+	return spool_error(job->path->segments->spool);
+}
 
-		segment_wait(tables->job->paths, &segment, &wait);
-		ROW(tables, TABLE_PATH, THREAD_CELLS(thread),
-		    SPAN_CELLS(segment.start, segment.end), text(state_names[segment.state]),
-		    text(wait.function), text(wait.syscall), text(wait.object),
-		    number(!!(segment.flags & SEGMENT_INFERRED)));
-	}
-	got = spool_error(path->spool);
-	path_destroy(path);
-	return got;
+static void write_link(void *context, const struct link *link, const struct thread *target,
+		       const struct thread *source)
+{
+	ROW(context, TABLE_LINKS, THREAD_CELLS(target), SPAN_CELLS(link->since, link->resumed),
+	    text(link_kind_names[link->kind]), thread_id(source),
+	    number_if(link->source != NO_INDEX, link->sent),
+	    number(!!(link->flags & LINK_INFERRED)));
+}
+
+static u32 parts_needed(const struct tables *tables)
+{
+	return NEED_CALLS | (wanted(tables, TABLE_STATES) ? NEED_STATES : 0) |
+	       (wanted(tables, TABLE_FUNCTIONS) ? NEED_CALL_STATS : 0) |
+	       (wanted(tables, TABLE_PATH) || wanted(tables, TABLE_LINKS) ? NEED_PATHS : 0);
 }
 
 int tables_write(struct export_job *job, const struct row_sink *sink)
@@ -303,21 +347,22 @@ int tables_write(struct export_job *job, const struct row_sink *sink)
 	struct tables tables = { job, sink, job->trace->catalog };
 	int err;
 
-	export_prepare(job, (wanted(&tables, TABLE_PATH) ? PATH_KEEP : 0) |
-				    (wanted(&tables, TABLE_STATES) ? KEEP_STATES : 0));
+	export_prepare(job, &(struct query_needs){ parts_needed(&tables) });
 	listen_for_rows(&tables);
 	err = export_load(job);
 	if (!err && wanted(&tables, TABLE_PATH))
 		err = write_path(&tables);
+	if (!err && wanted(&tables, TABLE_LINKS))
+		err = query_each_link(job->query, write_link, &tables);
 	if (!err) {
 		write_trace(&tables);
 		write_threads(&tables);
 		write_stacks(&tables);
-		err = spool_error(job->timeline->spool);
+		err = query_error(job->query);
 	}
-	if (!err && tables.stats)
+	if (!err && wanted(&tables, TABLE_FUNCTIONS))
 		write_functions(&tables);
-	call_stats_destroy(tables.stats);
 	g_clear_pointer(&tables.disks, disks_destroy);
+	samples_destroy(tables.samples);
 	return err;
 }

@@ -12,10 +12,12 @@ enum table_id {
 	TABLE_CALLS,
 	TABLE_STACKS,
 	TABLE_FUNCTIONS,
+	TABLE_SAMPLES,
 	TABLE_SYSCALLS,
 	TABLE_IO,
 	TABLE_PACKETS,
 	TABLE_PATH,
+	TABLE_LINKS,
 	TABLE_LOSSES,
 	TABLE_TIMELINE, /* the rows of all the tables that are about a stretch of time */
 	NR_TABLES

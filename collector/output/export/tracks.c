@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Which tracks there are. Each is described when it first gets something to show. */
-#include "analysis/disks.h"
-#include "analysis/labels.h"
+#include "analysis/io/disks.h"
+#include "output/labels.h"
 #include "output/export/tracks_private.h"
 
 /* These rows are filled from the top. */
@@ -187,7 +187,6 @@ int tracks_write(struct export_job *job, const struct track_sink *sink)
 	int err;
 
 	tracks.all = g_hash_table_new_full(track_hash, track_equal, track_destroy, NULL);
-	export_prepare(job, PATH_KEEP);
 	tracks_listen(&tracks);
 	err = export_load(job);
 	if (!err && !ferror(job->out)) {
@@ -195,6 +194,7 @@ int tracks_write(struct export_job *job, const struct track_sink *sink)
 		err = tracks_write_stored(&tracks);
 	}
 	disks_destroy(tracks.disks);
+	samples_destroy(tracks.samples);
 	g_hash_table_unref(tracks.all);
 	return err;
 }

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What goes onto tracks as the trace is read: calls, spans, syscalls, probes and counters. */
-#include "analysis/disks.h"
+/* What goes onto tracks as the trace is read: calls, spans, syscalls, samples, probes and counters. */
+#include "analysis/io/disks.h"
 #include "base/errno_name.h"
 #include "output/export/tracks_private.h"
+#include "output/labels.h"
 #include "trace/schema.h"
 
 static void add_call_args(struct slice *slice, const struct call *call, const char *flags)
@@ -23,7 +24,7 @@ static void on_push(void *context, const struct thread *thread, const struct cal
 {
 	struct tracks *tracks = context;
 
-	if (thread_filter_wants(&tracks->job->filter, thread))
+	if (thread_filter_wants(&tracks->job->scope.filter, thread))
 		tracks->sink->begin(tracks->sink->context,
 				    &(struct slice){ &thread_track(tracks, thread)->track, time,
 						     .name = node->symbol->name });
@@ -36,7 +37,7 @@ static void on_pop(void *context, const struct thread *thread, const struct call
 	struct slice slice = { .end = time, .name = node->symbol->name };
 	g_autofree char *flags = call && call->flags ? call_flags_text(call->flags) : NULL;
 
-	if (!thread_filter_wants(&tracks->job->filter, thread))
+	if (!thread_filter_wants(&tracks->job->scope.filter, thread))
 		return;
 	slice.track = &thread_track(tracks, thread)->track;
 	if (call)
@@ -50,7 +51,8 @@ static void on_call(void *context, const struct call *call)
 	struct slice slice = { NULL, call->start, call->end, call->node->symbol->name };
 	g_autofree char *flags = NULL;
 
-	if (!(call->flags & CALL_SPAN) || !thread_filter_wants(&tracks->job->filter, call->thread))
+	if (!(call->flags & CALL_SPAN) ||
+	    !thread_filter_wants(&tracks->job->scope.filter, call->thread))
 		return;
 	flags = call_flags_text(call->flags);
 	slice.track = free_row(tracks, process_track(tracks, call->thread), slice.name, call->start,
@@ -64,7 +66,7 @@ static void on_call(void *context, const struct call *call)
 static void on_syscall(void *context, const struct thread *thread, const struct syscall_span *span)
 {
 	struct tracks *tracks = context;
-	const struct timeline *timeline = tracks->job->timeline;
+	const struct timeline *timeline = tracks->job->query->timeline;
 	const struct object *object = timeline_object(timeline, span->object);
 	struct slice slice = { NULL, span->start, span->end };
 
@@ -105,7 +107,7 @@ static void on_probe(struct tracks *tracks, const struct event *ev)
 	struct slice slice = { .start = ev->time };
 	g_autofree char *arguments = NULL;
 
-	if (!probe || !thread_filter_wants(&tracks->job->filter, ev->thread))
+	if (!probe || !thread_filter_wants(&tracks->job->scope.filter, ev->thread))
 		return;
 	if (ev->type == WL_EV_PROBE_COUNTER) {
 		set_counter(tracks, process_counter(tracks, ev->thread, probe->name), ev->time,
@@ -120,6 +122,25 @@ static void on_probe(struct tracks *tracks, const struct event *ev)
 		&child_track(tracks, thread_track(tracks, ev->thread), TRACK_SLICES, "probes", 0)
 			 ->track;
 	slice_add_text(&slice, "arguments", arguments);
+	tracks->sink->instant(tracks->sink->context, &slice);
+}
+
+static void on_sample(void *context, const struct event *ev)
+{
+	struct tracks *tracks = context;
+	const struct full_stack *stack = samples_stack_of(tracks->samples, ev);
+	g_autoptr(GString) frames = g_string_new(NULL);
+	struct slice slice = { .start = ev->time };
+
+	if (!stack || ev->flags & EVENT_CONTEXT || !export_wants(tracks->job, ev->thread))
+		return;
+	frames_append(frames, stack->kernel);
+	frames_append(frames, stack->user);
+	slice.name = (stack->running_in ?: stack->kernel->frames[0])->name;
+	slice.track =
+		&child_track(tracks, thread_track(tracks, ev->thread), TRACK_SLICES, "samples", 0)
+			 ->track;
+	slice_add_text(&slice, "stack", frames->str);
 	tracks->sink->instant(tracks->sink->context, &slice);
 }
 
@@ -157,7 +178,7 @@ static void on_heap_change(void *context, u64 time, const struct heap_block *blo
 						      "heap: live bytes";
 	struct known_track *counter;
 
-	if (!thread_filter_wants(&tracks->job->filter, block->owner->thread))
+	if (!thread_filter_wants(&tracks->job->scope.filter, block->owner->thread))
 		return;
 	counter = process_counter(tracks, block->owner->thread, name);
 	set_counter(tracks, counter, time, (s64)((u64)counter->value + change));
@@ -191,6 +212,10 @@ static void on_event(void *context, const struct event *ev)
 
 void tracks_listen(struct tracks *tracks)
 {
+	struct query_needs needs = {
+		NEED_STATES | NEED_CPU_HISTORY | NEED_PATHS | NEED_HEAP,
+		.heap = { .changed = on_heap_change, .context = tracks },
+	};
 	struct export_job *job = tracks->job;
 	struct timeline_listener listener = {
 		.groups = WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(NET) | WL_GROUP_BIT(PROBE) |
@@ -200,10 +225,12 @@ void tracks_listen(struct tracks *tracks)
 		.context = tracks,
 	};
 
-	tracks->disks =
-		disks_watch(job->timeline, &(struct disks_sink){ NULL, on_disk_depth, tracks });
-	timeline_listen(job->timeline, &listener);
-	calls_observe(job->calls, &(struct call_observer){ tracks, on_call, on_push, on_pop });
-	export_follow_heap(job,
-			   &(struct heap_options){ .changed = on_heap_change, .context = tracks });
+	export_prepare(job, &needs);
+	tracks->disks = disks_watch(job->query->timeline,
+				    &(struct disks_sink){ NULL, on_disk_depth, tracks });
+	timeline_listen(job->query->timeline, &listener);
+	tracks->samples = samples_create(job->query->timeline, false);
+	timeline_listen_to(job->query->timeline, WL_EV_CPU_SAMPLE, on_sample, tracks);
+	calls_observe(job->query->calls,
+		      &(struct call_observer){ tracks, on_call, on_push, on_pop });
 }

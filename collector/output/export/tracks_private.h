@@ -11,6 +11,7 @@ struct tracks {
 	struct catalog *catalog;
 	GHashTable *all; /* struct known_track */
 	struct disks *disks;
+	struct samples *samples;
 	u64 nr_flows;
 	bool names_are_final;
 };

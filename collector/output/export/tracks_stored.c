@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What goes onto tracks once the trace is read: states, wake-ups, CPUs, the path and losses. */
-#include "analysis/labels.h"
-#include "analysis/waits.h"
+#include "output/path_lines.h"
 #include "output/export/tracks_private.h"
 #include "trace/schema.h"
 
@@ -19,7 +18,7 @@ static char *label_of(struct tracks *tracks, const struct thread *thread)
 static u64 write_wakeup(struct tracks *tracks, const struct thread *sleeper,
 			const struct interval *sleep)
 {
-	const struct thread *waker = timeline_thread(tracks->job->timeline, sleep->waker);
+	const struct thread *waker = timeline_thread(tracks->job->query->timeline, sleep->waker);
 	struct slice slice = { .start = sleep->end - MIN(sleep->woken_ago, sleep->end) };
 	g_autofree char *label = NULL;
 
@@ -36,7 +35,7 @@ static u64 write_wakeup(struct tracks *tracks, const struct thread *sleeper,
 
 static void write_states(struct tracks *tracks, const struct thread *thread)
 {
-	const struct timeline *timeline = tracks->job->timeline;
+	const struct timeline *timeline = tracks->job->query->timeline;
 	struct series *intervals = timeline_states(timeline, thread);
 	struct interval interval, previous = { .waker = NO_INDEX };
 
@@ -63,7 +62,7 @@ static void write_states(struct tracks *tracks, const struct thread *thread)
 
 static void write_cpu(struct tracks *tracks, u16 host, u32 cpu)
 {
-	const struct timeline *timeline = tracks->job->timeline;
+	const struct timeline *timeline = tracks->job->query->timeline;
 	const char *name = name_on_host(tracks, host, "CPU %u", cpu);
 	struct occupancy occupancy;
 
@@ -85,19 +84,23 @@ static void write_cpu(struct tracks *tracks, u16 host, u32 cpu)
 static void write_segment(struct tracks *tracks, const struct track *track,
 			  const struct segment *segment)
 {
-	const struct thread *thread = timeline_thread(tracks->job->timeline, segment->thread);
+	struct timeline *timeline = paths_timeline(tracks->job->path->paths);
+	const struct thread *thread = timeline_thread(timeline, segment->thread);
 	g_autofree char *label = label_of(tracks, thread);
+	g_autofree char *object = NULL;
 	g_autofree char *name =
 		g_strdup_printf("%s: %s", thread ? thread->comm : "", state_names[segment->state]);
 	struct slice slice = { track, segment->start, segment->end };
 	struct wait wait;
 
-	segment_wait(tracks->job->paths, segment, &wait);
+	segment_wait(tracks->job->path->paths, segment, &wait);
+	object = wait_object_text(timeline->catalog, &wait.object);
 	slice.name = catalog_intern(tracks->catalog, name);
 	slice_add_text(&slice, "thread", label);
 	slice_add_text(&slice, "function", wait.function);
 	slice_add_text(&slice, "syscall", wait.syscall);
-	slice_add_text(&slice, "object", wait.object);
+	slice_add_text(&slice, "object", object);
+	slice_add_text(&slice, "link", link_kind_names[segment->link]);
 	if (segment->flags & SEGMENT_INFERRED)
 		slice_add_number(&slice, "inferred", 1);
 	tracks->sink->whole(tracks->sink->context, &slice);
@@ -107,24 +110,21 @@ static int write_path(struct tracks *tracks)
 {
 	g_autofree char *label = NULL;
 	const struct known_track *row;
-	struct path_query query;
+	const struct thread *thread;
 	struct segment segment;
-	struct path *path;
-	int got = export_choose_path(tracks->job, &query);
+	int err = export_explain(tracks->job, EXPLAIN_SEGMENTS);
 
-	if (got <= 0)
-		return got;
-	label = label_of(tracks, query.thread);
+	if (err || !tracks->job->path)
+		return err;
+	thread = tracks->job->path->subject.span.thread;
+	label = label_of(tracks, thread);
 	row = child_track(tracks, group_track(tracks, "Critical path"), TRACK_SLICES,
-			  name_on_host(tracks, query.thread->host, "critical path of %s",
+			  name_on_host(tracks, thread->host, "critical path of %s",
 				       tracks->job->options->function ?: label),
 			  0);
-	path = path_create(tracks->job->paths, &query);
-	for (u64 i = 0; path_segment(path, i, &segment); i++)
+	for (u64 i = 0; path_segment(tracks->job->path->segments, i, &segment); i++)
 		write_segment(tracks, &row->track, &segment);
-	got = spool_error(path->spool);
-	path_destroy(path);
-	return got;
+	return spool_error(tracks->job->path->segments->spool);
 }
 
 static void write_losses(struct tracks *tracks)
@@ -134,7 +134,8 @@ static void write_losses(struct tracks *tracks)
 	for (guint i = 0; i < losses->len; i++) {
 		const struct loss *loss = &g_array_index(losses, struct loss, i);
 		struct slice slice = { NULL, loss->start,
-				       MIN(loss->end, tracks->job->timeline->end), "lost events" };
+				       MIN(loss->end, tracks->job->query->timeline->end),
+				       "lost events" };
 
 		slice.end = MAX(slice.end, slice.start);
 		slice.track = free_row(tracks, group_track(tracks, "Lost events"), "lost events",
@@ -149,7 +150,7 @@ static void write_losses(struct tracks *tracks)
 
 int tracks_write_stored(struct tracks *tracks)
 {
-	const struct timeline *timeline = tracks->job->timeline;
+	const struct timeline *timeline = tracks->job->query->timeline;
 	int err = write_path(tracks);
 
 	for (u32 i = 0; !err && i < tracks->catalog->threads->len; i++)
@@ -159,5 +160,5 @@ int tracks_write_stored(struct tracks *tracks)
 		for (u32 cpu = 0; cpu < timeline_nr_cpus(timeline, host); cpu++)
 			write_cpu(tracks, host, cpu);
 	write_losses(tracks);
-	return err ? err : spool_error(timeline->spool);
+	return err ?: query_error(tracks->job->query);
 }

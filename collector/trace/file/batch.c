@@ -43,27 +43,27 @@ static u32 end_of_run(const struct batch *batch, u32 start)
 }
 
 /* Run by run: a counter in memory, stepped for every event, makes each wait for the last. */
-void batch_order_by_lane(const struct batch *batch, u32 *order)
+void batch_order_by_cpu(const struct batch *batch, u32 *order)
 {
-	u32 next[NR_LANES] = {}, count = batch->nr_events, total = 0;
+	u32 next[NR_CPU_BUCKETS] = {}, count = batch->nr_events, total = 0;
 
 	for (u32 start = 0, end; start < count; start = end) {
 		end = end_of_run(batch, start);
-		next[batch->heads[start].cpu % NR_LANES] += end - start;
+		next[batch->heads[start].cpu % NR_CPU_BUCKETS] += end - start;
 	}
-	for (u32 lane = 0; lane < NR_LANES; lane++) {
-		u32 in_lane = next[lane];
+	for (u32 bucket = 0; bucket < NR_CPU_BUCKETS; bucket++) {
+		u32 in_bucket = next[bucket];
 
-		next[lane] = total;
-		total += in_lane;
+		next[bucket] = total;
+		total += in_bucket;
 	}
 	for (u32 i = 0; i < count;) {
 		u16 cpu = batch->heads[i].cpu;
-		u32 place = next[cpu % NR_LANES];
+		u32 place = next[cpu % NR_CPU_BUCKETS];
 
 		do
 			order[place++] = i++;
 		while (i < count && batch->heads[i].cpu == cpu);
-		next[cpu % NR_LANES] = place;
+		next[cpu % NR_CPU_BUCKETS] = place;
 	}
 }

@@ -115,6 +115,6 @@ static inline void batch_get(const struct batch *batch, u32 index, struct event 
  * The events' indexes, CPU by CPU. What one CPU does repeats itself, and so
  * compresses far better than the mixture of them all.
  */
-void batch_order_by_lane(const struct batch *batch, u32 *order);
+void batch_order_by_cpu(const struct batch *batch, u32 *order);
 
 #endif

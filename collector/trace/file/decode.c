@@ -194,8 +194,8 @@ static void get_times_and_places(struct decoder *decoder, struct batch *batch, u
 }
 
 /* Gives the rows of each wanted type one stretch of words, so that a column is a stride. */
-static void get_lanes(struct decoder *decoder, struct batch *batch,
-		      const struct event_choice *choice)
+static void get_columns_by_cpu(struct decoder *decoder, struct batch *batch,
+			       const struct event_choice *choice)
 {
 	u32 next_row[NR_FILE_TYPES], count = batch->nr_events, tid = 0;
 	const u8 *types = get_bytes(decoder, COLUMN_TYPE, count, decoder->bytes[0]);
@@ -219,7 +219,7 @@ static void get_lanes(struct decoder *decoder, struct batch *batch,
 	}
 	memset(batch->words, 0, batch->nr_words * sizeof(u64));
 
-	batch_order_by_lane(batch, decoder->order);
+	batch_order_by_cpu(batch, decoder->order);
 	for (u32 i = 0; i < count; i++) {
 		struct batch_head *head = &batch->heads[decoder->order[i]];
 		u8 type = types[i];
@@ -227,7 +227,7 @@ static void get_lanes(struct decoder *decoder, struct batch *batch,
 		tid += unzigzag(tids[i]);
 		head->tid = tid;
 		head->type = type;
-		head->flags = flags[i] & EVENT_CONTEXT;
+		head->flags = flags[i] & (EVENT_CONTEXT | EVENT_INFERRED);
 		head->row = next_row[type];
 		next_row[type] += decoder->row_words[type];
 	}
@@ -335,7 +335,7 @@ bool decode_batch(struct decoder *decoder, const struct chunk_header *header, co
 	batch_clear(batch, header->nr_events + 1);
 	batch->nr_events = header->nr_events;
 	get_times_and_places(decoder, batch, header->start_time);
-	get_lanes(decoder, batch, choice);
+	get_columns_by_cpu(decoder, batch, choice);
 	for (int type = 0; type < WL_MAX_TYPES && !decoder->malformed; type++) {
 		u64 *rows = batch->words + decoder->first_row[type];
 

@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Events are stored a column for each field, since a field's values resemble each other:
+ *
+ *   sys_exit id=0 ret=512           type   31  31  31
+ *   sys_exit id=0 ret=512     =>    id      0   0   1
+ *   sys_exit id=1 ret=64            ret   512 512  64
+ *
+ * Each column is compressed alone. Documentation/trace-format.md has the details.
+ */
 #include <zstd.h>
 
 #include "trace/file/codec.h"
@@ -11,7 +20,7 @@ struct encoder {
 	GByteArray *payload;
 	GByteArray *data;
 	u32 order[BATCH_EVENTS];
-	u32 rows[BATCH_EVENTS]; /* by type, then by lane */
+	u32 rows[BATCH_EVENTS]; /* by type, then by CPU */
 	u8 raw[BATCH_EVENTS * MAX_VARINT];
 	u8 cpus[BATCH_EVENTS * 3];
 	u8 bytes[BATCH_EVENTS];
@@ -146,8 +155,8 @@ static void put_flags(struct encoder *encoder, const struct batch *batch)
 }
 
 /* Sorts the rows by type on the way. */
-static void put_lanes(struct encoder *encoder, const struct batch *batch,
-		      const struct survey *survey)
+static void put_columns_by_cpu(struct encoder *encoder, const struct batch *batch,
+			       const struct survey *survey)
 {
 	const struct batch_head *heads = batch->heads;
 	u32 next[WL_MAX_TYPES], count = batch->nr_events, total = 0;
@@ -158,7 +167,7 @@ static void put_lanes(struct encoder *encoder, const struct batch *batch,
 		next[type] = total;
 		total += survey->per_type[type];
 	}
-	batch_order_by_lane(batch, encoder->order);
+	batch_order_by_cpu(batch, encoder->order);
 	for (u32 i = 0; i < count; i++) {
 		const struct batch_head *head = &heads[encoder->order[i]];
 		u64 tid = head->tid;
@@ -357,7 +366,7 @@ const u8 *encode_batch(struct encoder *encoder, const struct batch *batch, enum 
 
 	g_byte_array_set_size(encoder->payload, 0);
 	put_times_and_places(encoder, batch, &survey);
-	put_lanes(encoder, batch, &survey);
+	put_columns_by_cpu(encoder, batch, &survey);
 	put_types(encoder, batch, survey.per_type);
 
 	*header = (struct chunk_header){

@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The past is dropped a stretch at a time, so that what is left starts with a checkpoint:
+ *
+ *   [checkpoint events ...][checkpoint events ...][checkpoint events ...]
+ *    dropped                    |<------------- keep_ns --------------->|
+ */
 #include "trace/file/flight.h"
 
 /* The past goes a stretch at a time, so up to this share more than was asked for is kept. */
@@ -58,7 +64,7 @@ static void trim(struct flight *flight, u64 now)
 }
 
 void flight_put(struct flight *flight, const struct chunk_header *header, const void *payload,
-		u64 lost)
+		u64 lost, u64 missed_switches)
 {
 	size_t size = sizeof(struct held_chunk) + header->size;
 	struct held_chunk *chunk = g_malloc(size);
@@ -66,6 +72,7 @@ void flight_put(struct flight *flight, const struct chunk_header *header, const 
 
 	chunk->header = *header;
 	chunk->lost = lost;
+	chunk->missed_switches = missed_switches;
 	memcpy(chunk->payload, payload, header->size);
 	if (!flight->stretches.length)
 		flight_start_stretch(flight, header->start_time);

@@ -8,6 +8,7 @@
 struct held_chunk {
 	struct chunk_header header;
 	u64 lost; /* events that its loss records count */
+	u64 missed_switches;
 	u8 payload[];
 };
 
@@ -27,7 +28,7 @@ bool flight_wants_checkpoint(const struct flight *flight, u64 now);
 /* The chunks that follow begin with a checkpoint at this time. */
 void flight_start_stretch(struct flight *flight, u64 time);
 void flight_put(struct flight *flight, const struct chunk_header *header, const void *payload,
-		u64 lost);
+		u64 lost, u64 missed_switches);
 
 /* From when on nothing was dropped. */
 u64 flight_start_time(const struct flight *flight);

@@ -71,12 +71,12 @@ static int follow_next(struct stream *stream, struct event *ev)
 		stream->incomplete |= follow->reader->incomplete;
 		if (got > 0)
 			note_time(follow, ev);
-		if (got == -EAGAIN && abandoned) {
+		if (error_code(got) == -EAGAIN && abandoned) {
 			stream->incomplete = true;
 			return 0;
 		}
 		/* A finished file stays open until its successor, if any, has taken its name. */
-		if (got == -EAGAIN ||
+		if (error_code(got) == -EAGAIN ||
 		    (!got && is_being_written(follow->fd, false) && !was_replaced(follow))) {
 			abandoned = !is_being_written(follow->fd, true);
 			follow->idle();

@@ -25,7 +25,7 @@ struct file_header {
 enum chunk_kind {
 	CHUNK_EVENTS = 1,
 	CHUNK_CHECKPOINT,
-	CHUNK_REMINDER, /* definitions that the next events need and the checkpoint left out */
+	CHUNK_DEFINITIONS, /* those that the next events need and the checkpoint left out */
 	CHUNK_INDEX,
 	CHUNK_END,
 };
@@ -92,7 +92,7 @@ struct column_header {
 	u8 key; /* the field that picks a slot, if keyed */
 };
 
-#define NR_LANES 1024
+#define NR_CPU_BUCKETS 1024
 #define SLOT_BITS 10
 #define NR_SLOTS (1U << SLOT_BITS)
 #define MAX_VARINT 10

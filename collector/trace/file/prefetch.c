@@ -13,7 +13,6 @@
 struct prefetch {
 	struct scanner *scanner;
 	struct event_choice choice;
-	struct decoder *decoder; /* the caller's */
 	struct fetched slots[SLOTS_FOR(MAX_CHUNK_THREADS)];
 	u32 nr_slots;
 	GThread *threads[MAX_CHUNK_THREADS];
@@ -42,10 +41,16 @@ static void scan(struct scanner *scanner, struct fetched *chunk)
 	chunk->file_size = scanner->size;
 	chunk->file_grew = scanner->size > size;
 	chunk->decoded = false;
-	if (chunk->found < 0) {
-		g_free(chunk->error_text);
-		chunk->error_text = g_strdup(failure());
-	}
+}
+
+/* A decoder is large and keeps nothing between chunks, so all of a thread's files share one. */
+static struct decoder *own_decoder(void)
+{
+	static GPrivate decoder = G_PRIVATE_INIT((GDestroyNotify)decoder_destroy);
+
+	if (!g_private_get(&decoder))
+		g_private_set(&decoder, decoder_create());
+	return g_private_get(&decoder);
 }
 
 static void decode(struct decoder *decoder, struct fetched *chunk,
@@ -90,18 +95,16 @@ static struct fetched *scan_in_turn(struct prefetch *prefetch)
 
 static void *fetch_ahead(void *context)
 {
-	struct decoder *decoder = decoder_create();
 	struct prefetch *prefetch = context;
 
 	for (struct fetched *chunk; (chunk = scan_in_turn(prefetch));) {
 		if (chunk->found == SCAN_CHUNK && chunk->header.kind == CHUNK_EVENTS)
-			decode(decoder, chunk, &prefetch->choice);
+			decode(own_decoder(), chunk, &prefetch->choice);
 		g_mutex_lock(&prefetch->lock);
 		chunk->ready = true;
 		g_cond_signal(&prefetch->has_chunk);
 		g_mutex_unlock(&prefetch->lock);
 	}
-	decoder_destroy(decoder);
 	return NULL;
 }
 
@@ -112,7 +115,6 @@ struct prefetch *prefetch_create(struct scanner *scanner, const struct event_cho
 
 	prefetch->scanner = scanner;
 	prefetch->choice = *choice;
-	prefetch->decoder = decoder_create();
 	prefetch->nr_slots = nr_threads ? SLOTS_FOR(nr_threads) : 1;
 	g_mutex_init(&prefetch->scanning);
 	g_mutex_init(&prefetch->lock);
@@ -142,9 +144,7 @@ void prefetch_destroy(struct prefetch *prefetch)
 	for (u32 i = 0; i < prefetch->nr_slots; i++) {
 		g_byte_array_unref(prefetch->slots[i].payload);
 		batch_destroy(prefetch->slots[i].batch);
-		g_free(prefetch->slots[i].error_text);
 	}
-	decoder_destroy(prefetch->decoder);
 	g_cond_clear(&prefetch->has_chunk);
 	g_cond_clear(&prefetch->has_room);
 	g_mutex_clear(&prefetch->lock);
@@ -173,8 +173,6 @@ struct fetched *prefetch_next(struct prefetch *prefetch)
 		chunk = await_chunk(prefetch);
 	else
 		scan(prefetch->scanner, chunk);
-	if (chunk->found < 0)
-		fail(chunk->found, "%s", chunk->error_text);
 	return chunk;
 }
 
@@ -182,6 +180,6 @@ const struct batch *prefetch_decode(struct prefetch *prefetch, struct fetched *c
 				    const struct event_choice *choice)
 {
 	if (!chunk->decoded)
-		decode(prefetch->decoder, chunk, choice);
+		decode(own_decoder(), chunk, choice);
 	return chunk->malformed ? NULL : chunk->batch;
 }

@@ -16,7 +16,6 @@ struct fetched {
 	/* private */
 	GByteArray *payload;
 	struct batch *batch;
-	char *error_text;
 	bool decoded;
 	bool malformed;
 	bool ready;
@@ -32,7 +31,7 @@ struct prefetch *prefetch_create(struct scanner *scanner, const struct event_cho
 				 u32 nr_threads);
 void prefetch_destroy(struct prefetch *prefetch);
 
-/* Valid until the next call. If found is an error, failure() has its text. */
+/* Valid until the next call. */
 struct fetched *prefetch_next(struct prefetch *prefetch);
 
 /* NULL if it is malformed. The choice counts only for a chunk that was not decoded ahead. */

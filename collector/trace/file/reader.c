@@ -6,6 +6,7 @@
 
 #include "trace/file/prefetch.h"
 #include "trace/file/threads.h"
+#include "trace/input.h"
 
 /* Below this size a thread costs more than it saves. */
 #define MIN_PREFETCHED (256U << 10)
@@ -24,6 +25,8 @@ enum checkpoint_use {
 struct reader {
 	struct stream stream;
 	bool follows;
+	bool economises;
+	bool has_path; /* at which the file can be opened again */
 	struct scanner scanner;
 	struct prefetch *prefetch; /* from the first event on */
 	struct event_choice choice;
@@ -36,7 +39,7 @@ struct reader {
 	char *error_text;
 
 	enum checkpoint_use checkpoint;
-	bool wants_reminders;
+	bool wants_definitions;
 	bool ended;
 	bool in_gap;
 	bool has_chunk; /* read, but put off until the gap before it is reported */
@@ -64,13 +67,13 @@ static void report_gap(struct reader *reader, u64 end, u64 counted)
 	batch_append(reader->own, &ev);
 	reader->counted = counted;
 	reader->in_gap = false;
-	reader->wants_reminders = true;
+	reader->wants_definitions = true;
 	reader->checkpoint = CHECKPOINT_WANTED;
 }
 
 static bool needs_chunk(const struct reader *reader, u32 kind)
 {
-	return kind == CHUNK_EVENTS || (kind == CHUNK_REMINDER && reader->wants_reminders) ||
+	return kind == CHUNK_EVENTS || (kind == CHUNK_DEFINITIONS && reader->wants_definitions) ||
 	       (kind == CHUNK_CHECKPOINT && reader->checkpoint != CHECKPOINT_SKIPPED);
 }
 
@@ -103,7 +106,7 @@ static int take_chunk(struct reader *reader)
 		event_types_add_groups(&choice.wanted, WL_GROUP_BIT(META));
 		reader->checkpoint = CHECKPOINT_TAKEN;
 	} else if (header->kind == CHUNK_CHECKPOINT) {
-		reader->wants_reminders |= reader->checkpoint == CHECKPOINT_WHOLE;
+		reader->wants_definitions |= reader->checkpoint == CHECKPOINT_WHOLE;
 	} else if (reader->checkpoint != CHECKPOINT_WANTED) {
 		reader->checkpoint = CHECKPOINT_SKIPPED;
 	}
@@ -167,7 +170,8 @@ static __attribute__((noinline)) int first_of_next_batch(struct reader *reader, 
 	if (reader->error)
 		return fail(reader->error, "%s", reader->error_text);
 	if (!reader->prefetch) {
-		bool is_large = !reader->follows && reader->scanner.size >= MIN_PREFETCHED;
+		bool is_large = !reader->follows && !reader->economises &&
+				reader->scanner.size >= MIN_PREFETCHED;
 
 		reader->choice.bare = reader->stream.bare;
 		reader->prefetch = prefetch_create(&reader->scanner, &reader->choice,
@@ -176,11 +180,15 @@ static __attribute__((noinline)) int first_of_next_batch(struct reader *reader, 
 	batch_clear(reader->own, 0);
 	reader->batch = reader->own;
 	reader->position = 0;
+	if (reader->scanner.fd < 0 && !reader->ended)
+		err = scanner_reopen(&reader->scanner, input_file(reader->scanner.path));
 	while (!err && !reader->ended && !reader->batch->nr_events)
 		err = step(reader);
-	if (err && err != -EAGAIN) {
+	if (reader->economises && reader->has_path)
+		scanner_close(&reader->scanner);
+	if (err && error_code(err) != -EAGAIN) {
 		reader->error = err;
-		reader->error_text = g_strdup(failure());
+		reader->error_text = g_strdup(failure(err));
 	}
 	if (err || !reader->batch->nr_events)
 		return err;
@@ -218,6 +226,15 @@ static int reader_seek(struct stream *stream, u64 time)
 	return 0;
 }
 
+static void reader_economise(struct stream *stream)
+{
+	struct reader *reader = container_of(stream, struct reader, stream);
+
+	reader->economises = true;
+	if (reader->has_path)
+		scanner_close(&reader->scanner);
+}
+
 static void reader_destroy(struct stream *stream)
 {
 	struct reader *reader = container_of(stream, struct reader, stream);
@@ -236,6 +253,7 @@ static int create(int fd, const char *path, bool follows, struct stream **stream
 		.select = reader_select,
 		.seek = reader_seek,
 		.destroy = reader_destroy,
+		.economise = reader_economise,
 	};
 	struct reader *reader = g_new0(struct reader, 1);
 	int err = scanner_open(&reader->scanner, fd, path);
@@ -282,9 +300,12 @@ static bool detect(const char *path, const u8 *head, size_t size)
 
 static int open_file(const char *path, struct stream **stream)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	int fd = open(input_file(path), O_RDONLY | O_CLOEXEC);
+	int err = fd < 0 ? fail_errno("%s", path) : reader_create(fd, path, stream);
 
-	return fd < 0 ? fail_errno("%s", path) : reader_create(fd, path, stream);
+	if (!err)
+		container_of(*stream, struct reader, stream)->has_path = true;
+	return err;
 }
 
 static const struct input_format wakeline_format = { "Wakeline", detect, open_file };

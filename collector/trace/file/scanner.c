@@ -1,6 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A chunk's header checks itself and its place in the file, so damage costs only what it hit:
+ *
+ *   [chunk 1][chunk 2, bad payload][bytes that are no header ...][chunk 4][half of chunk 5]
+ *    CHUNK    BAD_PAYLOAD           BAD_BYTES                     CHUNK    NO_MORE
+ */
 #include "trace/file/scanner.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #define SEARCH_STEP 65536
@@ -27,6 +34,7 @@ static int measure(struct scanner *scanner)
 
 	if (fstat(scanner->fd, &status))
 		return fail_errno("%s", scanner->path);
+	scanner->inode = status.st_ino;
 	scanner->size = status.st_size;
 	return 0;
 }
@@ -175,9 +183,27 @@ int scanner_open(struct scanner *scanner, int fd, const char *path)
 	return err;
 }
 
+void scanner_close(struct scanner *scanner)
+{
+	close_if_open(&scanner->fd);
+	scanner->fd = -1;
+}
+
+int scanner_reopen(struct scanner *scanner, const char *file)
+{
+	struct stat status;
+
+	scanner->fd = open(file, O_RDONLY | O_CLOEXEC);
+	if (scanner->fd < 0 || fstat(scanner->fd, &status))
+		return fail_errno("%s", scanner->path);
+	if (status.st_ino != scanner->inode)
+		return fail(-ESTALE, "%s was replaced while it was being read", scanner->path);
+	return 0;
+}
+
 void scanner_release(struct scanner *scanner)
 {
-	close(scanner->fd);
+	scanner_close(scanner);
 	g_free(scanner->path);
 	g_array_unref(scanner->index);
 	g_byte_array_unref(scanner->payload);

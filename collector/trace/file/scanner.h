@@ -8,6 +8,7 @@
 struct scanner {
 	int fd;
 	char *path;
+	u64 inode;
 	u64 size;
 	u64 offset; /* of the next chunk */
 	struct file_bounds bounds;
@@ -18,6 +19,10 @@ struct scanner {
 /* Takes over the descriptor. Call scanner_release() even if it fails. */
 int scanner_open(struct scanner *scanner, int fd, const char *path);
 void scanner_release(struct scanner *scanner);
+
+/* Gives the descriptor up, and takes one again provided that the file is still the same. */
+void scanner_close(struct scanner *scanner);
+int scanner_reopen(struct scanner *scanner, const char *file);
 
 /* Goes to the last checkpoint before this time, if there is one. */
 void scanner_seek(struct scanner *scanner, u64 time);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * The caller fills batches. Other threads encode them side by side, and then take
- * turns to follow the scene and write the chunk. Rotation and snapshots first wait
+ * turns to update the checkpointer and write the chunk. Rotation and snapshots first wait
  * for all batches to come back; those threads are then idle, and the caller does
  * the work itself.
  */
@@ -10,9 +10,9 @@
 #include <stdatomic.h>
 
 #include "base/units.h"
+#include "trace/checkpoint/checkpoint.h"
 #include "trace/file/codec.h"
 #include "trace/file/flight.h"
-#include "trace/file/scene.h"
 #include "trace/file/sink.h"
 #include "trace/file/threads.h"
 
@@ -36,6 +36,7 @@ struct writer {
 	atomic_int error;
 	char *error_text; /* set before error */
 	_Atomic u64 bytes;
+	_Atomic u64 missed_switches; /* in the chunks written so far */
 
 	GMutex lock;
 	GCond turn_passed;
@@ -46,19 +47,21 @@ struct writer {
 	struct sink sink;
 	struct flight flight;
 	struct encoder *encoder; /* of what is restated */
-	struct scene *scene;
+	struct checkpointer *checkpointer;
 	struct batch *restated;
 	enum chunk_kind restated_kind;
 	u64 nr_restated; /* by the last checkpoint */
 	u64 since_checkpoint;
+	u64 checkpoint_every;
 	u64 lost_in_file;
+	u64 missed_before_file;
 };
 
 static void keep_error(struct writer *writer, int err)
 {
 	if (!err || writer->error)
 		return;
-	writer->error_text = g_strdup(failure());
+	writer->error_text = g_strdup(failure(err));
 	writer->error = err;
 }
 
@@ -84,12 +87,17 @@ static void put_chunk(struct writer *writer, const struct batch *batch, struct c
 		      const u8 *payload)
 {
 	u64 lost = header.nr_counted < header.nr_events ? lost_in(batch) : 0;
+	u64 missed = header.kind != CHUNK_EVENTS ?
+			     0 :
+			     checkpointer_missed_switches(writer->checkpointer) -
+				     writer->missed_switches;
 
 	if (writer->error)
 		return;
 	writer->lost_in_file += lost;
+	writer->missed_switches += missed;
 	if (writer->in_memory)
-		flight_put(&writer->flight, &header, payload, lost);
+		flight_put(&writer->flight, &header, payload, lost, missed);
 	else
 		keep_error(writer, sink_put(&writer->sink, header, payload));
 	writer->bytes = writer->in_memory ? writer->flight.bytes : writer->sink.size;
@@ -121,21 +129,22 @@ static void restate(void *context, const struct event *ev)
 static void put_checkpoint(struct writer *writer)
 {
 	if (writer->in_memory)
-		flight_start_stretch(&writer->flight, scene_time(writer->scene));
+		flight_start_stretch(&writer->flight, checkpointer_time(writer->checkpointer));
 	writer->nr_restated = 0;
 	writer->since_checkpoint = 0;
 	writer->restated_kind = CHUNK_CHECKPOINT;
-	scene_checkpoint(writer->scene);
+	checkpointer_restate(writer->checkpointer);
 	put_restated(writer);
 }
 
 static bool checkpoint_is_due(const struct writer *writer)
 {
 	if (writer->in_memory && writer->since_checkpoint &&
-	    flight_wants_checkpoint(&writer->flight, scene_time(writer->scene)))
+	    flight_wants_checkpoint(&writer->flight, checkpointer_time(writer->checkpointer)))
 		return true;
 	return writer->since_checkpoint >=
-	       MAX(CHECKPOINT_EVERY, EVENTS_PER_RESTATED * writer->nr_restated);
+	       (writer->checkpoint_every ?:
+			MAX(CHECKPOINT_EVERY, EVENTS_PER_RESTATED * writer->nr_restated));
 }
 
 /* Writes what a reader that starts late needs in order to understand the batch. */
@@ -144,8 +153,8 @@ static void introduce(struct writer *writer, const struct batch *batch)
 	if (checkpoint_is_due(writer))
 		put_checkpoint(writer);
 	writer->since_checkpoint += batch->nr_events;
-	writer->restated_kind = CHUNK_REMINDER;
-	scene_follow(writer->scene, batch);
+	writer->restated_kind = CHUNK_DEFINITIONS;
+	checkpointer_follow(writer->checkpointer, batch);
 	put_restated(writer);
 }
 
@@ -194,7 +203,8 @@ static int add_thread(struct writer *writer)
 
 	if (!thread) {
 		writer->max_threads = writer->nr_threads;
-		return fail(-EAGAIN, "cannot start writing the trace: %s", error->message);
+		return fail(-EAGAIN, "out of memory or of threads for writing the trace: %s",
+			    error->message);
 	}
 	writer->threads[writer->nr_threads++] = thread;
 	return 0;
@@ -213,7 +223,8 @@ int writer_create(const struct writer_config *config, struct writer **out)
 	writer->filling = batch_create(BATCH_EVENTS);
 	writer->restated = batch_create(BATCH_EVENTS);
 	writer->encoder = encoder_create();
-	writer->scene = scene_create(restate, writer);
+	writer->checkpointer = checkpointer_create(restate, writer);
+	writer->checkpoint_every = config->checkpoint_every;
 	writer->in_memory = config->fd < 0;
 	writer->flight.keep_ns = config->keep_ns ?: UINT64_MAX;
 	writer->flight.keep_bytes = config->keep_bytes ?: UINT64_MAX;
@@ -245,7 +256,7 @@ void writer_destroy(struct writer *writer)
 	batch_destroy(writer->filling);
 	batch_destroy(writer->restated);
 	encoder_destroy(writer->encoder);
-	scene_destroy(writer->scene);
+	checkpointer_destroy(writer->checkpointer);
 	flight_release(&writer->flight);
 	sink_release(&writer->sink);
 	g_free(writer->error_text);
@@ -279,8 +290,10 @@ int writer_add(struct writer *writer, const struct event *ev)
 	if (unlikely(ev->type >= WL_MAX_TYPES || !event_schemas[ev->type].name))
 		return fail(-EINVAL, "cannot write an event of unknown type %u", ev->type);
 	writer->totals.events += event_counts(ev);
-	if (unlikely(ev->type == WL_EV_LOST))
+	if (unlikely(ev->type == WL_EV_LOST)) {
 		writer->totals.lost += ev->lost.count;
+		loss_counts_add(&writer->totals.losses, ev->lost.cause, ev->cpu, ev->lost.count);
+	}
 	batch_append(writer->filling, ev);
 	return unlikely(batch_is_full(writer->filling)) ? writer_flush(writer) : 0;
 }
@@ -328,6 +341,7 @@ int writer_rotate(struct writer *writer, int fd)
 	sink_release(&writer->sink);
 	writer->finished = false;
 	writer->lost_in_file = 0;
+	writer->missed_before_file = writer->missed_switches;
 	keep_error(writer, sink_start(&writer->sink, fd));
 	writer->bytes = writer->sink.size;
 	put_checkpoint(writer);
@@ -343,6 +357,7 @@ struct snapshot {
 	struct writer *writer;
 	struct sink sink;
 	u64 lost;
+	u64 missed_switches;
 	bool has_window;
 };
 
@@ -361,7 +376,8 @@ static int put_window(struct snapshot *snapshot)
 {
 	struct writer *writer = snapshot->writer;
 	const struct flight *flight = &writer->flight;
-	u64 start = flight_start_time(flight), length = scene_time(writer->scene) - start;
+	u64 start = flight_start_time(flight),
+	    length = checkpointer_time(writer->checkpointer) - start;
 	struct chunk_header header;
 	const u8 *payload;
 
@@ -386,6 +402,7 @@ static int put_held(void *context, const struct held_chunk *chunk)
 	if (!snapshot->has_window && chunk->header.kind != CHUNK_CHECKPOINT)
 		err = put_window(snapshot);
 	snapshot->lost += chunk->lost;
+	snapshot->missed_switches += chunk->missed_switches;
 	return err ?: sink_put(&snapshot->sink, chunk->header, chunk->payload);
 }
 
@@ -402,12 +419,13 @@ int writer_snapshot(struct writer *writer, int fd, struct writer_totals *written
 	} else {
 		err = sink_start_copy(&snapshot.sink, fd, &writer->sink);
 		snapshot.lost = writer->lost_in_file;
+		snapshot.missed_switches = writer->missed_switches - writer->missed_before_file;
 	}
 	if (!err && !writer->finished)
 		err = sink_finish(&snapshot.sink);
 	if (written)
 		*written = (struct writer_totals){ snapshot.sink.bounds.nr_counted, snapshot.lost,
-						   snapshot.sink.size };
+						   snapshot.sink.size, snapshot.missed_switches };
 	sink_release(&snapshot.sink);
 	return err;
 }
@@ -417,5 +435,6 @@ struct writer_totals writer_totals(const struct writer *writer)
 	struct writer_totals totals = writer->totals;
 
 	totals.bytes = writer->bytes;
+	totals.missed_switches = writer->missed_switches;
 	return totals;
 }

@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Plot the reference's time minus the own against the own. The true offset is a
- * line that passes above each message received and below each one sent. The
- * line with the most room is chosen, and the error is how far any other that
+ * line that passes above each message received and below each one sent:
+ *
+ *   offset      s        s            s       sent
+ *            ---------------------------      the fit
+ *                  r         r     r          received
+ *                                      own time
+ *
+ * The line with the most room is chosen, and the error is how far any other that
  * passes between them strays from it.
  */
 #include "trace/merge/clock_fit.h"

@@ -1,6 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Definitions are matched by their content, and uses by the trace that they come from:
+ *
+ *   trace A   symbol 1 is main     common id 1
+ *   trace B   symbol 1 is parse    common id 2
+ *   trace B   symbol 2 is main     common id 1, so B's "enter 2" becomes "enter 1"
+ */
 #include "trace/merge/ids.h"
 
+#include <wakeline/frames.h>
 #include <xxhash.h>
 
 #include "trace/schema.h"
@@ -72,7 +80,7 @@ static void define_stack(struct ids *ids, u32 trace, struct event *ev)
 			common_id(ids, trace, WL_EV_SYMBOL, event_word(ev, i), 0);
 	ev->data = ids->frames->data;
 	ev->size = ids->frames->len * 8;
-	define(ids, trace, ev, 0);
+	define(ids, trace, ev, ev->stack.truncated);
 }
 
 /* A syscall keeps its number unless another trace has given that to another name. */
@@ -104,9 +112,9 @@ static void translate_fields(struct ids *ids, u32 trace, struct event *ev)
 			*value += differences[*value];
 		else if (field->format == FIELD_FUNCTION)
 			*value = common_id(ids, trace, WL_EV_SYMBOL, *value, 0);
-		else if (schema->group > WL_GROUP_SYSCALL && !strcmp(field->name, "stack"))
+		else if (field->format == FIELD_STACK)
 			*value = common_id(ids, trace, WL_EV_STACK, *value, 0);
-		else if (schema->group == WL_GROUP_META && !strcmp(field->name, "binary"))
+		else if (field->format == FIELD_BINARY)
 			*value = common_id(ids, trace, WL_EV_BINARY, *value, 0);
 	}
 }
@@ -127,7 +135,9 @@ void ids_translate(struct ids *ids, u32 trace, struct event *ev)
 		define(ids, trace, ev, 0);
 		break;
 	case WL_EV_SYMBOL:
-		define(ids, trace, ev, ev->symbol.address * 1000003 + ev->symbol.binary);
+		define(ids, trace, ev,
+		       (ev->symbol.address * 1000003 + ev->symbol.binary) * 1000003 +
+			       ev->symbol.line * WL_NR_FRAME_KINDS + ev->symbol.kind);
 		break;
 	case WL_EV_STACK:
 		define_stack(ids, trace, ev);

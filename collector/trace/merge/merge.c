@@ -1,26 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The inputs wait in a heap, ordered by the time of their next event on the common clock:
+ *
+ *   a   10  40            a 10, b 20, a 40, [nothing is known from 40 to 70], c 70
+ *   b   20
+ *   c   70
+ *
+ * No step looks at all the inputs, so the time grows with their events, not with the square
+ * of their number. Thousands of inputs that take turns do not fit in the processor's caches, so the
+ * heap holds its own keys, and each input is read several events at a time.
+ */
 #include "trace/merge.h"
 
+#include <stdlib.h>
+#include <sys/resource.h>
+
 #include "base/ranking.h"
+#include "trace/catalog.h"
 #include "trace/merge/ids.h"
 #include "trace/merge/overlap.h"
 #include "trace/merge/placement.h"
 #include "trace/schema.h"
 
+/* With more inputs than this, none keeps threads or a descriptor of its own. */
+#define FEW_INPUTS 16
+#define MAX_AHEAD 64
+
 struct input {
 	const struct placement *placement;
 	struct stream *stream; /* NULL once it has ended */
 	struct coverage coverage;
-	struct event next;
+	struct event *next; /* in ahead */
+	struct event *ahead_end;
+	bool has_no_more; /* than is in ahead */
 	bool is_under_way;
 	bool only_end_is_left; /* next holds the time of its last event, which was not selected */
 	u64 time; /* of its last event */
+	struct event ahead[MAX_AHEAD];
 };
 
-/* Both NULL for a host with one trace. */
+/* An input's place in the heap. */
+struct turn {
+	u64 time; /* of its next event */
+	u32 rank; /* at the same time, the trace that began earlier goes first */
+	u32 index;
+};
+
 struct host {
-	struct ids *ids;
+	u32 nr_traces;
+	struct ids *ids; /* these two are NULL with one trace */
 	struct overlap *overlap;
+	GQueue to_come; /* the inputs that are not yet under way, earliest first */
+	u32 nr_under_way;
+	bool has_ended_one;
+	u64 last_end;
 };
 
 struct merge {
@@ -29,7 +62,7 @@ struct merge {
 	u64 lead; /* added to all times, so that none is negative */
 	struct input *inputs;
 	struct host *hosts;
-	struct input **waiting; /* by the time of their next event */
+	struct turn *waiting; /* a heap */
 	size_t nr_waiting;
 	bool started;
 	bool first_is_spent;
@@ -85,29 +118,59 @@ static void describe_placements(struct merge *merge)
 static void report_pause(struct merge *merge, const struct input *ended)
 {
 	struct event ev = event_definition(WL_EV_LOST, ended->time, NULL, 0);
-	u64 until = merge->stream.last_time;
+	struct host *host = &merge->hosts[ended->placement->host];
+	const struct input *next = g_queue_peek_head(&host->to_come);
+	u64 until = MIN(merge->stream.last_time, next ? next->next->time : UINT64_MAX);
 
-	for_each_input(merge, other)
-		if (other->stream && other->placement->host == ended->placement->host)
-			until = MIN(until, other->is_under_way ? 0 : other->next.time);
+	host->has_ended_one = true;
+	host->last_end = MAX(host->last_end, ended->time);
+	if (--host->nr_under_way)
+		return;
 	if (until <= ended->time)
 		return;
 	ev.lost = (struct wl_lost){ .cause = WL_LOSS_PAUSED, .duration_ns = until - ended->time };
 	make_up(merge, ended->placement->host, ev);
 }
 
-/* Returns 1 if the input has another event. */
-static int advance(struct merge *merge, struct input *input)
+/* An event's data lasts only until the stream's next event, so one with data comes last. */
+static int read_ahead(struct merge *merge, struct input *input)
 {
 	struct stream *stream = input->stream;
 	u64 before = stream->progress;
-	int got = input->only_end_is_left ? 0 : stream->ops->next(stream, &input->next);
 
+	input->next = input->ahead_end = input->ahead;
+	while (!input->has_no_more && input->ahead_end < input->ahead + MAX_AHEAD) {
+		struct event *ev = input->ahead_end;
+		int got = stream->ops->next(stream, ev);
+
+		if (got < 0)
+			return got;
+		input->has_no_more = !got;
+		if (!got)
+			break;
+		if (unlikely(ev->host))
+			return fail(-EINVAL,
+				    "%s holds several machines already; merge their own traces",
+				    input->placement->path);
+		ev->host = input->placement->host;
+		ev->time = merged_time(merge, input, ev->time);
+		input->ahead_end++;
+		if (ev->size)
+			break;
+	}
 	merge->stream.progress += stream->progress - before;
 	merge->stream.incomplete |= stream->incomplete;
-	if (!got && stream->has_bounds && input->time < input->coverage.last_time) {
+	return input->ahead_end > input->ahead;
+}
+
+/* Returns 1 if the input has another event. */
+static int advance(struct merge *merge, struct input *input)
+{
+	int got = input->next && ++input->next < input->ahead_end ? 1 : read_ahead(merge, input);
+
+	if (!got && input->stream->has_bounds && input->time < input->coverage.last_time) {
 		input->only_end_is_left = true;
-		input->next.time = input->coverage.last_time;
+		input->next->time = input->coverage.last_time;
 		return 1;
 	}
 	if (got <= 0) {
@@ -115,82 +178,104 @@ static int advance(struct merge *merge, struct input *input)
 		input->coverage.last_time = input->time;
 		return got;
 	}
-	if (unlikely(input->next.host))
-		return fail(-EINVAL, "%s holds several machines already; merge their own traces",
-			    input->placement->path);
-	input->next.host = input->placement->host;
-	input->next.time = MAX(merged_time(merge, input, input->next.time), input->time);
+	input->next->time = MAX(input->next->time, input->time);
 	return 1;
 }
 
-/* At the same time, the trace that began earlier goes first. */
-static bool goes_before(const struct input *a, const struct input *b)
+static bool goes_before(const struct turn *a, const struct turn *b)
 {
-	return (least_first(a->next.time, b->next.time)				    ?:
-			least_first(a->coverage.first_time, b->coverage.first_time) ?:
-			least_first(a->coverage.index, b->coverage.index)) < 0;
+	return a->time != b->time ? a->time < b->time : a->rank < b->rank;
 }
 
-/* Moves one input back to its place; those behind it are in order. */
-static void settle(struct merge *merge, size_t at)
+/* Moves the first input down the heap to its place. */
+static void settle(struct merge *merge)
 {
-	struct input **waiting = merge->waiting, *moved = waiting[at];
+	struct turn *waiting = merge->waiting, moved = waiting[0];
+	size_t at = 0;
 
-	for (; at + 1 < merge->nr_waiting && goes_before(waiting[at + 1], moved); at++)
-		waiting[at] = waiting[at + 1];
+	for (size_t child; (child = 2 * at + 1) < merge->nr_waiting; at = child) {
+		if (child + 1 < merge->nr_waiting &&
+		    goes_before(&waiting[child + 1], &waiting[child]))
+			child++;
+		if (!goes_before(&waiting[child], &moved))
+			break;
+		waiting[at] = waiting[child];
+	}
 	waiting[at] = moved;
+}
+
+static int compare_turns(const void *a, const void *b)
+{
+	return goes_before(b, a) - goes_before(a, b);
 }
 
 static int start(struct merge *merge)
 {
+	struct turn *waiting = merge->waiting;
+
 	merge->started = true;
 	for_each_input(merge, input) {
+		u32 index = input->coverage.index;
 		int got = input->stream ? advance(merge, input) : 0;
 
 		if (got < 0)
 			return got;
 		if (got)
-			merge->waiting[merge->nr_waiting++] = input;
+			waiting[merge->nr_waiting++] =
+				(struct turn){ input->coverage.first_time, index, index };
 	}
-	for (size_t at = merge->nr_waiting; at--;)
-		settle(merge, at);
+	qsort(waiting, merge->nr_waiting, sizeof(*waiting), compare_turns);
+	for (u32 rank = 0; rank < merge->nr_waiting; rank++) {
+		waiting[rank].time = merge->inputs[waiting[rank].index].next->time;
+		waiting[rank].rank = rank;
+	}
+	/* A sorted array is a heap. */
+	qsort(waiting, merge->nr_waiting, sizeof(*waiting), compare_turns);
+	for (size_t i = 0; i < merge->nr_waiting; i++) {
+		struct input *input = &merge->inputs[waiting[i].index];
+
+		g_queue_push_tail(&merge->hosts[input->placement->host].to_come, input);
+	}
 	return 0;
 }
 
 static int replace_first(struct merge *merge)
 {
-	struct input *input = merge->waiting[0];
+	struct input *input = &merge->inputs[merge->waiting[0].index];
 	int got = advance(merge, input);
 
 	merge->first_is_spent = false;
 	if (got > 0) {
-		settle(merge, 0);
+		merge->waiting[0].time = input->next->time;
+		settle(merge);
 		return 0;
 	}
-	memmove(merge->waiting, merge->waiting + 1, --merge->nr_waiting * sizeof(void *));
+	merge->waiting[0] = merge->waiting[--merge->nr_waiting];
+	settle(merge);
 	report_pause(merge, input);
 	return got;
 }
 
 static void get_under_way(struct merge *merge, struct input *input)
 {
-	for_each_input(merge, other)
-		if (other->is_under_way && other->placement->host == input->placement->host &&
-		    (other->stream || other->time >= input->next.time))
-			input->coverage.joins_others = true;
+	struct host *host = &merge->hosts[input->placement->host];
+
+	input->coverage.joins_others = host->nr_under_way++ ||
+				       (host->has_ended_one && host->last_end >= input->next->time);
+	g_queue_pop_head(&host->to_come);
 	input->is_under_way = true;
 }
 
 /* Returns false for an event that is left out. */
 static bool take_first(struct merge *merge, struct event *ev)
 {
-	struct input *input = merge->waiting[0];
+	struct input *input = &merge->inputs[merge->waiting[0].index];
 	const struct host *host = &merge->hosts[input->placement->host];
 
 	if (unlikely(!input->is_under_way))
 		get_under_way(merge, input);
 	merge->first_is_spent = true;
-	*ev = input->next;
+	*ev = *input->next;
 	input->time = ev->time;
 	if (input->only_end_is_left || !host->overlap)
 		return !input->only_end_is_left;
@@ -246,23 +331,19 @@ static u64 own_time(const struct merge *merge, const struct input *input, u64 ti
 	return low;
 }
 
-static bool is_superseded(struct merge *merge, const struct input *input, u64 time)
-{
-	for_each_input(merge, other)
-		if (other->placement->host == input->placement->host &&
-		    input->coverage.last_time < time && other->coverage.first_time <= time &&
-		    other->coverage.last_time > input->coverage.last_time)
-			return true;
-	return false;
-}
-
 static int merge_seek(struct stream *stream, u64 time)
 {
 	struct merge *merge = container_of(stream, struct merge, stream);
+	u64 reach[MAX_HOSTS] = {};
 	int err = 0;
 
+	/* A trace that is over by then is not needed if another of its host goes on for longer. */
+	for_each_input(merge, input)
+		if (input->coverage.first_time <= time)
+			reach[input->placement->host] =
+				MAX(reach[input->placement->host], input->coverage.last_time);
 	for_each_input(merge, input) {
-		if (is_superseded(merge, input, time))
+		if (input->coverage.last_time < MIN(time, reach[input->placement->host]))
 			g_clear_pointer(&input->stream, stream_destroy);
 		else if (!err && input->stream->ops->seek && input->coverage.first_time < time)
 			err = input->stream->ops->seek(input->stream, own_time(merge, input, time));
@@ -277,6 +358,7 @@ static void merge_destroy(struct stream *stream)
 	for_each_input(merge, input)
 		stream_destroy(input->stream);
 	for (u32 host = 0; host < merge->placements.nr_hosts; host++) {
+		g_queue_clear(&merge->hosts[host].to_come);
 		g_clear_pointer(&merge->hosts[host].ids, ids_destroy);
 		g_clear_pointer(&merge->hosts[host].overlap, overlap_destroy);
 	}
@@ -310,6 +392,8 @@ static int open_input(struct merge *merge, u32 index)
 
 	if (err)
 		return err;
+	if (merge->placements.nr_traces > FEW_INPUTS && input->stream->ops->economise)
+		input->stream->ops->economise(input->stream);
 	input->placement = placement;
 	input->coverage = (struct coverage){ index,
 					     merged_time(merge, input, placement->first_time),
@@ -322,10 +406,20 @@ static int open_input(struct merge *merge, u32 index)
 		input->coverage.last_time = merged_time(merge, input, input->stream->last_time);
 		merged->last_time = MAX(merged->last_time, input->coverage.last_time);
 	}
-	for (u32 i = 0; i < index && !host->ids; i++)
-		if (merge->placements.traces[i].host == placement->host)
-			*host = (struct host){ ids_create(), overlap_create() };
+	if (++host->nr_traces == 2) {
+		host->ids = ids_create();
+		host->overlap = overlap_create();
+	}
 	return 0;
+}
+
+/* Other tracers' files, and bundles, do keep a descriptor each. */
+static void allow_many_files(void)
+{
+	struct rlimit files;
+
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 }
 
 int merge_open(const char *const *paths, size_t count, struct stream **stream)
@@ -340,12 +434,14 @@ int merge_open(const char *const *paths, size_t count, struct stream **stream)
 	if (count > MAX_MERGED)
 		return fail(-E2BIG, "at most %d traces can be merged at once; %s", MAX_MERGED,
 			    "join them in groups with 'wakeline convert'");
+	if (count > FEW_INPUTS)
+		allow_many_files();
 	merge = g_new0(struct merge, 1);
 	merge->stream =
 		(struct stream){ .ops = &ops, .has_bounds = true, .first_time = UINT64_MAX };
 	merge->inputs = g_new0(struct input, count);
 	merge->hosts = g_new0(struct host, count);
-	merge->waiting = g_new(struct input *, count);
+	merge->waiting = g_new(struct turn, count);
 	err = placements_find(&merge->placements, paths, count);
 	if (!err)
 		find_lead(merge);
@@ -353,7 +449,10 @@ int merge_open(const char *const *paths, size_t count, struct stream **stream)
 		err = open_input(merge, i);
 	if (err) {
 		merge_destroy(&merge->stream);
-		return err;
+		return error_code(err) == -EMFILE ?
+			       fail(err, "%s; raise 'ulimit -n', or 'wakeline convert' them first",
+				    failure(err)) :
+			       err;
 	}
 	describe_placements(merge);
 	*stream = &merge->stream;

@@ -2,6 +2,12 @@
 /*
  * Two recorders hook a tracepoint one after the other, so the two records of one
  * event are neighbours on their CPU and differ only in time and in opaque ids.
+ *
+ *   trace A, CPU 0   10.000 sys_enter read   10.050 sys_exit 5
+ *   trace B, CPU 0   10.001 sys_enter read   10.051 sys_exit 5   10.060 sys_enter write
+ *   merged           10.000 sys_enter read   10.050 sys_exit 5   10.060 sys_enter write
+ *
+ * Each trace can match an event once, so what one trace records twice stays twice.
  */
 #include "trace/merge/overlap.h"
 
@@ -18,13 +24,19 @@ struct recent {
 	u64 content;
 	u64 time;
 	u64 request;
-	u64 seen_by; /* a bit for each trace, modulo 64 */
 	const struct coverage *from;
 	u32 tid;
 	u32 next_tid;
 };
 
+/* Which of a CPU's recent events one trace has recorded. Bit 0 is the last of the first count. */
+struct seen {
+	u32 count;
+	u32 bits;
+};
+
 struct cpu {
+	GArray *seen; /* by trace */
 	u32 current_tid;
 	u32 last_task; /* the last that was not idle or a stranger */
 	u32 count;
@@ -38,33 +50,42 @@ struct overlap {
 	GHashTable *tracers; /* by thread id: a trace that has its history at present */
 	GHashTable *introducers; /* by thread id: the first that had it */
 	GHashTable *requests; /* by trace and request id: the id that another trace gave it */
+	GHashTable *labellers; /* by socket: the trace whose messages are taken */
 	GHashTable *properties; /* by key: one more than the index of the trace that set it */
 };
 
+static bool is_comparable(enum field_format format)
+{
+	return format != FIELD_LOCAL && format != FIELD_OBJECT && format != FIELD_MAYBE_OBJECT;
+}
+
 struct overlap *overlap_create(void)
 {
-	static const char *const differing[] = { "request", "detail",	"sent_ago_ns", "object",
-						 "extra",   "next_tid", NULL };
 	struct overlap *overlap = g_new0(struct overlap, 1);
 
 	for (int type = 0; type < WL_MAX_TYPES; type++)
 		for (int i = 0; i < event_schemas[type].nr_fields; i++)
-			if (!g_strv_contains(differing, event_schemas[type].fields[i].name))
+			if (is_comparable(event_schemas[type].fields[i].format))
 				overlap->compared_fields[type] |= 1 << i;
 	overlap->tracers = g_hash_table_new(NULL, NULL);
 	overlap->introducers = g_hash_table_new(NULL, NULL);
 	overlap->requests = g_hash_table_new(NULL, NULL);
+	overlap->labellers = g_hash_table_new(NULL, NULL);
 	overlap->properties = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	return overlap;
 }
 
 void overlap_destroy(struct overlap *overlap)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(overlap->cpus); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(overlap->cpus); i++) {
+		if (overlap->cpus[i])
+			g_array_unref(overlap->cpus[i]->seen);
 		g_free(overlap->cpus[i]);
+	}
 	g_hash_table_unref(overlap->tracers);
 	g_hash_table_unref(overlap->introducers);
 	g_hash_table_unref(overlap->requests);
+	g_hash_table_unref(overlap->labellers);
 	g_hash_table_unref(overlap->properties);
 	g_free(overlap);
 }
@@ -75,6 +96,7 @@ static struct cpu *cpu_of(struct overlap *overlap, const struct event *ev)
 
 	if (unlikely(!*cpu)) {
 		*cpu = g_new0(struct cpu, 1);
+		(*cpu)->seen = g_array_new(FALSE, TRUE, sizeof(struct seen));
 		(*cpu)->current_tid = WL_TID_OTHER;
 	}
 	return *cpu;
@@ -127,9 +149,10 @@ static __u64 *request_field(struct event *ev)
 	return NULL;
 }
 
+/* GLib hashes only a key's low half, so the trace has to show there too. */
 static void *request_key(const struct coverage *from, u64 request)
 {
-	return INT_KEY(request ^ (u64)from->index << 52);
+	return INT_KEY(XXH3_64bits_withSeed(&request, sizeof(request), from->index));
 }
 
 static struct recent describe(const struct overlap *overlap, const struct coverage *from,
@@ -143,7 +166,6 @@ static struct recent describe(const struct overlap *overlap, const struct covera
 	return (struct recent){
 		.content = XXH3_64bits_withSeed(fields, count * sizeof(*fields), ev->type),
 		.time = ev->time,
-		.seen_by = UINT64_C(1) << from->index % 64,
 		.from = from,
 		.tid = ev->tid,
 		.next_tid = ev->type == WL_EV_SCHED_SWITCH ? ev->sched_switch.next_tid : 0,
@@ -155,18 +177,38 @@ static bool may_be_same(u32 tid, u32 other)
 	return tid == other || tid == WL_TID_OTHER || other == WL_TID_OTHER;
 }
 
+/* Brought up to date, so that bit 0 is the CPU's latest event. */
+static struct seen *seen_by(struct cpu *cpu, const struct coverage *from)
+{
+	struct seen *seen;
+
+	G_STATIC_ASSERT(NR_RECENT <= 8 * sizeof(seen->bits));
+	if (unlikely(from->index >= cpu->seen->len))
+		g_array_set_size(cpu->seen, from->index + 1);
+	seen = &g_array_index(cpu->seen, struct seen, from->index);
+	seen->bits =
+		cpu->count - seen->count < NR_RECENT ? seen->bits << (cpu->count - seen->count) : 0;
+	seen->count = cpu->count;
+	return seen;
+}
+
+/* The latest record of the same event that another trace gave; it is marked as seen. */
 static struct recent *find_twin(struct cpu *cpu, const struct recent *event)
 {
+	struct seen *seen = seen_by(cpu, event->from);
+
 	for (u32 back = 1; back <= MIN(cpu->count, NR_RECENT); back++) {
 		struct recent *other = &cpu->recent[(cpu->count - back) % NR_RECENT];
 
 		if (event->time - other->time > MAX_APART_NS)
 			break;
-		if (other->content == event->content && !(other->seen_by & event->seen_by) &&
+		if (other->content == event->content && !(seen->bits >> (back - 1) & 1) &&
 		    may_be_same(other->tid, event->tid) &&
 		    may_be_same(other->next_tid, event->next_tid) &&
-		    other->from->last_time > event->from->first_time)
+		    other->from->last_time > event->from->first_time) {
+			seen->bits |= 1U << (back - 1);
 			return other;
+		}
 	}
 	return NULL;
 }
@@ -175,7 +217,6 @@ static struct recent *find_twin(struct cpu *cpu, const struct recent *event)
 static bool join_twins(struct overlap *overlap, struct recent *first, const struct recent *second,
 		       struct event *ev)
 {
-	first->seen_by |= second->seen_by;
 	if (first->request && second->request)
 		g_hash_table_insert(overlap->requests, request_key(second->from, second->request),
 				    INT_KEY(first->request));
@@ -206,8 +247,10 @@ static bool admits_once(struct overlap *overlap, const struct coverage *from, st
 	if (!twin && ev->tid == WL_TID_OTHER &&
 	    traced_by_another(overlap, from, cpu->current_tid, ev->time))
 		ev->tid = cpu->current_tid;
-	if (!twin)
+	if (!twin) {
 		cpu->recent[cpu->count++ % NR_RECENT] = event;
+		seen_by(cpu, from)->bits |= 1;
+	}
 	if (ev->type == WL_EV_SCHED_PROCESS_FORK)
 		set_tracer(overlap, from, ev->sched_process_fork.child_tid);
 	if (ev->type == WL_EV_SCHED_SWITCH && ev->cpu != CPU_UNKNOWN)
@@ -237,6 +280,20 @@ static bool find_thread(struct overlap *overlap, struct event *ev)
 	return ev->type != WL_EV_TASK;
 }
 
+/* Each recording numbers a socket's requests from its own start, so they cannot be matched. */
+static bool admits_message(struct overlap *overlap, const struct coverage *from,
+			   const struct event *ev)
+{
+	void *socket = INT_KEY(ev->message.object);
+	const struct coverage *labeller = g_hash_table_lookup(overlap->labellers, socket);
+
+	if (labeller && labeller != from && labeller->last_time >= ev->time)
+		return false;
+	if (labeller != from)
+		g_hash_table_insert(overlap->labellers, socket, (void *)from);
+	return true;
+}
+
 bool overlap_admits(struct overlap *overlap, const struct coverage *from, struct event *ev)
 {
 	if (unlikely(overlap->lacks_threads[from->index]) && !find_thread(overlap, ev))
@@ -247,6 +304,8 @@ bool overlap_admits(struct overlap *overlap, const struct coverage *from, struct
 
 		return !from->joins_others || !first || first == from;
 	}
+	if (unlikely(ev->type == WL_EV_MESSAGE))
+		return admits_message(overlap, from, ev);
 	if (likely(event_schemas[ev->type].group != WL_GROUP_META))
 		return admits_once(overlap, from, ev);
 	if (ev->type == WL_EV_TASK)

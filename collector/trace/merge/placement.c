@@ -1,4 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Traces are first sorted into hosts. Then each host's clock is fitted to one that is placed:
+ *
+ *   web.data     boot id X    host 0, whose clock all get
+ *   web.data.1   boot id X    host 0
+ *   app.data     boot id Y    host 1, by the segments that it shares with host 0
+ *   db.data      boot id Z    host 2, by those that it shares with host 1
+ */
 #include "trace/merge/placement.h"
 
 #include "base/units.h"
@@ -88,21 +96,39 @@ static void join_host(struct placements *placements, struct placement *trace,
 						first->path, trace->path));
 }
 
-static int assign_host(struct placements *placements, struct placement *trace)
+/* distinct has one trace for each way in which a host has described itself, its first one first. */
+static const struct placement *find_host(const GPtrArray *distinct, const struct placement *trace)
 {
-	for (const struct placement *other = placements->traces; other < trace; other++) {
-		const struct placement *first = placements->traces;
-		bool fits = true;
+	const struct placement *firsts[MAX_HOSTS] = {};
+	bool differs[MAX_HOSTS] = {};
 
-		while (first->host != other->host)
-			first++;
-		for (const struct placement *member = first; first == other && member < trace;
-		     member++)
-			fits &= member->host != first->host || same_machine(member, trace);
-		if (first == other && fits) {
-			join_host(placements, trace, first);
-			return 0;
-		}
+	for (guint i = 0; i < distinct->len; i++) {
+		const struct placement *other = distinct->pdata[i];
+
+		firsts[other->host] = firsts[other->host] ?: other;
+		differs[other->host] |= !same_machine(other, trace);
+	}
+	for (int host = 0; host < MAX_HOSTS; host++)
+		if (firsts[host] && !differs[host])
+			return firsts[host];
+	return NULL;
+}
+
+static gboolean described_alike(const void *left, const void *right)
+{
+	const struct placement *a = left, *b = right;
+
+	return a->host == b->host && a->boot_id == b->boot_id && a->hostname == b->hostname;
+}
+
+static int assign_host(struct placements *placements, const GPtrArray *distinct,
+		       struct placement *trace)
+{
+	const struct placement *first = find_host(distinct, trace);
+
+	if (first) {
+		join_host(placements, trace, first);
+		return 0;
 	}
 	if (placements->nr_hosts == MAX_HOSTS)
 		return fail(-E2BIG, "traces of at most %d machines can be merged", MAX_HOSTS);
@@ -182,7 +208,7 @@ static int place_host(struct placements *placements, struct host_traffic *hosts,
 
 		if (!result && (err || fit.error_ns < hosts[index].fit.error_ns))
 			hosts[index].fit = fit;
-		if (err && result != -ENOLINK)
+		if (err && error_code(result) != -ENOLINK)
 			err = result;
 	}
 	hosts[index].placed = !err;
@@ -207,13 +233,13 @@ static int place_hosts(struct placements *placements, struct host_traffic *hosts
 			int result = hosts[i].placed ? 1 : place_host(placements, hosts, i);
 
 			progress |= !result;
-			if (result < 0 && (!err || result != -ENOLINK)) {
+			if (result < 0 && (!err || error_code(result) != -ENOLINK)) {
 				err = result;
 				stray = &hosts[i];
 			}
 		}
 	} while (err && progress);
-	if (err != -ENOLINK)
+	if (error_code(err) != -ENOLINK)
 		return err;
 	return fail(-ENOLINK,
 		    "%s and %s come from different machines or boots and share no packet, so their "
@@ -247,6 +273,8 @@ static int relate_clocks(struct placements *placements)
 
 int placements_find(struct placements *placements, const char *const *paths, size_t count)
 {
+	g_autoptr(GPtrArray) distinct = g_ptr_array_new();
+
 	*placements = (struct placements){
 		.traces = g_new0(struct placement, count),
 		.nr_traces = count,
@@ -258,9 +286,11 @@ int placements_find(struct placements *placements, const char *const *paths, siz
 		int err;
 
 		trace->path = g_intern_string(paths[i]);
-		err = survey(trace) ?: assign_host(placements, trace);
+		err = survey(trace) ?: assign_host(placements, distinct, trace);
 		if (err)
 			return err;
+		if (!g_ptr_array_find_with_equal_func(distinct, trace, described_alike, NULL))
+			g_ptr_array_add(distinct, trace);
 	}
 	return placements->nr_hosts > 1 ? relate_clocks(placements) : 0;
 }

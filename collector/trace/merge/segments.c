@@ -1,9 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * A segment is known by its flow, sequence and acknowledgement, but not by its
- * length: offload splits and joins segments, and the first piece keeps the rest.
+ * A segment is known by its sequence and acknowledgement, which each end drew at
+ * random. Its addresses may be translated on the way. Its length may change too:
+ * offload splits and joins segments, and the first piece keeps the rest.
  * Only a segment that brings something new counts as sent. That leaves out
  * retransmissions, whose original may be the one that arrived.
+ *
+ *   sent       seq 100, 3000 bytes                         seq 1600 again: not new
+ *   received   seq 100, 1500 bytes: a match    seq 1600: none
  */
 #include "trace/merge/segments.h"
 
@@ -87,25 +91,41 @@ static void thin_out(struct segments *segments)
 	g_hash_table_foreach_remove(segments->received, is_unsampled, segments);
 }
 
-void segments_add(struct segments *segments, const struct event *ev)
+/* NULL for an event that is no segment, or that brings nothing new. */
+static void *key_of(struct segments *segments, const struct event *ev)
 {
 	const struct wl_net_dev_queue *packet = &ev->net_dev_queue;
-	bool is_sent = ev->type == WL_EV_NET_DEV_QUEUE;
-	GHashTable *table = is_sent ? segments->sent : segments->received;
+	u64 numbers = packet->seq << 32 | (u32)packet->ack;
 	struct flow flow;
 	u32 length;
-	void *key;
 
+	if (packet_has_only_numbers(ev))
+		return INT_KEY(
+			XXH3_64bits_withSeed(&numbers, sizeof(numbers), (u8)packet->tcp_flags));
 	if (!flow_of_segment(ev, &flow))
-		return;
+		return NULL;
 	length = packet->bytes + !!(packet->tcp_flags & TCP_FIN_OR_SYN);
-	if (is_sent && !brings_news(segments, &flow, packet->seq, packet->ack, length))
-		return;
+	if (ev->type == WL_EV_NET_DEV_QUEUE &&
+	    !brings_news(segments, &flow, packet->seq, packet->ack, length))
+		return NULL;
 	/* A bare acknowledgement has the numbers of the data that follows it. */
 	flow.host = !length;
-	key = INT_KEY(
-		XXH3_64bits_withSeed(&flow, sizeof(flow), packet->seq << 32 | (u32)packet->ack));
-	if (is_unsampled(key, NULL, segments))
+	/* A first SYN has only one number, which is too few. */
+	if (packet->ack)
+		flow = (struct flow){ .host = flow.host };
+	return INT_KEY(XXH3_64bits_withSeed(&flow, sizeof(flow), numbers));
+}
+
+void segments_add(struct segments *segments, const struct event *ev)
+{
+	bool is_sent = ev->type == WL_EV_NET_DEV_QUEUE;
+	GHashTable *table = is_sent ? segments->sent : segments->received;
+	void *key = key_of(segments, ev);
+
+	if (!key || is_unsampled(key, NULL, segments))
+		return;
+	/* A host that passes a segment on, as to or from a container, did only what came first. */
+	if (g_hash_table_contains(is_sent ? segments->received : segments->sent, key))
 		return;
 	if (!g_hash_table_contains(table, key))
 		g_hash_table_insert(table, key, INT_KEY(ev->time));

@@ -31,8 +31,8 @@ function showLegend() {
 }
 
 function refresh() {
-	const { title, loaded, progress, start_ns: start, end_ns: end, events, lost, complete } =
-		trace.overview;
+	const { title, loaded, progress, start_ns: start, end_ns: end, events, lost, complete,
+		missed_switches: missed } = trace.overview;
 	const bar = /** @type {HTMLProgressElement} */ (byId('progress'));
 	const filter = /** @type {HTMLInputElement} */ (byId('filter'));
 
@@ -47,7 +47,8 @@ function refresh() {
 	byId('title').textContent = title;
 	byId('facts').replaceChildren(`${duration(end - start)} · ${counted(events, 'event')} · `,
 		el('span', { class: lost || !complete ? 'warning' : '' },
-			`${count(lost)} lost`, !complete && ' · incomplete'));
+			`${count(lost)} lost`, missed > 0 && ` · switches missed: ${count(missed)}`,
+			!complete && ' · incomplete'));
 	byId('theme').textContent = isDark() ? 'Light' : 'Dark';
 	bar.hidden = loaded;
 	if (progress)

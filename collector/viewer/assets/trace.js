@@ -7,7 +7,8 @@ export const trace = {
 	/** @type {Overview} */
 	overview: {
 		title: '', loaded: false, progress: 0, start_ns: 0, end_ns: 0, read_ns: 0,
-		start_realtime_ms: 0, events: 0, lost: 0, complete: true, groups: {}, notes: [],
+		start_realtime_ms: 0, events: 0, lost: 0, missed_switches: 0, complete: true, groups: {},
+		notes: [],
 		hosts: [], losses: [], threads: [], processes: [], meters: [],
 	},
 	/** @type {Map<number, Thread>} */

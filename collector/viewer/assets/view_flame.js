@@ -8,7 +8,7 @@ import { duration, percent } from './format.js';
 
 const WEIGHTS = { wall: 'Wall', cpu: 'CPU', off_cpu: 'Off-CPU' };
 /** As in the server's enum flame_kind. */
-const KINDS = ['root', 'thread', 'function', 'syscall', 'wait'];
+const KINDS = ['root', 'thread', 'function', 'syscall', 'wait', 'kernel'];
 const ROW_HEIGHT = 19;
 const NARROWEST = 1 / 2000;
 
@@ -20,7 +20,7 @@ function colorsOf({ kind, name }) {
 	if (KINDS[kind] === 'function')
 		return { background: colorOfName(name, 'var(--call-lightness)') };
 	if (KINDS[kind] !== 'wait')
-		return { background: KINDS[kind] === 'syscall' ? 'var(--syscall)' : 'var(--line)' };
+		return { background: ['syscall', 'kernel'].includes(KINDS[kind]) ? 'var(--syscall)' : 'var(--line)' };
 	const state = STATES.find((it) => name === `[${it}]`) ?? 'blocked';
 
 	return { background: `var(--${state})`, color: inkOn(themed(state)) };
@@ -56,6 +56,11 @@ function graph(boxes, focus) {
 	return element;
 }
 
+/** @param {FlameBox[]} boxes */
+export function flameGraph(boxes) {
+	return boxes.length ? graph(boxes, boxes[0]) : quiet('There is no such time to show.');
+}
+
 /**
  * @param {FlameAnswer} answer
  * @param {string} weight
@@ -67,5 +72,5 @@ export function flameView(answer, weight, choose) {
 	return el('div', {},
 		el('div', { class: 'tools' }, ...Object.entries(WEIGHTS).map(([name, label]) =>
 			button(label, () => choose(name), name === weight))),
-		boxes.length ? graph(boxes, boxes[0]) : quiet('There is no such time to show.'));
+		flameGraph(boxes));
 }

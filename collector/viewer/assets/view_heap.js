@@ -36,6 +36,8 @@ export function heapView(heap) {
 		heap.verdict === 'incomplete' && 'Events were lost, so some of these may have been freed.',
 		heap.estimated && 'Allocations were sampled, so these are estimates.',
 		heap.attached_late && 'Allocations from before the recording are unknown.',
+		...heap.untracked.map((it) =>
+			`Process ${it.pid} grew by at least ${size(it.bytes)} that no recorded call explains.`),
 	].filter(Boolean);
 
 	return el('div', {},

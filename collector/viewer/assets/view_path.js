@@ -7,6 +7,7 @@ import { swatch } from './colors.js';
 import { el, quiet } from './dom.js';
 import { counted, duration, percent, threadName } from './format.js';
 import { leftOut, table } from './table.js';
+import { flameGraph } from './view_flame.js';
 
 /** @param {PathAnswer} path */
 export function pathTitle(path) {
@@ -49,7 +50,9 @@ export function pathView(path, showThread) {
 						...it.notes.map((note) => el('div', { class: 'quiet' }, note))),
 				},
 			], path.summary, { ordered: true }),
-			caveats(path)),
+			path.deadline && el('p', {}, `${path.deadline.text}.`),
+			caveats(path),
+			el('div', { class: 'path-flame' }, flameGraph(path.flame))),
 		el('div', {},
 			table('path-threads', [
 				...share,

@@ -26,6 +26,7 @@ export function summaryView(status, summary) {
 		['length', duration(status.end_ns - status.start_ns)],
 		['events', groups.map(([name, events]) => `${count(events)} ${name}`).join(', ') || 'none'],
 		['lost', el('span', { class: status.lost ? 'warning' : '' }, count(status.lost))],
+		['switches missed', count(status.missed_switches)],
 		['file', !status.complete && el('span', { class: 'warning' }, 'cut short or damaged')],
 		['notes', status.notes.join('\n')],
 	]);

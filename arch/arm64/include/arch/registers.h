@@ -13,4 +13,12 @@ enum wl_register {
 	WL_REG_NONE = 0xff, /* reads as 0 */
 };
 
+#define WL_REG_FRAME (WL_REG_X30 - 1)
+
+/* Where a signal's struct ucontext has the interrupted stack pointer, in bytes. */
+#define WL_CONTEXT_SP 432
+
+/* Whether the ABI has the first word at the thread pointer hold that very address. */
+#define WL_CONTROL_BLOCK_POINTS_TO_ITSELF 0
+
 #endif

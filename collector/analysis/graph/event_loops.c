@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * An event loop that goes idle with a request unanswered has put it aside.
+ *
+ *	loop  read(A) epoll ....| read(B) write(B) epoll ....| read(C) write(C) write(A)
+ *
+ * B and C woke the loop, but say nothing about what A waited for. So both sleeps
+ * are one wait of A's, which leads to neither client. It is a timer's if the
+ * loop's time-out had fallen due by the time of the reply.
+ */
+#include "analysis/graph/provider.h"
+
+static bool is_idle(struct graph *graph, const struct thread *thread, const struct interval *sleep)
+{
+	struct syscall_span span;
+	enum syscall_kind kind = graph_syscall_at(graph, thread, sleep->start, &span);
+
+	return syscall_polls_descriptors(kind, &span);
+}
+
+static bool is_deferral(const struct sleep *sleep)
+{
+	return sleep->context->serving && syscall_polls_descriptors(sleep->kind, &sleep->syscall);
+}
+
+/* Whether, between these times, the thread read or wrote for another request than its own. */
+static bool served_others(struct graph *graph, const struct sleep *sleep, u64 from, u64 to)
+{
+	struct series *reads = messages_reads(graph->messages, sleep->thread->index);
+	struct series *writes = messages_writes(graph->messages, sleep->thread->index);
+	const struct read_ref *own = sleep->context->serving;
+	struct write_record write;
+	struct read_record read;
+
+	for (u64 i = series_count_until(reads, from); series_get(reads, i, &read) && read.time < to;
+	     i++)
+		if (read.flags & READ_TAKES_UP)
+			return true;
+	for (u64 i = series_count_until(writes, from);
+	     series_get(writes, i, &write) && write.start < to; i++)
+		if (!read_refs_equal(write.request.taken_up_by, *own))
+			return true;
+	return false;
+}
+
+/* A loop that is followed for a request it never answered has no later action to go by. */
+static bool woke_for_others(struct graph *graph, const struct sleep *sleep)
+{
+	struct read_record read;
+
+	if (sleep->context->acted_at > sleep->interval->end)
+		return served_others(graph, sleep, sleep->interval->end, sleep->context->acted_at);
+	return graph_read_after(graph, sleep->thread, sleep->interval, &read) &&
+	       read.flags & READ_TAKES_UP;
+}
+
+bool provide_deferral(struct graph *graph, const struct sleep *sleep, struct link *link)
+{
+	if (!is_deferral(sleep) || !woke_for_others(graph, sleep))
+		return false;
+	link->state = sleep->context->timer_due ? STATE_TIMER : STATE_BLOCKED;
+	link->evidence = sleep->context->timer_due ? REASON_NONE : REASON_RUNTIME;
+	link->flags |= LINK_DEFERRED | LINK_INFERRED;
+	return true;
+}
+
+u64 start_of_deferral(struct graph *graph, const struct sleep *sleep)
+{
+	u64 start = sleep->interval->start, ran;
+	struct interval earlier;
+
+	while (is_deferral(sleep) &&
+	       sleep_before(graph, sleep->thread, start, sleep->context->floor, &earlier, &ran) &&
+	       is_idle(graph, sleep->thread, &earlier) &&
+	       (served_others(graph, sleep, earlier.end, start) ||
+		ring_woke_for_sockets(graph, sleep->thread, &earlier)))
+		start = earlier.start;
+	return start;
+}

@@ -1,0 +1,504 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A recording's life. This file only says in which order its parts act:
+ *
+ *   plan      check the options and find the processes; nothing is touched yet
+ *   start     fork the command but hold it, open the back end, switch the groups on,
+ *             write down what exists already, and let the command go
+ *   record    sleep, drain the rings, and now and then flush the file
+ *   finish    drain for the last time, complete the file, and only then take the probes out
+ */
+#include "capture/recording/recording.h"
+
+#include <sys/resource.h>
+
+#include "capture/feature_set.h"
+#include "capture/procfs.h"
+#include "capture/recording/kernel_events.h"
+#include "capture/recording/properties.h"
+#include "capture/recording/recording_options.h"
+#include "capture/recording/retention.h"
+#include "capture/recording/signals.h"
+#include "capture/scope/scope.h"
+#include "capture/syscall_numbers.h"
+#include "capture/watches.h"
+#include "trace/schema.h"
+
+/* Ahead of what it records, or a busy machine would starve it until the rings overflow. */
+#define COLLECTOR_NICE (-15)
+/* A little under a second, so that a kill costs no more than that. */
+#define HOUSEKEEPING_EVERY (700 * NSEC_PER_MSEC)
+#define RETRY_SLEEP (200 * NSEC_PER_USEC)
+#define LAST_SWITCH_PATIENCE (100 * NSEC_PER_MSEC)
+/* Those whose events open something that a later one closes. */
+#define STATEFUL_GROUPS (WL_GROUP_BIT(SCHED) | WL_GROUP_BIT(SYSCALL))
+
+struct event_rate {
+	u64 per_second;
+	u64 events; /* at the last measurement */
+	u64 measured_at;
+};
+
+struct recording {
+	struct capture capture;
+	struct recording_options options;
+	struct scope *scope;
+	struct retention *retention;
+	struct writer *writer; /* the retention's */
+	struct kernel_events kernel;
+	struct signals signals;
+	struct event_rate rate;
+
+	const char *session;
+	u32 groups_ever;
+	u64 started_at;
+	bool stopped;
+	bool lack_is_noted; /* of descriptors */
+};
+
+struct recording *recording_create(struct listener listener)
+{
+	struct recording *recording = g_new0(struct recording, 1);
+
+	recording->scope = scope_create(&recording->capture);
+	recording->retention = retention_create(&recording->capture);
+	capture_init(&recording->capture, listener,
+		     (struct option_group[]){
+			     scope_options(recording->scope),
+			     { "Recording", recording_specs, &recording->options },
+			     retention_options(recording->retention),
+			     {},
+		     });
+	return recording;
+}
+
+void recording_destroy(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+
+	/* Sources may point into a feature's memory, and probes into the back end. */
+	g_clear_pointer(&capture->drain, drain_destroy);
+	features_destroy(capture);
+	kernel_events_close(capture);
+	/* This frees the lists in the others' options, so it comes before them. */
+	capture_release(capture);
+	retention_destroy(recording->retention);
+	scope_destroy(recording->scope);
+	signals_release(&recording->signals);
+	g_free(recording);
+}
+
+const struct option_group *recording_options(struct recording *recording)
+{
+	return feature_set_options(recording->capture.features);
+}
+
+const GPtrArray *recording_planned(const struct recording *recording)
+{
+	return recording->capture.planned;
+}
+
+const struct recording_summary *recording_summary(const struct recording *recording)
+{
+	return retention_summary(recording->retention);
+}
+
+struct capture *recording_capture(struct recording *recording)
+{
+	return &recording->capture;
+}
+
+static int plan(struct recording *recording, char **command)
+{
+	struct recording_options *options = &recording->options;
+	struct capture *capture = &recording->capture;
+	int err;
+
+	capture->only_named_groups = options->groups;
+	features_imply(capture);
+	err = recording_options_check(options) ?: retention_check(recording->retention);
+	if (!err && *command)
+		err = command_prepare(&capture->command, command, options->user);
+	else if (!err && options->user)
+		err = fail(-EUSAGE, "--user goes with a command");
+	if (err)
+		return err;
+	capture->dry_run = options->dry_run;
+	capture->groups = options->groups;
+	capture->config.ring_size = options->buffer;
+	syscall_fill_plans(capture->config.syscalls);
+	return scope_plan(recording->scope) ?: features_plan(capture);
+}
+
+static void describe_plan(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+	g_autofree char *groups = groups_text(capture->groups & WL_KERNEL_GROUPS);
+	g_autofree char *scope = scope_describe(recording->scope);
+
+	capture_would(capture, "record %s of %s into %s", groups, scope, recording->options.output);
+}
+
+/* *ops is NULL if the recording can do without the kernel, and has to. */
+static int choose_backend(struct recording *recording, const struct backend_ops **ops)
+{
+	struct capture *capture = &recording->capture;
+	int err = backend_choose(recording->options.backend, ops);
+
+	if (error_code(err) != -EPERM || !capture->kernel_optional ||
+	    !scope_is_only_command(recording->scope))
+		return err;
+	*ops = NULL;
+	capture->groups &= ~WL_UNPROBED_GROUPS;
+	return 0;
+}
+
+static int prepare_process(struct recording *recording, struct inheritance *inheritance)
+{
+	struct command *command = &recording->capture.command;
+	int err = signals_take(&recording->signals, &recording->capture, inheritance);
+
+	if (!err && command->argv)
+		err = command_fork(command, inheritance);
+	/* After the fork, so that the command keeps its priority. Without privileges it fails. */
+	setpriority(PRIO_PROCESS, 0, COLLECTOR_NICE);
+	return err;
+}
+
+/* Probes and mapped files take a descriptor each. Returns the limit as it was. */
+static struct rlimit raise_descriptor_limit(void)
+{
+	struct rlimit before = {};
+
+	if (!getrlimit(RLIMIT_NOFILE, &before))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ before.rlim_max, before.rlim_max });
+	return before;
+}
+
+static void note_lack_of_descriptors(struct recording *recording)
+{
+	int err = recording->lack_is_noted ? 0 : procfs_check_descriptors();
+
+	if (!err)
+		return;
+	recording->lack_is_noted = true;
+	capture_note(&recording->capture, "threads, names or mappings may be missing: %s",
+		     failure(err));
+}
+
+static int open_pipeline(struct recording *recording, const struct backend_ops *ops)
+{
+	struct capture *capture = &recording->capture;
+	int err;
+
+	stamp_clock_init_cycles(&capture->cycles);
+	err = retention_start(recording->retention, &recording->writer);
+	if (err)
+		return err;
+	pipeline_open(capture->pipeline, recording->writer, scope_filter(recording->scope));
+	capture->drain = drain_create(pipeline_deliver, capture->pipeline);
+	return ops ? kernel_events_open(&recording->kernel, capture, ops) : 0;
+}
+
+static int go_live(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+	int err;
+
+	properties_write(capture);
+	pipeline_release_notes(capture->pipeline);
+	err = features_start(capture) ?: scope_start(recording->scope);
+	recording->groups_ever = capture->groups;
+	recording->rate.measured_at = monotonic_ns();
+	err = err ?: kernel_events_select(capture, capture->groups);
+	if (err)
+		return err;
+	/* Only now, so that whatever changes after the look at a thread is an event. */
+	scope_rundown(recording->scope);
+	recording->started_at = monotonic_ns();
+	if (capture->command.argv) {
+		listener_notify(&capture->listener, &(struct notice){ NOTICE_COMMAND_STARTS });
+		err = command_execute(&capture->command);
+	}
+	return err ?: retention_publish(recording->retention);
+}
+
+int recording_start(struct recording *recording, char **command, const char *session)
+{
+	struct inheritance inheritance = { .files = raise_descriptor_limit() };
+	const struct backend_ops *ops = NULL;
+	int err;
+
+	recording->session = session;
+	recording->capture.is_session = session;
+	err = plan(recording, command);
+	/* Without descriptors, every process seems not to exist. */
+	err = procfs_check_descriptors() ?: err;
+	if (err)
+		return err;
+	if (recording->capture.dry_run) {
+		describe_plan(recording);
+		return 1;
+	}
+	err = choose_backend(recording, &ops);
+	err = err   ?:
+		      retention_plan(recording->retention, recording->options.output,
+				     scope_launches_to_sift(recording->scope));
+	err = err ?: prepare_process(recording, &inheritance);
+	err = err ?: open_pipeline(recording, ops);
+	return err ?: go_live(recording);
+}
+
+/* Returns the time up to which the pass may deliver. */
+static u64 prepare_pass(struct capture *capture)
+{
+	u64 now = monotonic_ns();
+
+	stamp_clock_sync_cycles(&capture->cycles);
+	features_tick(capture, now);
+	return now;
+}
+
+/* False if a writer in mid-record held some events back. */
+static bool pass(struct capture *capture)
+{
+	bool done = drain_pass(capture->drain, prepare_pass(capture));
+
+	pipeline_advance(capture->pipeline, drain_time(capture->drain));
+	return done;
+}
+
+void recording_catch_up(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+	u64 now = monotonic_ns();
+
+	while (!pass(capture) && pipeline_time(capture->pipeline) < now)
+		usleep(RETRY_SLEEP / NSEC_PER_USEC);
+	pipeline_fill_places(capture->pipeline);
+}
+
+static void measure_rate(struct event_rate *rate, u64 events, u64 now)
+{
+	rate->per_second = (events - rate->events) * NSEC_PER_SEC / (now - rate->measured_at);
+	rate->events = events;
+	rate->measured_at = now;
+}
+
+static void keep_house(struct recording *recording, u64 now)
+{
+	struct capture *capture = &recording->capture;
+
+	measure_rate(&recording->rate, writer_totals(recording->writer).events, now);
+	kernel_events_count_missed(&recording->kernel, capture);
+	properties_sync_clock(capture);
+	scope_refresh(recording->scope);
+	note_lack_of_descriptors(recording);
+	pipeline_check_write(capture->pipeline, writer_flush(recording->writer));
+}
+
+static bool is_over(const struct recording *recording, u64 deadline)
+{
+	const struct capture *capture = &recording->capture;
+
+	return recording->stopped || recording->signals.ask_to_stop ||
+	       pipeline_error(capture->pipeline) || capture->command.status >= 0 ||
+	       pipeline_time(capture->pipeline) >= deadline || scope_has_ended(recording->scope);
+}
+
+static void record(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+	u64 duration = recording->options.duration;
+	u64 deadline = duration ? recording->started_at + duration : UINT64_MAX;
+	u64 housekeeping = recording->started_at + HOUSEKEEPING_EVERY / 4;
+
+	for (;;) {
+		u64 sleep = pass(capture) ? capture->longest_sleep : RETRY_SLEEP;
+		u64 now = monotonic_ns();
+
+		if (now >= housekeeping) {
+			housekeeping = now + HOUSEKEEPING_EVERY;
+			keep_house(recording, now);
+		}
+		retention_tick(recording->retention, now);
+		if (is_over(recording, deadline))
+			return;
+		watches_serve(capture, MIN(sleep, MIN(housekeeping, MAX(deadline, now)) - now));
+	}
+}
+
+/* A process is reported dead a moment before it leaves the CPU for the last time. */
+static void await_last_switches(struct recording *recording)
+{
+	u64 deadline = monotonic_ns() + LAST_SWITCH_PATIENCE;
+
+	recording_catch_up(recording);
+	while (scope_has_dying(recording->scope) && monotonic_ns() < deadline) {
+		usleep(RETRY_SLEEP / NSEC_PER_USEC);
+		recording_catch_up(recording);
+	}
+}
+
+static int finish(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+
+	features_wrap_up(capture);
+	await_last_switches(recording);
+	if (pipeline_is_paused(capture->pipeline))
+		pipeline_resume(capture->pipeline);
+	/* The trace ends here: later events are not written, and do not count as lost. */
+	drain_finish(capture->drain, prepare_pass(capture));
+	kernel_events_count_missed(&recording->kernel, capture);
+	if (drain_overtaken(capture->drain))
+		capture_note(capture,
+			     "%" PRIu64 " times a thread was kept off the CPU in mid-record; %s",
+			     drain_overtaken(capture->drain),
+			     "that CPU's events around it are stamped late");
+	scope_finish(recording->scope);
+	features_finish(capture);
+	note_lack_of_descriptors(recording);
+	kernel_events_select(capture, 0);
+	if (recording->signals.ask_to_stop || capture->command.status > 0)
+		capture->snapshot_wanted = true;
+	return retention_finish(recording->retention);
+}
+
+int recording_run(struct recording *recording)
+{
+	record(recording);
+	return finish(recording);
+}
+
+/* The command is never killed, and a session does not wait for it. */
+int recording_finish_command(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+	struct command *command = &capture->command;
+
+	features_detach(capture);
+	if (!command->argv)
+		return 0;
+	command_reap(command);
+	if (!recording->session)
+		signals_await_command(&recording->signals);
+	if (command->status >= 0)
+		return command->status;
+	capture_inform(capture, "%s is still running, as process %d", command->argv[0],
+		       command->pid);
+	return 0;
+}
+
+void recording_status(struct recording *recording, struct recording_status *status)
+{
+	const struct capture *capture = &recording->capture;
+	g_autofree char *scope = scope_describe(recording->scope);
+	struct writer_totals totals = writer_totals(recording->writer);
+
+	status->pid = getpid();
+	status->owner = invoking_account().uid;
+	status->groups = capture->groups;
+	status->nr_processes = g_hash_table_size(capture->processes);
+	status->nr_rings = capture->backend ? capture->backend->nr_cpus : 0;
+	status->paused = pipeline_is_paused(capture->pipeline);
+	status->ring_size = capture->config.ring_size;
+	status->running_ns = monotonic_ns() - recording->started_at;
+	status->events_per_second = recording->rate.per_second;
+	status->totals = (struct recording_totals){ totals.events, totals.lost, totals.bytes };
+	g_strlcpy(status->backend, capture->backend ? capture->backend->ops->name : "none",
+		  sizeof(status->backend));
+	g_strlcpy(status->scope, scope, sizeof(status->scope));
+	retention_status(recording->retention, status);
+}
+
+static int set_groups(struct recording *recording, u32 groups)
+{
+	struct capture *capture = &recording->capture;
+	u32 added = groups & ~capture->groups, removed = capture->groups & ~groups;
+	g_autofree char *names = groups_text(added | removed);
+	bool paused = pipeline_is_paused(capture->pipeline);
+	int err;
+
+	if (!added && !removed)
+		return 0;
+	if (!capture->backend)
+		return fail(-EPERM, "the session runs without privileges, so it has no %s", names);
+	err = paused ? 0 : kernel_events_select(capture, groups);
+	if (err) {
+		kernel_events_select(capture, capture->groups);
+		return err;
+	}
+	if (removed)
+		recording_catch_up(recording);
+	capture->groups = groups;
+	recording->groups_ever |= groups;
+	properties_write_groups(capture, recording->groups_ever);
+	capture_note(capture, "%s events were switched %s during the recording", names,
+		     added ? "on" : "off");
+	/* Otherwise each thread would seem to stay as it was last seen. */
+	if (removed & STATEFUL_GROUPS)
+		pipeline_write_gap(capture->pipeline, 0);
+	if ((added | removed) & STATEFUL_GROUPS && !paused)
+		scope_restate(recording->scope);
+	return 0;
+}
+
+int recording_change(struct recording *recording, u32 groups, const struct feature_set *asked,
+		     bool enable)
+{
+	struct capture *capture = &recording->capture;
+	bool was_idle = !capture->groups;
+	int err = features_change(capture, asked, enable);
+
+	/* With every group off the back end records nothing, probes included. */
+	if (!err && was_idle && !pipeline_is_paused(capture->pipeline))
+		err = kernel_events_select(capture, capture->groups);
+	if (err)
+		return err;
+	return set_groups(recording, enable ? capture->groups | groups : capture->groups & ~groups);
+}
+
+int recording_pause(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+
+	if (pipeline_is_paused(capture->pipeline))
+		return fail(-EALREADY, "session '%s' is paused already", recording->session);
+	pipeline_pause(capture->pipeline);
+	return kernel_events_select(capture, 0);
+}
+
+int recording_resume(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+	int err;
+
+	if (!pipeline_is_paused(capture->pipeline))
+		return fail(-EALREADY, "session '%s' is not paused", recording->session);
+	err = kernel_events_select(capture, capture->groups);
+	if (err)
+		return err;
+	/* Attaching the hooks takes a while, in which only some report: that is part of the gap. */
+	recording_catch_up(recording);
+	pipeline_resume(capture->pipeline);
+	scope_restate(recording->scope);
+	return 0;
+}
+
+int recording_snapshot(struct recording *recording, int fd, struct writer_totals *written)
+{
+	features_wrap_up(&recording->capture);
+	recording_catch_up(recording);
+	return writer_snapshot(recording->writer, fd, written);
+}
+
+void recording_stop(struct recording *recording)
+{
+	recording->stopped = true;
+}
+
+bool recording_was_stopped(const struct recording *recording)
+{
+	return recording->stopped;
+}

@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * The newest file always has the name that the user gave, and earlier ones get numbers.
+ * With -o t --rotate-size 1M --max-size 3M:
+ *
+ *   written so far   files
+ *   0.5 MiB          t
+ *   1.5 MiB          t.1  t
+ *   3.5 MiB               t.2  t.3  t     t.1 is removed: 1 MiB of the 3 is set aside for t
+ *
+ * A flight recorder keeps its events in memory instead, and each snapshot is the next file.
+ * A file is written without a name and gets one only when it can be read (see output.h), so a
+ * failure never costs the file before it.
+ */
+#include "capture/recording/retention.h"
+
+#include "base/units.h"
+#include "capture/pipeline.h"
+#include "capture/recording/output.h"
+#include "capture/recording/recording_options.h"
+#include "capture/scope/launches_keep.h"
+
+#define DEFAULT_FLIGHT_MEMORY (256UL << 20)
+#define SMALLEST_FILE (64UL << 10)
+
+struct retention_options {
+	u64 rotate_size;
+	u64 rotate_age;
+	u64 max_size;
+	u64 flight;
+	u64 flight_memory;
+};
+
+struct retention {
+	struct capture *capture;
+	struct retention_options options;
+	const struct launches *keep_failed;
+	struct output *file;
+	char *absolute_path;
+	struct writer *writer;
+	u64 file_started_at;
+	u64 failed_snapshots;
+	struct recording_summary summary;
+};
+
+#define RETENTION_OPTION(name, value, set, member, help) \
+	OPTION(0, name, value, set, struct retention_options, member, help)
+
+static const struct option_spec retention_specs[] = {
+	RETENTION_OPTION("rotate-size", "SIZE", option_room, rotate_size,
+			 "go on in a new file at this size; earlier ones are FILE.1, FILE.2"),
+	RETENTION_OPTION("rotate-age", "TIME", option_span, rotate_age, "or at this age"),
+	RETENTION_OPTION("max-size", "SIZE", option_room, max_size,
+			 "remove the oldest files to stay under this total"),
+	RETENTION_OPTION("flight", "TIME", option_span, flight,
+			 "keep this much in memory; write it on a snapshot, signal or failure"),
+	RETENTION_OPTION("flight-memory", "SIZE", option_room, flight_memory,
+			 "the most that this may take (default 256M)"),
+	{},
+};
+
+struct retention *retention_create(struct capture *capture)
+{
+	struct retention *retention = g_new0(struct retention, 1);
+
+	retention->capture = capture;
+	return retention;
+}
+
+void retention_destroy(struct retention *retention)
+{
+	g_clear_pointer(&retention->writer, writer_destroy);
+	output_destroy(retention->file);
+	g_free(retention->absolute_path);
+	g_free(retention->summary.earlier_files);
+	g_free(retention);
+}
+
+struct option_group retention_options(struct retention *retention)
+{
+	return (struct option_group){ "Long recordings", retention_specs, &retention->options };
+}
+
+static bool rotates(const struct retention_options *options)
+{
+	return options->rotate_size || options->rotate_age;
+}
+
+int retention_check(struct retention *retention)
+{
+	struct retention_options *options = &retention->options;
+
+	if (!options->flight)
+		options->flight = retention->capture->default_flight_ns;
+	if (options->flight && rotates(options))
+		return fail(-EUSAGE, "--flight writes snapshots, so there is no file to rotate");
+	if (!options->flight && options->flight_memory)
+		return fail(-EUSAGE, "--flight-memory goes with --flight");
+	if (!options->flight_memory)
+		options->flight_memory = DEFAULT_FLIGHT_MEMORY;
+	if (options->max_size && !options->flight && !options->rotate_size)
+		options->rotate_size = options->max_size / 4;
+	if (options->rotate_size && options->rotate_size < SMALLEST_FILE)
+		return fail(-EUSAGE, "files rotate at %s or more, so --max-size is at least %s",
+			    SIZE(SMALLEST_FILE), SIZE(4 * SMALLEST_FILE));
+	if (options->max_size && options->rotate_size > options->max_size / 2)
+		return fail(-EUSAGE, "--max-size must hold two files of --rotate-size");
+	return 0;
+}
+
+int retention_plan(struct retention *retention, const char *path,
+		   const struct launches *keep_failed)
+{
+	const struct retention_options *options = &retention->options;
+	/* Leave room for the file that is being written. */
+	u64 cap = options->max_size ? options->max_size - options->rotate_size : UINT64_MAX;
+	int err = output_create(path, cap, &retention->file);
+
+	if (err)
+		return err;
+	if (keep_failed && (rotates(options) || options->flight))
+		return fail(-EUSAGE, "--keep failed needs one file, not rotation or --flight");
+	retention->keep_failed = keep_failed;
+	retention->summary.output = path;
+	retention->absolute_path = g_canonicalize_filename(path, NULL);
+	if (!output_is_regular(retention->file) && (rotates(options) || keep_failed))
+		return fail(-EUSAGE, "%s is not a regular file, so it can only be written once",
+			    path);
+	return 0;
+}
+
+int retention_start(struct retention *retention, struct writer **writer)
+{
+	const struct retention_options *options = &retention->options;
+	struct writer_config config = { .fd = output_draft(retention->file) };
+	int err;
+
+	if (config.fd < 0)
+		return config.fd;
+	/* For a flight recorder the draft was only a trial: better to fail now than at a snapshot. */
+	if (options->flight) {
+		output_discard(retention->file);
+		config = (struct writer_config){ -1, options->flight, options->flight_memory };
+	}
+	retention->file_started_at = monotonic_ns();
+	err = writer_create(&config, &retention->writer);
+	*writer = retention->writer;
+	return err;
+}
+
+int retention_publish(struct retention *retention)
+{
+	return retention->options.flight ? 0 : output_publish(retention->file, PREDECESSOR_OLD);
+}
+
+static int write_snapshot(struct retention *retention)
+{
+	struct recording_summary *summary = &retention->summary;
+	struct notice notice = { NOTICE_SNAPSHOT_WRITTEN, summary->output };
+	int fd = output_draft(retention->file), err;
+
+	if (fd < 0)
+		return fd;
+	err = writer_snapshot(retention->writer, fd, &notice.written);
+	if (err) {
+		output_discard(retention->file);
+		return fail(err, "cannot write %s: %s", summary->output, failure(err));
+	}
+	err = output_publish(retention->file,
+			     summary->snapshots ? PREDECESSOR_NUMBERED : PREDECESSOR_OLD);
+	if (err)
+		return err;
+	summary->snapshots++;
+	listener_notify(&retention->capture->listener, &notice);
+	return 0;
+}
+
+static int rotate(struct retention *retention)
+{
+	int fd = output_draft(retention->file);
+
+	retention->file_started_at = pipeline_time(retention->capture->pipeline);
+	if (fd < 0)
+		return fd;
+	return writer_rotate(retention->writer, fd) ?:
+		       output_publish(retention->file, PREDECESSOR_NUMBERED);
+}
+
+void retention_tick(struct retention *retention, u64 now)
+{
+	const struct retention_options *options = &retention->options;
+	struct capture *capture = retention->capture;
+	int err = capture->snapshot_wanted && options->flight ? write_snapshot(retention) : 0;
+
+	/* The recording goes on: the events are still in memory, and a later snapshot may work. */
+	if (err) {
+		retention->failed_snapshots++;
+		capture_warn(capture, "%s", failure(err));
+	}
+	capture->snapshot_wanted = false;
+
+	if ((options->rotate_size &&
+	     writer_totals(retention->writer).bytes >= options->rotate_size) ||
+	    (options->rotate_age && now - retention->file_started_at >= options->rotate_age))
+		pipeline_check_write(capture->pipeline, rotate(retention));
+}
+
+static void drop_passed_launches(struct retention *retention)
+{
+	struct recording_summary *summary = &retention->summary;
+	int err;
+
+	listener_notify(&retention->capture->listener, &(struct notice){ NOTICE_DROPPING_PASSED });
+	err = launches_keep_failed(retention->keep_failed, retention->file, &summary->totals);
+	if (err)
+		capture_warn(retention->capture, "the runs that passed are still in %s: %s",
+			     summary->output, failure(err));
+}
+
+static int finish_flight(struct retention *retention)
+{
+	int err = retention->capture->snapshot_wanted ? write_snapshot(retention) : 0;
+	u64 failed = retention->failed_snapshots;
+
+	if (err || !failed)
+		return err;
+	return fail(-EIO, "%s snapshot%s could not be written to %s", COUNT(failed),
+		    failed == 1 ? "" : "s", retention->summary.output);
+}
+
+int retention_finish(struct retention *retention)
+{
+	struct recording_summary *summary = &retention->summary;
+	int err;
+
+	summary->totals = writer_totals(retention->writer);
+	if (retention->options.flight)
+		return finish_flight(retention);
+	err = pipeline_error(retention->capture->pipeline) ?: writer_finish(retention->writer);
+	if (err)
+		return fail(err,
+			    "%s: %s; the recording ended early, and what was written can be read",
+			    summary->output, failure(err));
+	summary->written = true;
+	summary->totals = writer_totals(retention->writer);
+	summary->earlier_files = output_earlier_files(retention->file);
+	if (retention->keep_failed)
+		drop_passed_launches(retention);
+	return 0;
+}
+
+const struct recording_summary *retention_summary(const struct retention *retention)
+{
+	return &retention->summary;
+}
+
+void retention_status(const struct retention *retention, struct recording_status *status)
+{
+	status->flight_ns = retention->options.flight;
+	status->snapshots = retention->summary.snapshots;
+	g_strlcpy(status->output, retention->absolute_path, sizeof(status->output));
+}

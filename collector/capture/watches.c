@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "capture/watches.h"
+
+#include <poll.h>
+
+struct watch {
+	int fd;
+	void (*ready)(void *context, int fd);
+	void *context;
+};
+
+GArray *watches_create(void)
+{
+	return g_array_new(FALSE, FALSE, sizeof(struct watch));
+}
+
+void capture_watch(struct capture *capture, int fd, void (*ready)(void *context, int fd),
+		   void *context)
+{
+	struct watch watch = { fd, ready, context };
+
+	g_array_append_val(capture->watches, watch);
+}
+
+void capture_unwatch(struct capture *capture, int fd)
+{
+	GArray *watches = capture->watches;
+
+	for (guint i = watches->len; i--;)
+		if (g_array_index(watches, struct watch, i).fd == fd)
+			g_array_remove_index(watches, i);
+}
+
+void watches_serve(struct capture *capture, u64 timeout)
+{
+	GArray *watches = capture->watches;
+	g_autofree struct pollfd *polled = g_new0(struct pollfd, watches->len);
+	struct timespec limit = { (time_t)(timeout / NSEC_PER_SEC),
+				  (long)(timeout % NSEC_PER_SEC) };
+	guint count = watches->len;
+
+	for (guint i = 0; i < count; i++)
+		polled[i] = (struct pollfd){ g_array_index(watches, struct watch, i).fd, POLLIN };
+	if (ppoll(polled, count, &limit, NULL) <= 0)
+		return;
+	/* By descriptor, since a handler may add or remove watches. */
+	for (guint i = 0; i < count; i++) {
+		for (guint at = 0; polled[i].revents && at < watches->len; at++) {
+			struct watch watch = g_array_index(watches, struct watch, at);
+
+			if (watch.fd == polled[i].fd) {
+				watch.ready(watch.context, watch.fd);
+				break;
+			}
+		}
+	}
+}
