@@ -9,10 +9,11 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 {
 	struct stream *stream;
 	struct event ev;
+	int err = stream_open(input_file(bytes, size), &stream);
 
-	set_failure("%s", "");
-	if (stream_open(input_file(bytes, size), &stream)) {
-		if (!*failure())
+	if (err) {
+		/* A bare errno would not say what is wrong with the file. */
+		if (err == error_code(err))
 			abort();
 		return 0;
 	}

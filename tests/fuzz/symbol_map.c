@@ -4,6 +4,7 @@
 
 #include "input_file.h"
 #include "symbols/names.h"
+#include "symbols/perf_map.h"
 
 static bool holds(const struct name *name, u64 address)
 {
@@ -41,18 +42,24 @@ static void check_and_destroy(struct names *names)
 
 int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 {
-	struct names *listed = names_create(), *compiled = names_create();
+	struct names *listed = names_create();
+	struct perf_map *compiled = perf_map_create();
+	g_autofree char *label = g_strndup((const char *)bytes, size);
+	struct jit_name name = jit_name_parse(label ?: "");
+	const struct jit_code *code;
 	const char *path = input_file(bytes, size / 2);
 	__autoclose int fd = open(path, O_RDONLY);
-	u64 position = 0;
+	u64 address = g_ascii_strtoull(label ?: "", NULL, 16);
 
 	/* A perf map is read while it grows. */
-	names_read_perf_map(compiled, fd, &position);
+	perf_map_read(compiled, fd);
 	input_file(bytes, size);
-	names_read_perf_map(compiled, fd, &position);
-	if (position > size)
+	perf_map_read(compiled, fd);
+	code = perf_map_find(compiled, address);
+	if (code && (address < code->start || address >= code->end))
 		abort();
-	check_and_destroy(compiled);
+	perf_map_destroy(compiled);
+	jit_name_release(&name);
 
 	names_read_nm(listed, path);
 	check_and_destroy(listed);

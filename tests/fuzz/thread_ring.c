@@ -94,6 +94,10 @@ void mappings_add(struct mappings *mappings, u32 pid, u64 time, u64 start, u64 e
 	sink = strlen(path);
 }
 
+void mappings_need_lines(struct mappings *mappings)
+{
+}
+
 u64 mappings_generation(struct mappings *mappings, u64 time)
 {
 	return 1;
@@ -146,8 +150,8 @@ static void add_record(GByteArray *seed, enum record_type type, u64 value, const
 
 static void write_seed(const char *directory)
 {
-	/* A sent_stack with one frame and 88 bytes of copy, then return addresses. */
-	u64 extra[16] = { 1, 0x7000, 0x7020, UINT64_C(88) << 32 | 1 };
+	/* A sent_stack with one frame and 72 bytes of copy, then return addresses. */
+	u64 extra[16] = { 1, 0x7000, 0x7020, 0, UINT64_C(72) << 32 | 1 };
 	g_autofree char *path = g_build_filename(directory, "every-record", NULL);
 	g_autoptr(GByteArray) seed = g_byte_array_new();
 	struct pass passes[PASSES] = {};

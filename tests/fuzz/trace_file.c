@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Trace files, through the reader, the merge, the writer and the views. */
+/* Trace files, through the reader, the merge, the writer and the views and analyses. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #include "output/cpus.h"
+#include "output/diff/diff.h"
 #include "output/dump.h"
+#include "output/hot_functions.h"
 #include "output/info.h"
 #include "output/io.h"
 #include "output/syscalls.h"
+#include "output/whatif.h"
 #include "trace/copy.h"
 #include "trace/file/format.h"
 #include "trace/merge.h"
@@ -59,8 +62,8 @@ static void list(struct trace *trace)
 		dump_event(ev->time & 1 ? text : json, trace->catalog, ev);
 	dump_destroy(text);
 	dump_destroy(json);
-	info_print(trace, 1);
-	info_print_json(trace, 1);
+	info_print(trace, 1, 0);
+	info_print_json(trace, 1, 0);
 }
 
 static void view_io(struct trace *trace)
@@ -68,8 +71,8 @@ static void view_io(struct trace *trace)
 	struct timeline *timeline = timeline_create(trace, 0);
 	struct syscall_stats *syscalls = syscall_stats_create(timeline, (struct thread_filter){});
 	struct disk_stats *disks = disk_stats_create(timeline, (struct thread_filter){});
-	struct transfer_stats *transfers =
-		transfer_stats_create(timeline, (struct thread_filter){});
+	struct graph *graph = graph_create(timeline);
+	struct transfer_stats *transfers = transfer_stats_create(graph, (struct thread_filter){});
 
 	if (!timeline_load(timeline)) {
 		syscalls_print(syscalls, trace->catalog, true);
@@ -77,6 +80,7 @@ static void view_io(struct trace *trace)
 					    timeline->end - timeline->start });
 	}
 	transfer_stats_destroy(transfers);
+	graph_destroy(graph);
 	disk_stats_destroy(disks);
 	syscall_stats_destroy(syscalls);
 	timeline_destroy(timeline);
@@ -91,6 +95,60 @@ static void view_cpus(struct trace *trace)
 	if (stats->cpus->len < 64)
 		cpus_print(stats, trace->catalog, true);
 	cpu_stats_destroy(stats);
+}
+
+static void view_profile(struct trace *trace)
+{
+	__autoquery struct query *query =
+		query_create(trace, &(struct query_scope){},
+			     &(struct query_needs){ NEED_PROFILE, .frames = FRAMES_THREADS });
+	__autohot struct hot_functions *functions = NULL;
+
+	if (query_load(query))
+		return;
+	functions = profile_functions(query->profile, PROFILE_OWN_CPU_TIME, false);
+	hot_functions_print(functions, HOT_BY_SELF, 0);
+	hot_functions_print_caveats(functions);
+}
+
+/* With itself, twice on one side so that there are margins. A window would need a second reading. */
+static void view_diff(struct trace *trace)
+{
+	struct comparison *comparison =
+		comparison_create(&(struct comparison_question){ .wants_flame = true });
+	struct query *query;
+	struct diff_view view;
+
+	trace_set_window(trace, 0, UINT64_MAX);
+	query = comparison_query(comparison, trace, &(struct query_scope){});
+	if (!query_load(query) && !comparison_add(comparison, BEFORE, query) &&
+	    !comparison_add(comparison, AFTER, query) &&
+	    !comparison_add(comparison, AFTER, query)) {
+		comparison_finish(comparison);
+		diff_view_init(&view, comparison, 0);
+		diff_html_write(stdout, &view, comparison);
+		diff_view_release(&view);
+	}
+	query_destroy(query);
+	comparison_destroy(comparison);
+}
+
+static void view_predictions(struct trace *trace)
+{
+	__autoquery struct query *query = query_create(trace, &(struct query_scope){},
+						       &(struct query_needs){ NEED_PREDICTIONS });
+	struct speedup speedup = { { TARGET_WAIT, "timer" }, 2 };
+	struct whatif *whatif;
+
+	if (query_load(query))
+		return;
+	/* The candidates, then another number of CPUs, then a change as well. */
+	for (u32 cpus = 0; cpus < 3; cpus++) {
+		if (whatif_create(query, &speedup, cpus == 2, cpus, &whatif))
+			return;
+		whatif_print(query->catalog, whatif);
+		whatif_destroy(whatif);
+	}
 }
 
 /* A flight recorder that keeps next to nothing makes a checkpoint at every flush. */
@@ -137,8 +195,9 @@ static size_t put_files(u8 *bytes, size_t size, u64 *events)
 
 int LLVMFuzzerTestOneInput(const u8 *input, size_t size)
 {
-	static void (*const questions[])(struct trace * trace) = { list, view_io, view_cpus,
-								   rewrite };
+	static void (*const questions[])(struct trace * trace) = {
+		list, view_io, view_cpus, view_profile, view_diff, view_predictions, rewrite
+	};
 	g_autofree u8 *bytes = g_memdup2(input, size);
 	u64 events, choice = payload_checksum(input, size);
 	size_t nr_paths = size ? put_files(bytes, size, &events) : 0;

@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const u8 *bytes, size_t size)
 	g_autofree char *text = g_strndup((const char *)bytes, size);
 	g_auto(GStrv) lines = g_strsplit(text ?: "", "\n", 3);
 	guint count = g_strv_length(lines);
-	struct request request = {
+	struct http_request request = {
 		.target = count ? lines[0] : "",
 		.host = count > 1 && *lines[1] ? lines[1] : "localhost",
 		.method = count > 2 ? lines[2] : "GET",
@@ -86,7 +86,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 	story = story_create("<\033\377");
 	open_story(NULL, &trace);
-	model = model_create(trace, &(struct viewer_source){ "story", .open = open_story });
+	model = model_create(trace, &(struct viewer_source){ "story", .scope.reopen = open_story });
 	if (model_load(model))
 		abort();
 	if (getenv("WAKELINE_FUZZ_SEEDS"))

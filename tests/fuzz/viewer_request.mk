@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 # From an archive, the linker takes only the outputs that the viewer uses.
-$(FUZZ_DIR)/viewer_request: $(call fuzz_objects,trace/*.c trace/*/*.c analysis/*.c viewer/*.c) \
+$(FUZZ_DIR)/viewer_request: $(call fuzz_objects,trace/*.c trace/*/*.c analysis/*.c \
+	analysis/*/*.c query/*.c viewer/*.c) \
 	$(foreach name,story call_script events env,$(FUZZ_DIR)/tests/lib/$(name).o) \
 	$(FUZZ_DIR)/output.a
 $(FUZZ_DIR)/viewer_request: FUZZ_FLAGS = $(FUZZ_DIR)/output.a $(TEST_LDLIBS)

@@ -40,4 +40,24 @@ TEST(a_job_that_passes_uploads_nothing)
 	EXPECT_EQ(0, rmdir("wakeline-artifacts"));
 }
 
+TEST(the_gate_fails_a_job_that_got_slower_and_says_why)
+{
+	char *script = source_path("contrib/ci/wakeline-ci");
+
+	setenv("TMPDIR", scratch_path(""), 1);
+	setenv("WAKELINE_RUNS", "1", 1);
+	EXPECT_CONTAINS(RUN_OK(script, "gate", "main", "10", "sleep", "1").err, "no baseline");
+	EXPECT_FAILS(RUN(script, "gate", "wakeline-artifacts/runs", "10", "true"), 2,
+		     "move the old");
+	EXPECT_FAILS(RUN(script, "gate", "wakeline-artifacts/runs/1.data", "10", "true"), 2,
+		     "move the old");
+	RUN_OK("mv", "wakeline-artifacts/runs", "main");
+	RUN_OK(script, "gate", "main", "100", "true");
+	EXPECT_EQ(3, RUN(script, "gate", "main", "10", "sleep", "3").status);
+	EXPECT_CONTAINS(test_read_file("wakeline-artifacts/diff.txt", NULL),
+			"sleep in clock_nanosleep");
+	EXPECT_EQ(0, access("wakeline-artifacts/diff.html", R_OK));
+	EXPECT_EQ(7, RUN(script, "gate", "main", "100", "sh", "-c", "exit 7").status);
+}
+
 TEST_HARNESS_MAIN

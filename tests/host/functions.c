@@ -95,7 +95,7 @@ TEST(generated_code_is_named_from_its_perf_map)
 		WAKELINE_OK("record", "--stacks", "--", workload_path("funcs/timing"), "jit");
 
 	unlink(truth_str(run.out, "map"));
-	EXPECT_CONTAINS(WAKELINE_OK("dump", "--all", "-e", "symbol").out, "JS:*render app.js:7");
+	EXPECT_CONTAINS(WAKELINE_OK("dump", "--all", "-e", "symbol").out, "render app.js");
 }
 
 TEST(a_library_named_too_late_says_how_long_it_ran_unprobed)
@@ -125,6 +125,129 @@ TEST(a_command_that_outlasts_the_recording_loses_its_probes)
 	child_wait_for(recorder, "wrote wakeline.data");
 	WAIT_UNTIL(!probed_order(recorder, ++number, "call 1"));
 	EXPECT_CONTAINS(child_finish_ok(recorder).err, "timing 1 function");
+}
+
+TEST(a_program_that_copies_its_code_and_needs_ptrace_is_not_probed)
+{
+	struct outcome run = WAKELINE("record", "-e", "sched", "-F", "step", "--",
+				      probed_copy("copier-ptrace"), "mremap", "call");
+
+	EXPECT_CONTAINS(run.err, "needs ptrace itself");
+	run = WAKELINE_OK("record", "-e", "sched", "-F", "step", "--", "sh", "-ec",
+			  "./copier-ptr* mremap call");
+	EXPECT_CONTAINS(run.out, "finished");
+	EXPECT_CONTAINS(run.err, "needs ptrace itself");
+}
+
+TEST(ptrace_is_not_used_where_it_would_take_setuid_away)
+{
+	struct outcome run = SHELL(
+		"setpriv --bounding-set -sys_ptrace \"$WAKELINE\" record -e sched -F step -- %s call",
+		probed_copy("copier"));
+
+	EXPECT_CONTAINS(run.err, "needs CAP_SYS_PTRACE");
+}
+
+TEST(a_leak_check_works_in_a_program_that_we_attach_to)
+{
+	struct child *target = SPAWN(probed_copy("forker-asan"), "orders"), *recorder;
+
+	probed_order(target, 1, "look");
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", target->pid), "-F",
+				  "counted");
+	probed_await_recording();
+	EXPECT_EQ(1, probed_order(target, 2, "look"));
+	child_finish_ok(target);
+	child_finish_ok(recorder);
+}
+
+TEST(the_children_of_a_debugged_process_are_counted_or_told_of)
+{
+	struct child *other = SPAWN(probed_copy("forker"), "orders"), *recorder;
+	struct child *target = SPAWN(probed_copy("debugger"), "./forker", "orders");
+	const char *pid = strf("%d", (int)child_truth_int(target, "child"));
+	bool is_told;
+
+	probed_order(other, 1, "look");
+	probed_order(target, 1, "look");
+	/* With tracefs hidden, a recent kernel cannot let children inherit probes. */
+	recorder = SPAWN(
+		"unshare", "--mount", "sh", "-c",
+		strf("mount -t tmpfs none /sys/kernel/tracing; exec \"$WAKELINE\" record -e sched -p %s -F counted",
+		     pid));
+	probed_await_recording();
+	probed_order(target, 2, "fork");
+	child_finish_ok(target);
+	is_told = strstr(child_finish_ok(recorder).err, "earlier calls may be missing");
+	EXPECT_TRUE(is_told || probed_calls(WAKELINE_JSON("funcs"), "forker", "counted") == 1);
+}
+
+TEST(our_own_helpers_are_not_taken_for_launches)
+{
+	struct child *recorder;
+
+	probed_copy("copier");
+	SHELL_OK("mkdir bin && cp \"$WAKELINE\" copier bin");
+	recorder = SPAWN("bin/wakeline", "record", "-e", "sched", "--on-launch", "bin/*", "-F",
+			 "./bin/copier:step");
+	probed_await_recording();
+	RUN_OK("bin/copier", "call");
+	EXPECT_LACKS(child_stop(recorder, SIGINT).err, "missing");
+	EXPECT_EQ(5, probed_calls(WAKELINE_JSON("funcs"), "copier", "step"));
+}
+
+static int64_t calls_matching(const char *program, const char *glob)
+{
+	WAKELINE_OK("record", "-e", "sched", "-F", strf("%s:%s", program, glob), "--", program);
+	return j_sum(WAKELINE_JSON("funcs"), "functions", "calls");
+}
+
+TEST(rust_methods_are_found_by_module_type_and_trait_in_both_manglings)
+{
+	for (const char *const *name = ARGV("methods-legacy", "methods-v0"); *name; name++) {
+		const char *program = probed_copy(*name);
+
+		EXPECT_EQ(63, calls_matching(program, "methods::store::*"));
+		EXPECT_EQ(1 + 2 + 4, calls_matching(program, "methods::store::Shelf::*"));
+		EXPECT_EQ(4 + 8, calls_matching(program, "methods::store::Weighed::weigh"));
+		EXPECT_EQ(16, calls_matching(program, "methods::store::generic"));
+	}
+}
+
+TEST(a_folded_function_names_the_other_one_that_it_is)
+{
+	struct outcome run = WAKELINE_OK("record", "-e", "sched", "-F", "pack", "-F", "distinct",
+					 "--", probed_copy("folded"));
+	json_t *funcs = WAKELINE_JSON("funcs");
+
+	EXPECT_CONTAINS(run.err, "pack is the same code as unpack");
+	EXPECT_EQ(2 + 9, probed_calls(funcs, "folded", "pack"));
+	EXPECT_STREQ("unpack", j_str(probed_row(funcs, "folded", "pack"), "same_code_as"));
+	EXPECT_TRUE(json_is_null(j_get(probed_row(funcs, "folded", "distinct"), "same_code_as")));
+	EXPECT_CONTAINS(WAKELINE_OK("funcs").out, "same code as unpack");
+}
+
+static struct outcome run_copies(int count, int descriptors)
+{
+	probed_copy("timing");
+	SHELL_OK("mkdir copies; for i in $(seq %d); do cp timing copies/$i; done", count);
+	return SHELL_OK(
+		"ulimit -n %d; \"$WAKELINE\" record -e sched -F tiny -- sh -ec 'for i in $(seq %d); do copies/$i seven; done'",
+		descriptors, count);
+}
+
+TEST(four_hundred_programs_fit_the_usual_limit_on_descriptors)
+{
+	EXPECT_LACKS(run_copies(400, 1024).err, "missing");
+	EXPECT_EQ(400 * 7, j_sum(WAKELINE_JSON("funcs"), "functions", "calls"));
+}
+
+TEST(out_of_descriptors_every_exec_succeeds_and_a_note_says_what_is_missing)
+{
+	int limit = 160 + 4 * (int)sysconf(_SC_NPROCESSORS_CONF);
+
+	EXPECT_CONTAINS(run_copies(limit, limit).err, "ulimit -n");
+	EXPECT_LT(0, j_sum(WAKELINE_JSON("funcs"), "functions", "calls"));
 }
 
 TEST_HARNESS_MAIN

@@ -128,11 +128,13 @@ TEST(callers_are_named_without_frame_pointers)
 		json_t *in_handler = j_find(heap, "stacks", "frames.0", "handler");
 
 		/* One stack each, whether the library walked it or had it copied. */
-		EXPECT_EQ(4, j_len(j_where_int(heap, "stacks", "live_count", 50), ""));
+		EXPECT_EQ(5, j_len(j_where_int(heap, "stacks", "live_count", 50), ""));
+		EXPECT_EQ(1, j_len(j_where(heap, "stacks", "source", "mmap"), ""));
 		EXPECT_EQ(50, BLOCKS(heap, strf("%sstacks<main<", deep)));
-		EXPECT_EQ(100, stacks_sum_through(heap, "<stacks<main<", "live_count") -
+		EXPECT_EQ(150, stacks_sum_through(heap, "<stacks<main<", "live_count") -
 				       BLOCKS(heap, "leak_small<compare<"));
 		EXPECT_EQ(50 * 77, BYTES(heap, "coroutine<"));
+		EXPECT_EQ(0, stacks_sum_through(heap, "[truncated]", "live_count"));
 		EXPECT_CONTAINS(stack_text(in_handler), "<stacks<main<");
 		EXPECT_CONTAINS(j_str(in_handler, "locations.0.file"), "leaky.c");
 		EXPECT_EQ(line_of("malloc(number)"), j_int(in_handler, "locations.0.line"));
@@ -245,7 +247,7 @@ TEST(a_name_chooses_among_the_commands_programs)
 	EXPECT_EQ(4, BLOCKS(heap, "leaks<"));
 }
 
-TEST(a_static_program_is_probed_or_clearly_refused)
+TEST(a_static_program_is_probed_or_told_why_not)
 {
 	char *stripped = private_copy(workload_path("leaky-stripped"));
 	struct child *running = SPAWN(stripped, "forms", "1", "wait");
@@ -257,7 +259,8 @@ TEST(a_static_program_is_probed_or_clearly_refused)
 	EXPECT_EQ(FORMS_BYTES,
 		  stacks_sum_through(WAKELINE_JSON("heap"), "<forms<main<", "live_bytes"));
 
-	EXPECT_FAILS(WAKELINE("record", "--heap", "--", stripped), 1, "statically linked");
+	EXPECT_CONTAINS(WAKELINE_OK("record", "--heap", "--", stripped, "forms", "1").err,
+			"no symbol for malloc");
 	/* The end of its name means another program. */
 	WAKELINE_OK("record", "--heap=stripped", "--", stripped, "forms", "1");
 	EXPECT_FAILS(WAKELINE("record", "--heap", "-p", pid), 1, "no symbol for malloc");

@@ -17,13 +17,14 @@ TEST(totals_equal_valgrinds)
 				       "bytes=\\1 blocks=\\2/p'",
 				       command)
 				      .out;
-		json_t *heap;
+		json_t *blocks;
 
 		SHELL_OK("\"$WAKELINE\" record --heap -- %s", command);
-		heap = WAKELINE_JSON("heap");
+		blocks = j_where(WAKELINE_JSON("heap"), "stacks", "source", "allocator");
 		/* Each thread's table of TLS modules has one more entry: the library's. */
-		EXPECT_EQ(truth_int(truth, "bytes") + (i ? 0 : 2 * 16), j_int(heap, "live_bytes"));
-		EXPECT_EQ(truth_int(truth, "blocks"), j_int(heap, "live_count"));
+		EXPECT_EQ(truth_int(truth, "bytes") + (i ? 0 : 2 * 16),
+			  j_sum(blocks, "", "live_bytes"));
+		EXPECT_EQ(truth_int(truth, "blocks"), j_sum(blocks, "", "live_count"));
 	}
 }
 
@@ -35,8 +36,8 @@ TEST(a_running_redis_shows_the_keys_that_it_was_given)
 
 	/* Debian builds one program, which acts by the name that it is called by. */
 	RUN_OK("cp", "-L", "/usr/bin/redis-check-rdb", server);
-	redis = spawn_on_private_allocator(true, ARGV(server, "--bind", "127.0.0.1", "--port", port,
-						      "--save", ""));
+	redis = spawn_on_private_allocator(JEMALLOC, ARGV(server, "--bind", "127.0.0.1", "--port",
+							  port, "--save", ""));
 	child_wait_for(redis, "Ready to accept connections");
 	setenv("WAKELINE_SESSION_DIR", scratch_path("sessions"), 1);
 	WAKELINE_OK("start", "--heap", "--buffer", "128M", "-p", strf("%d", redis->pid));

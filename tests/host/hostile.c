@@ -137,8 +137,8 @@ static char *symbols_with_map(const char *preparation)
 
 TEST(a_perf_map_that_is_a_link_to_another_file_is_not_read)
 {
-	EXPECT_CONTAINS(symbols_with_map("touch $map"), "JS:*render");
-	EXPECT_LACKS(symbols_with_map("ln -s \"$PWD/secret\" $map"), "JS:*render");
+	EXPECT_CONTAINS(symbols_with_map("touch $map"), "render app.js");
+	EXPECT_LACKS(symbols_with_map("ln -s \"$PWD/secret\" $map"), "render app.js");
 	EXPECT_CONTAINS(test_read_file("secret", NULL), "JS:*render");
 }
 

@@ -1,14 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What gets installed works away from the source tree. */
 #include "cli/verb.h"
+#include "path_checks.h"
 #include "test.h"
 
-static void expect_the_sleep(const char *path_json)
-{
-	json_t *path = j_parse(path_json);
+#define FIVE_SLEEPS "yes 0.1 | head -n 5 >times;"
+#define RECORD_THEM " record -- xargs -a times -n 1 sleep;"
 
-	if (j_int(path, "by_state.timer") + j_int(path, "by_state.unknown") < 150000000)
-		test_fail("the path does not show the sleep: %s", path_json);
+static void expect_the_sleeps(const char *path_json)
+{
+	json_t *sleeps = j_where(j_parse(path_json), "segments", "state", "timer");
+
+	if (segment_lengths(sleeps, 90 * NSEC_PER_MSEC)->len < 3)
+		test_fail("the path does not show most of the five sleeps: %s", path_json);
 }
 
 static void make_in(const char *directory, const char *arguments)
@@ -116,10 +120,10 @@ TEST(a_clone_builds_installs_and_explains_a_command)
 	make_in("clone", "CFLAGS=-O0");
 	in_overlay("MAKEFLAGS= make -s -C clone install; rm -r clone;"
 		   "command -v wakeline >where; pkg-config --exists wakeline;"
-		   "zsh -fc 'autoload +X _wakeline';"
-		   "wakeline record -- sleep 0.2; wakeline path --json >path");
+		   "zsh -fc 'autoload +X _wakeline';" FIVE_SLEEPS "wakeline" RECORD_THEM
+		   "wakeline path --json >path");
 	EXPECT_STREQ("/usr/local/bin/wakeline\n", test_read_file("where", NULL));
-	expect_the_sleep(test_read_file("path", NULL));
+	expect_the_sleeps(test_read_file("path", NULL));
 }
 
 TEST(the_package_installs_explains_a_command_and_names_its_libraries)
@@ -128,10 +132,11 @@ TEST(the_package_installs_explains_a_command_and_names_its_libraries)
 
 	make_in(source_path(""), "deb");
 	SHELL_OK("cp '%s'/wakeline_" WAKELINE_VERSION "_*.deb wakeline.deb", build_path(""));
-	in_overlay("dpkg --no-triggers -i wakeline.deb; zsh -fc 'autoload +X _wakeline';"
-		   "/usr/bin/wakeline record -- sleep 0.2; /usr/bin/wakeline path --json >path;"
-		   "dpkg --no-triggers --purge wakeline; test ! -e /usr/bin/wakeline");
-	expect_the_sleep(test_read_file("path", NULL));
+	in_overlay(
+		"dpkg --no-triggers -i wakeline.deb; zsh -fc 'autoload +X _wakeline';" FIVE_SLEEPS
+		"/usr/bin/wakeline" RECORD_THEM "/usr/bin/wakeline path --json >path;"
+		"dpkg --no-triggers --purge wakeline; test ! -e /usr/bin/wakeline");
+	expect_the_sleeps(test_read_file("path", NULL));
 
 	depends = RUN_OK("dpkg-deb", "-f", "wakeline.deb", "Depends").out;
 	EXPECT_CONTAINS(depends, "libbpf1");
@@ -145,7 +150,7 @@ TEST(the_package_installs_explains_a_command_and_names_its_libraries)
 		 build_path(""));
 	make_in(strf("%s/linux-6.1/build",
 		     g_strchomp(RUN_OK(source_path("tools/setup"), "--cache-dir").out)),
-		strf("M=%s module/session.o module/syscall.o",
+		strf("M=%s module/session.o module/hooks.o",
 		     scratch_path("dkms/usr/src/wakeline-" WAKELINE_VERSION)));
 }
 

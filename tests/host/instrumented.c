@@ -240,9 +240,28 @@ TEST(scribbled_memory_harms_neither_the_collector_nor_the_program)
 	EXPECT_TRUE(j_bool(WAKELINE_JSON("info"), "complete"));
 }
 
+TEST(musl_programs_are_recorded_wherever_their_hooks_are)
+{
+	private_copy(workload_path("empty_hooks-musl.so"));
+	for (const char *const *how = ARGV("musl", "musl-own", "musl-static"); *how; how++) {
+		json_t *funcs;
+
+		TH_LOG("%s", *how);
+		WAKELINE_OK(RECORD, "--",
+			    private_copy(workload_path(strf("portable_leaks-hooked-%s", *how))),
+			    "plain", "20");
+		funcs = WAKELINE_JSON("funcs");
+		EXPECT_EQ(20, of(funcs, "direct", "calls"));
+		EXPECT_EQ(20, of(funcs, "inlined_leak", "calls"));
+		EXPECT_EQ(1, of(funcs, "in_thread", "calls"));
+		EXPECT_EQ(0, unwound(funcs));
+	}
+}
+
 TEST(what_cannot_work_is_explained)
 {
-	EXPECT_FAILS(WAKELINE(RECORD, "--", workload_path("leaky-static")), 1, "statically linked");
+	EXPECT_CONTAINS(WAKELINE_OK(RECORD, "--", workload_path("leaky-static"), "forms", "1").err,
+			"statically linked");
 	EXPECT_FAILS(WAKELINE(RECORD, "--thread-buffer", "1K", "--", "true"), 2, "--thread-buffer");
 	EXPECT_FAILS(WAKELINE(RECORD, "-p", strf("%d", getpid())), 2, "needs a command");
 	EXPECT_CONTAINS(WAKELINE_OK(RECORD, "--", "true").err, "-finstrument-functions");

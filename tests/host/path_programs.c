@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Critical paths through real programs and servers. */
-#include <pwd.h>
-#include <sys/stat.h>
-
 #include "path_checks.h"
+#include "rounds.h"
+#include "servers.h"
 #include "test.h"
+#include "viewer.h"
 
 #define TRACE "wakeline.data"
 
@@ -92,24 +92,11 @@ TEST(a_search_along_path_that_succeeds_pushes_no_real_failure_out)
 	EXPECT_LACKS(json_dumps(failures, 0), "/absent/");
 }
 
-static struct child *start_nginx(int port, int back_end_port)
+static struct child *start_proxy(int port, int back_end_port)
 {
-	char *config =
-		strf("daemon off; master_process off; pid nginx.pid; error_log stderr notice;"
-		     "events {} http { access_log off; keepalive_requests 1000000;"
-		     " client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t;"
-		     " uwsgi_temp_path t; scgi_temp_path t;"
-		     " server { listen 127.0.0.1:%d;"
-		     "  location / { proxy_pass http://127.0.0.1:%d; } } }",
-		     port, back_end_port);
-	struct child *nginx;
-
-	test_write_file("nginx.conf", config, strlen(config));
-	nginx = SPAWN("/usr/sbin/nginx", "-p", scratch_path(""), "-e", "stderr", "-c",
-		      "nginx.conf");
-	/* It is written once the socket listens. */
-	WAIT_UNTIL(!access("nginx.pid", F_OK));
-	return nginx;
+	return start_nginx(strf("server { listen 127.0.0.1:%d;"
+				" location / { proxy_pass http://127.0.0.1:%d; } }",
+				port, back_end_port));
 }
 
 TEST(through_nginx_the_locks_holder_gets_its_time_and_the_other_client_none)
@@ -129,7 +116,7 @@ TEST(through_nginx_the_locks_holder_gets_its_time_and_the_other_client_none)
 	back_end = SPAWN(web, "serve", "127.0.0.1", strf("%d", back_end_port), redis_port);
 	child_wait_for(back_end, "listening");
 	port = free_loopback_port();
-	nginx = start_nginx(port, back_end_port);
+	nginx = start_proxy(port, back_end_port);
 	chatter = SPAWN(web, "fetch", "127.0.0.1", strf("%d", port), "/other", "0");
 	child_wait_for(chatter, "client=");
 	WAKELINE_OK("record", "-p",
@@ -154,53 +141,118 @@ TEST(through_nginx_the_locks_holder_gets_its_time_and_the_other_client_none)
 		"\"function\": \"cache_get\", \"syscall\": \"futex\", \"object\": \"futex cache\"");
 }
 
-#define AS_POSTGRES "setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups"
-#define PSQL(port) "psql", "-XAtq", "-h", "127.0.0.1", "-p", port, "-U", "postgres"
-
-/* It refuses to run as root, and so needs a directory of its own user's. */
-static struct child *start_postgres(const char *port)
+static s64 ns_of_tid(json_t *path, s64 tid)
 {
-	char *bin = g_strchomp(SHELL_OK("ls -d /usr/lib/postgresql/*/bin | tail -n 1").out);
-	const struct passwd *user = getpwnam("postgres");
-	struct child *server;
+	return j_sum(j_where_int(path, "by_thread", "tid", tid), "", "ns");
+}
 
-	if (!user || mkdir("db", 0700) || chown("db", user->pw_uid, user->pw_gid))
-		test_fail("cannot make a directory for the user postgres");
-	RUN_OK(AS_POSTGRES, strf("%s/initdb", bin), "--no-sync", "--no-locale", "-A", "trust",
-	       "db");
-	server = SPAWN(AS_POSTGRES, strf("%s/postgres", bin), "-D", "db", "-h", "127.0.0.1", "-p",
-		       port, "-k", "", "-F", "-c", "deadlock_timeout=100ms", "-c",
-		       "log_lock_waits=on");
-	child_wait_for(server, "ready to accept connections");
-	return server;
+/* What the thread's own clock sees: its sleep, and all up to its next turn on a CPU. */
+static s64 path_ns_of_sleep(json_t *path, s64 tid)
+{
+	json_t *segments = j_where_int(path, "segments", "tid", tid), *segment;
+	bool began = false;
+	s64 ns = 0;
+	size_t i;
+
+	json_array_foreach(segments, i, segment) {
+		began |= !strcmp(j_str(segment, "state"), "timer");
+		if (began && !strcmp(j_str(segment, "state"), "running"))
+			break;
+		ns += began ? j_int(segment, "end_ns") - j_int(segment, "start_ns") : 0;
+	}
+	return ns;
+}
+
+static s64 exported_ns_of_tid(s64 tid)
+{
+	char *rows = WAKELINE_OK("export", "--format", "csv", "--table", "path").out;
+	s64 ns = 0;
+
+	for (char **row = g_strsplit(rows, "\n", -1) + 1; **row; row++) {
+		char **cells = g_strsplit(*row, ",", -1);
+
+		ns += strtol(cells[1], NULL, 10) == tid ? strtol(cells[5], NULL, 10) : 0;
+	}
+	return ns;
+}
+
+/* curl's poll() times out after 200 ms, and then every second. */
+TEST(curl_through_nginx_gives_the_back_end_its_time_in_every_front_end)
+{
+	static const char *const delays_ms[] = { "100", "500", "3000" };
+	int back_end_port = free_loopback_port(), port = free_loopback_port();
+	char *web = workload_path("web");
+	struct child *back_end = SPAWN(web, "serve", "127.0.0.1", strf("%d", back_end_port));
+	struct child *nginx, *quick, *slow;
+
+	child_wait_for(back_end, "listening");
+	nginx = start_proxy(port, back_end_port);
+	quick = SPAWN(web, "fetch", "127.0.0.1", strf("%d", port), "/other", "0");
+	slow = SPAWN(web, "fetch", "127.0.0.1", strf("%d", port), "/slow", "0");
+	child_wait_for(quick, "client=");
+	child_wait_for(slow, "client=");
+	for (size_t i = 0; i < ARRAY_SIZE(delays_ms); i++) {
+		struct viewer viewer;
+		s64 worker, slept;
+		json_t *path;
+
+		WAKELINE_OK("record", "-p",
+			    strf("%d,%d,%d,%d", back_end->pid, nginx->pid, quick->pid, slow->pid),
+			    "--", "curl", "-s", "--noproxy", "*",
+			    strf("127.0.0.1:%d/sleep/%s", port, delays_ms[i]));
+		worker = child_truth_int(back_end, strf("slept_%s_by", delays_ms[i]));
+		slept = child_truth_int(back_end, strf("slept_%s_ns", delays_ms[i]));
+		path = path_check(WAKELINE_JSON("path"));
+		viewer = VIEWER_SPAWN();
+
+		EXPECT_WITHIN(slept, path_ns_of_sleep(path, worker), 5);
+		EXPECT_EQ(0, ns_of_tid(path, quick->pid) + ns_of_tid(path, slow->pid));
+		EXPECT_EQ(ns_of_tid(path, worker),
+			  ns_of_tid(j_get(WAKELINE_JSON("report"), "path"), worker));
+		EXPECT_EQ(ns_of_tid(path, worker), exported_ns_of_tid(worker));
+		EXPECT_EQ(ns_of_tid(path, worker), ns_of_tid(viewer_ask(viewer, "path"), worker));
+		viewer_stop(viewer);
+	}
+}
+
+static json_t *path_of_blocked_update(struct child *server, const char *port, s64 *holder_back_end)
+{
+	struct child *holder = SPAWN(PSQL(port)), *recorder;
+	const char *waiter = "select 'waiter=' || pg_backend_pid()";
+	char *wchan;
+	s64 pid;
+
+	child_send(holder, "begin; update t set n = 2; select 'back_end=' || pg_backend_pid();\n");
+	*holder_back_end = child_truth_int(holder, "back_end");
+	recorder = WAKELINE_SPAWN("record", "-p",
+				  strf("%d,%" PRId64, server->pid, *holder_back_end), "--",
+				  PSQL(port), "-c", waiter, "-c", "update t set n = 3");
+	pid = child_truth_int(recorder, "waiter");
+	child_wait_for(server, strf("process %" PRId64 " still waiting for ShareLock", pid));
+	wchan = strf("/proc/%" PRId64 "/wchan", pid);
+	WAIT_UNTIL(strstr(RUN_OK("cat", wchan).out, "poll"));
+	child_send(holder, "select pg_sleep(0.3) \\; commit;\n");
+	child_finish_ok(recorder);
+	return path_check(WAKELINE_JSON("path"));
 }
 
 TEST(a_statement_that_waits_for_a_row_lock_leads_to_the_connection_that_holds_it)
 {
 	char *port = strf("%d", free_loopback_port());
 	struct child *server = start_postgres(port);
-	struct child *holder = SPAWN(PSQL(port)), *recorder;
-	s64 holder_back_end;
-	char *log, *wchan;
+	s64 holder;
 	json_t *path;
 
-	child_send(holder, "create table t as select 1 as n; begin; update t set n = 2;"
-			   "select 'back_end=' || pg_backend_pid();\n");
-	holder_back_end = child_truth_int(holder, "back_end");
-	recorder = WAKELINE_SPAWN("record", "-p", strf("%d,%" PRId64, server->pid, holder_back_end),
-				  "--", PSQL(port), "-c", "update t set n = 3");
-	log = child_wait_for(server, "still waiting for ShareLock");
-	wchan = strf("/proc/%ld/wchan",
-		     strtol(g_strrstr(log, "LOG:  process ") + strlen("LOG:  process "), NULL, 10));
-	WAIT_UNTIL(strstr(RUN_OK("cat", wchan).out, "poll"));
-	child_send(holder, "select pg_sleep(0.3) \\; commit;\n");
-	child_finish_ok(recorder);
-	path = path_check(WAKELINE_JSON("path"));
+	RUN_OK(PSQL(port), "-c", "create table t as select 1 as n");
+	do
+		path = path_of_blocked_update(server, port, &holder);
+	while (round_is_spoiled(TRACE, path_ns(path, holder, "unknown")));
 	child_stop(server, SIGINT);
 
 	/* The waiter woke once in between, to look for a deadlock. */
-	EXPECT_GE(path_ns(path, holder_back_end, NULL), 295 * NSEC_PER_MSEC);
-	EXPECT_GT(path_ns_asleep(path, holder_back_end), 0);
+	EXPECT_GE(path_ns(path, holder, NULL), 295 * NSEC_PER_MSEC);
+	EXPECT_GE(path_ns(path, holder, "timer"), 270 * NSEC_PER_MSEC)
+	TH_LOG("%s", path_lines(path));
 }
 
 TEST_HARNESS_MAIN

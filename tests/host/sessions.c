@@ -3,6 +3,7 @@
 #include <glob.h>
 #include <sys/stat.h>
 
+#include "base/base.h"
 #include "recording.h"
 #include "test.h"
 
@@ -202,6 +203,27 @@ TEST_F(session, triggers_are_rate_limited)
 	WAIT_UNTIL(!access(TRACE, F_OK));
 	EXPECT_CONTAINS(WAKELINE_OK("stop").err, "2 more slow calls");
 	EXPECT_NE(0, access(TRACE ".1", F_OK));
+}
+
+TEST(stop_sums_up_many_launches_and_the_json_lists_every_failure)
+{
+	const char *glob = strf("wl%d_job", getpid());
+	g_auto(GStrv) lines = NULL;
+	char *log;
+
+	use_private_sessions();
+	RUN_OK("cp", "/bin/sh", glob);
+	WAKELINE_OK("start", "--on-launch", glob, "--keep", "failed");
+	SHELL("for i in $(seq 200); do for s in 0 0 0 3; do ./%s -c \"exit $s\"; done; done;"
+	      "for i in $(seq 10); do ./%s -c 'kill $$'; done",
+	      glob, glob);
+	log = WAKELINE_OK("stop").err;
+	lines = g_strsplit(log, "\n", -1);
+
+	EXPECT_LE(g_strv_length(lines), 20) TH_LOG("%s", log);
+	EXPECT_CONTAINS(log, "600 passed, 210 failed");
+	EXPECT_CONTAINS(log, "200 with exit status 3, 10 with Terminated");
+	EXPECT_EQ(210, j_len(WAKELINE_JSON("report"), "failed_runs"));
 }
 
 TEST_HARNESS_MAIN

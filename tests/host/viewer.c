@@ -174,7 +174,8 @@ TEST(the_panels_of_a_recording_agree_with_the_verbs)
 	json_t *handle = j_find(WAKELINE_JSON("funcs"), "functions", "name", "handle_request");
 	struct session session = open_viewer();
 	struct browser *browser = session.browser;
-	const char *box = "+$('.flame [data-name=handle_request]').dataset.value";
+	const char *box =
+		"+$(':not(.path-flame) > .flame [data-name=handle_request]').dataset.value";
 
 	browser_click(browser, "#tab-flame");
 	EXPECT_EQ(j_int(handle, "wall_ns"), j_int(browser_eval(browser, "%s", box), ""));
@@ -450,9 +451,12 @@ TEST(the_report_opens_from_disk_with_the_numbers_of_the_verb)
 	EXPECT_CONTAINS(first_numbers(browser, "leaks"), truth_str(truth, "leaked_bytes"));
 	EXPECT_EQ(1, cell(browser, "failures", "missing/template.html", "failures"));
 	browser_click_text(browser, "#report button", "CPU");
-	EXPECT_EQ(j_int(fetch, "cpu_ns"),
-		  j_int(browser_eval(browser, "+$('.flame [data-name=fetch_page]').dataset.value"),
-			""));
+	EXPECT_EQ(
+		j_int(fetch, "cpu_ns"),
+		j_int(browser_eval(
+			      browser,
+			      "+$(':not(.path-flame) > .flame [data-name=fetch_page]').dataset.value"),
+		      ""));
 	browser_stop(browser);
 }
 

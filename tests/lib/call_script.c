@@ -157,8 +157,7 @@ void script_analyse_window(struct script *script, u64 from, u64 to)
 	script->store = call_store_create(script->calls);
 	calls_observe(script->calls,
 		      &(struct call_observer){ &checker, check_call, check_push, check_pop });
-	if (timeline_load(script->timeline))
-		test_fail("%s", failure());
+	MUST(timeline_load(script->timeline));
 	for (int i = 0; i < MAX_THREADS; i++)
 		if (checker.top[i])
 			test_fail("%s was never popped", checker.top[i]->symbol->name);

@@ -5,8 +5,8 @@
 
 #include <wakeline/calls.h>
 
-#include "analysis/call_stats.h"
-#include "analysis/call_store.h"
+#include "analysis/calls/call_stats.h"
+#include "analysis/calls/call_store.h"
 #include "events.h"
 
 /* A thread's own stack starts here, and each level takes one frame. */

@@ -18,15 +18,13 @@ struct trace_file trace_file_create(const char *path)
 {
 	struct trace_file file = { .fd = test_create_file(path) };
 
-	if (writer_create(&(struct writer_config){ .fd = file.fd }, &file.writer))
-		test_fail("%s", failure());
+	MUST(writer_create(&(struct writer_config){ .fd = file.fd }, &file.writer));
 	return file;
 }
 
 void trace_file_add(struct trace_file file, const struct event *ev)
 {
-	if (writer_add(file.writer, ev))
-		test_fail("%s", failure());
+	MUST(writer_add(file.writer, ev));
 }
 
 void trace_file_property(struct trace_file file, u64 time, const char *key, const char *value)
@@ -46,8 +44,7 @@ void trace_file_task(struct trace_file file, u64 time, u32 pid, u32 tid, const c
 
 void trace_file_finish(struct trace_file file)
 {
-	if (writer_finish(file.writer))
-		test_fail("%s", failure());
+	MUST(writer_finish(file.writer));
 	writer_destroy(file.writer);
 	close(file.fd);
 }

@@ -5,16 +5,27 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct child *spawn_on_private_allocator(bool jemalloc, const char *const argv[])
+char *last_output;
+
+/* NULL for glibc's own. */
+static const char *allocator_library(int how)
+{
+	if (how & JEMALLOC)
+		return SYSTEM_LIBRARY("libjemalloc.so.2");
+	if (how & TCMALLOC)
+		return SYSTEM_LIBRARY("libtcmalloc_minimal.so.4");
+	return how & MIMALLOC ? SYSTEM_LIBRARY("libmimalloc.so.2") : NULL;
+}
+
+struct child *spawn_on_private_allocator(int how, const char *const argv[])
 {
 	GPtrArray *words = g_ptr_array_new();
 
 	private_copy(SYSTEM_LIBRARY("libc.so.6"));
 	g_ptr_array_add(words, "env");
 	g_ptr_array_add(words, strf("LD_LIBRARY_PATH=%s", scratch_path("")));
-	if (jemalloc)
-		g_ptr_array_add(words, strf("LD_PRELOAD=%s",
-					    private_copy(SYSTEM_LIBRARY("libjemalloc.so.2"))));
+	if (allocator_library(how))
+		g_ptr_array_add(words, strf("LD_PRELOAD=%s", private_copy(allocator_library(how))));
 	do
 		g_ptr_array_add(words, (void *)*argv);
 	while (*argv++);
@@ -60,7 +71,7 @@ int64_t stacks_sum_through(json_t *heap, const char *part, const char *member)
 
 struct child *start_waiting(int how, const char *const argv[], char **pid)
 {
-	struct child *child = spawn_on_private_allocator(how & JEMALLOC, argv);
+	struct child *child = spawn_on_private_allocator(how, argv);
 
 	setenv("WAKELINE_SESSION_DIR", scratch_path("sessions"), 1);
 	*pid = strf("%d", (int)child_truth_int(child, "pid"));
@@ -73,25 +84,32 @@ void let_run(struct child *child)
 	child_wait_for(child, "done=1");
 }
 
+json_t *heap_of_running(struct child *child, const char *sample_size)
+{
+	setenv("WAKELINE_SESSION_DIR", scratch_path("sessions"), 1);
+	WAKELINE_OK("start", "--heap", "--heap-sample", sample_size, "-e", "sched", "--buffer",
+		    "32M", "-p", strf("%d", (int)child_truth_int(child, "pid")));
+	let_run(child);
+	WAKELINE_OK("stop");
+	last_output = child_finish_ok(child).out;
+	return WAKELINE_JSON("heap");
+}
+
 json_t *heap_of(int how, const char *workload, const char *scenario, const char *count)
 {
-	const char *sample = how & SAMPLED ? "--heap-sample=240" : "--heap-sample=0";
-	char *program = workload_path(workload), *pid;
-	struct child *child;
+	const char *sample_size = how & SAMPLED ? "240" : "0";
+	char *program = workload_path(workload);
 
-	if (how & ATTACHED) {
-		child = start_waiting(how, ARGV(program, scenario, count, "wait"), &pid);
-		WAKELINE_OK("start", "--heap", sample, "-e", "sched", "--buffer", "32M", "-p", pid);
-		let_run(child);
-		WAKELINE_OK("stop");
-		child_finish_ok(child);
-	} else {
-		if (how & JEMALLOC)
-			setenv("LD_PRELOAD", SYSTEM_LIBRARY("libjemalloc.so.2"), 1);
-		WAKELINE_OK("record", "--heap", sample, "-e", "sched", PATIENT, "--", program,
-			    scenario, count);
-		unsetenv("LD_PRELOAD");
-	}
+	if (how & ATTACHED)
+		return heap_of_running(
+			spawn_on_private_allocator(how, ARGV(program, scenario, count, "wait")),
+			sample_size);
+	if (allocator_library(how))
+		setenv("LD_PRELOAD", allocator_library(how), 1);
+	last_output = WAKELINE_OK("record", "--heap", "--heap-sample", sample_size, "-e", "sched",
+				  PATIENT, "--", program, scenario, count)
+			      .out;
+	unsetenv("LD_PRELOAD");
 	return WAKELINE_JSON("heap");
 }
 

@@ -19,16 +19,22 @@ enum {
 	LAUNCHED = 0,
 	ATTACHED = 0x1,
 	JEMALLOC = 0x2,
-	SAMPLED = 0x4
+	SAMPLED = 0x4,
+	TCMALLOC = 0x8,
+	MIMALLOC = 0x10,
 };
 
 /* Records a workload that behaves like leaky in those ways, and gives the answer of 'heap'. */
 json_t *heap_of(int how, const char *workload, const char *scenario, const char *count);
+/* The same for one that is waiting for its line on stdin. */
+json_t *heap_of_running(struct child *child, const char *sample_size);
+/* What the workload of either printed. */
+extern char *last_output;
 struct child *start_waiting(int how, const char *const argv[], char **pid);
 void let_run(struct child *child);
 
-/* Starts a program on private copies of libc and, if asked, jemalloc, which may be probed. */
-struct child *spawn_on_private_allocator(bool jemalloc, const char *const argv[]);
+/* Starts a program on private copies of libc and, if asked, another allocator, which may be probed. */
+struct child *spawn_on_private_allocator(int how, const char *const argv[]);
 
 /* "inner<outer<...": a stack of the answer of 'heap', without operator new. */
 char *stack_text(json_t *stack);

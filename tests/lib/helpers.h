@@ -23,6 +23,13 @@
 /* Surroundings (env.c) */
 
 _Noreturn void test_fail(const char *format, ...) TEST_PRINTF(1);
+/* For a call into the collector: an error fails the case, with its message. */
+#define MUST(call)                                          \
+	do {                                                \
+		int must_err = (call);                      \
+		if (must_err)                               \
+			test_fail("%s", failure(must_err)); \
+	} while (0)
 char *strf(const char *format, ...) TEST_PRINTF(1);
 
 bool test_in_vm(void);

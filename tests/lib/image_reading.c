@@ -4,6 +4,7 @@
 #include "capture/probes/plan.h"
 #include "capture/usdt/usdt.h"
 #include "symbols/inlines.h"
+#include "symbols/python.h"
 #include "symbols/unwind.h"
 
 /* Where a sanitizer sees it, unlike a read inside a library. */
@@ -35,7 +36,8 @@ static void read_probes(struct image *image)
 static void unwind_from(struct image *image, u64 address)
 {
 	static const u64 stack[64] = { 1 << 12, 1 << 12 | 64 };
-	struct unwind_rule *rule = unwind_rule_create(image, address);
+	struct unwind_rule *rule = unwind_rule_create(image, address) ?:
+					   unwind_rule_without_table(image, address, address % 2);
 	struct unwind_state state;
 	struct plain_rule plain;
 
@@ -86,6 +88,8 @@ size_t image_read_everything(struct image *image, size_t most_functions)
 	struct name *names = names_all(image_functions(image), &count);
 
 	g_strfreev(image_run_path(image));
+	python_layout(image, &(struct wl_python){});
+	image_symbol_starting(image, "ma");
 	image_debug_path(image);
 	arch_import_stub(image, image_import_slot(image, "usleep"));
 	read_probes(image);

@@ -59,10 +59,24 @@ s64 path_ns_in(json_t *path, struct span span, s64 tid, const char *state)
 	return ns;
 }
 
-s64 path_ns_asleep(json_t *path, s64 tid)
+s64 reason_ns(json_t *answer, const char *reason)
 {
-	return path_ns(path, tid, "timer") + path_ns(path, tid, "blocked") +
-	       path_ns(path, tid, "unknown");
+	return json_integer_value(json_object_get(j_get(answer, "by_reason"), reason));
+}
+
+GArray *segment_lengths(json_t *segments, s64 least_ns)
+{
+	GArray *lengths = g_array_new(FALSE, FALSE, sizeof(s64));
+	json_t *segment;
+	size_t i;
+
+	json_array_foreach(segments, i, segment) {
+		s64 ns = j_int(segment, "end_ns") - j_int(segment, "start_ns");
+
+		if (ns >= least_ns)
+			g_array_append_val(lengths, ns);
+	}
+	return lengths;
 }
 
 static bool alike(json_t *a, json_t *b)

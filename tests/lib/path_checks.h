@@ -10,8 +10,10 @@
 json_t *path_check(json_t *path);
 /* Nanoseconds of the segments of this thread (0 for any) in this state (NULL for any). */
 s64 path_ns(json_t *path, s64 tid, const char *state);
-/* The same for a timer's sleep, which is blocked or unknown if the kernel skipped a probe. */
-s64 path_ns_asleep(json_t *path, s64 tid);
+/* From the by_reason of a path or of a thread, which leaves out those with no time. */
+s64 reason_ns(json_t *answer, const char *reason);
+/* The lengths (s64) of those of these segments that last at least this long. */
+GArray *segment_lengths(json_t *segments, s64 least_ns);
 /* "10-15 client running, 15-35 client network": like neighbours joined, in microseconds. */
 char *path_outline(json_t *path);
 /* The summary's lines and their notes, each line starting with its state. */

@@ -28,6 +28,11 @@ void schedule_add(struct schedule *s, const struct event *ev)
 	g_array_append_val(s->events, copy);
 }
 
+struct event *schedule_last(struct schedule *s)
+{
+	return &g_array_index(s->events, struct event, s->events->len - 1);
+}
+
 void schedule_property(struct schedule *s, const char *key, const char *value)
 {
 	char *text = strf("%s%c%s", key, 0, value);
@@ -205,9 +210,8 @@ void schedule_load(struct schedule *s)
 		trace_create(array_stream_create((void *)s->events->data, s->events->len)),
 		PATH_KEEP);
 	s->calls = call_store_create(calls_create(s->timeline));
-	s->paths = paths_create(s->timeline, s->calls);
-	if (timeline_load(s->timeline))
-		test_fail("loading: %s", failure());
+	s->paths = paths_create(graph_create(s->timeline), s->calls);
+	MUST(timeline_load(s->timeline));
 }
 
 const struct thread *schedule_thread(const struct schedule *s, u32 tid)
@@ -228,7 +232,7 @@ u64 schedule_time_in(const struct schedule *s, u32 tid, enum state state)
 
 json_t *schedule_path(struct schedule *s, u32 tid, u64 from, u64 to, bool wakeups_only)
 {
-	struct path_query query = { NULL, US(from), US(to), wakeups_only };
+	struct path_query query = { NULL, US(from), US(to), wakeups_only, .is_cut = true };
 	struct path_summary *summary;
 	struct json *json;
 	size_t size;
@@ -244,9 +248,55 @@ json_t *schedule_path(struct schedule *s, u32 tid, u64 from, u64 to, bool wakeup
 	json = json_create(out);
 	json_begin_object(json, NULL);
 	path_summary_json(json, summary, 0);
-	path_json(json, s->paths, path_create(s->paths, &query), 0);
+	deadline_json(json, &(struct explanation){ .paths = s->paths, .summary = summary }, 0);
+	json_put_uint(json, "start_ns", query.from);
+	json_put_uint(json, "end_ns", query.to);
+	path_segments_json(json, s->paths, path_create(s->paths, &query));
 	json_end_object(json);
 	json_destroy(json);
 	fclose(out);
 	return path_check(j_parse(text));
+}
+
+char *schedule_sum_of_spans(struct schedule *s, u32 seed, bool together)
+{
+	GRand *random = g_rand_new_with_seed(seed);
+	struct path_query queries[200];
+	struct path_summary *summary;
+	GString *text = g_string_new(NULL);
+	GPtrArray *threads;
+	u64 by_thread[64] = {};
+	GArray *ranked;
+
+	if (!s->timeline)
+		schedule_load(s);
+	threads = s->timeline->catalog->threads;
+	summary = path_summary_create(s->paths);
+	for (size_t i = 0; i < ARRAY_SIZE(queries); i++) {
+		u64 to = g_rand_int_range(random, 1, (gint32)s->timeline->end);
+
+		queries[i] = (struct path_query){ .from = g_rand_int_range(random, 0, (gint32)to),
+						  .to = to,
+						  .wakeups_only = seed % 5 == 0 };
+		while (!queries[i].thread || !thread_is_traced(queries[i].thread))
+			queries[i].thread =
+				threads->pdata[g_rand_int_range(random, 0, (gint32)threads->len)];
+		if (!together)
+			path_summary_add(summary, &queries[i]);
+	}
+	if (together)
+		path_summary_add_together(summary, queries, ARRAY_SIZE(queries));
+
+	ranked = tally_ranked(&summary->by_thread);
+	for (guint i = 0; i < ranked->len; i++) {
+		const struct tally_entry *entry = &g_array_index(ranked, struct tally_entry, i);
+
+		by_thread[((const struct thread *)entry->key)->tid % ARRAY_SIZE(by_thread)] +=
+			entry->amount;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(by_thread); i++)
+		g_string_append_printf(text, "%" PRIu64 " ", by_thread[i]);
+	for (int state = 0; state < NR_STATES; state++)
+		g_string_append_printf(text, "%" PRIu64 " ", summary->by_state.ns[state]);
+	return text->str;
 }

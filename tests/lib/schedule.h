@@ -7,7 +7,7 @@
 #ifndef TESTS_SCHEDULE_H
 #define TESTS_SCHEDULE_H
 
-#include "analysis/path.h"
+#include "analysis/path/path.h"
 #include "events.h"
 #include "path_checks.h"
 
@@ -29,6 +29,8 @@ struct schedule {
 struct schedule *schedule_create(void);
 /* For any event; its time is in microseconds. Data is copied. */
 void schedule_add(struct schedule *s, const struct event *ev);
+/* The event that was added last, to be amended. */
+struct event *schedule_last(struct schedule *s);
 void schedule_property(struct schedule *s, const char *key, const char *value);
 
 /* A thread that is running, or asleep, at time 0. */
@@ -74,5 +76,7 @@ u64 schedule_time_in(const struct schedule *s, u32 tid, enum state state);
 
 /* What `path --json` gives, checked with path_check(). */
 json_t *schedule_path(struct schedule *s, u32 tid, u64 from, u64 to, bool wakeups_only);
+/* The paths of many seeded spans, walked apart or together: their time by thread and by state. */
+char *schedule_sum_of_spans(struct schedule *s, u32 seed, bool together);
 
 #endif

@@ -67,6 +67,8 @@ static _Noreturn void run_body(const char *scratch, int (*body)(void *), void *a
 	setenv("WAKELINE_TEST_SCRATCH", scratch, 1);
 	setenv("WAKELINE", build_path("wakeline"), 1);
 	/* "sudo make check" must test the same things as a root shell does. */
+	/* No test may ask a server that it did not start. */
+	unsetenv("DEBUGINFOD_URLS");
 	unsetenv("SUDO_UID");
 	unsetenv("SUDO_GID");
 	unsetenv("SUDO_USER");

@@ -37,6 +37,15 @@
 		TH_LOG("unwanted \"%s\" in: %s", part_, text_); \
 	} while (0)
 
+/* A call into the collector returns this errno, with a message that has this text. */
+#define EXPECT_ERROR(call_, code_, text_)                              \
+	do {                                                           \
+		int error_ = (call_);                                  \
+		g_autofree char *message_ = g_strdup(failure(error_)); \
+		EXPECT_EQ(code_, error_code(error_));                  \
+		EXPECT_CONTAINS(message_, text_);                      \
+	} while (0)
+
 /* A command's outcome has this status, and its stderr holds @message. */
 #define EXPECT_FAILS(outcome_, status_, message)       \
 	do {                                           \

@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "recording.h"
+#include "rounds.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"
@@ -116,17 +117,18 @@ TEST(an_exec_from_a_worker_is_one_continuous_thread)
 	struct outcome run;
 
 	RUN_OK("cp", workload_path("identity"), "successor");
-	run = WAKELINE_OK("record", "--", workload_path("identity"), "exec");
-	threads =
-		j_where_int(WAKELINE_JSON("threads"), "threads", "pid", truth_int(run.out, "pid"));
-	successor = j_find(threads, "", "comm", "successor");
+	do {
+		run = WAKELINE_OK("record", "--", workload_path("identity"), "exec");
+		threads = j_where_int(WAKELINE_JSON("threads"), "threads", "pid",
+				      truth_int(run.out, "pid"));
+		successor = j_find(threads, "", "comm", "successor");
+	} while (round_is_spoiled(TRACE, j_int(successor, "unknown_ns")));
 
 	EXPECT_EQ(2, j_len(threads, ""));
 	EXPECT_EQ(truth_int(run.out, "pid"), j_int(successor, "tid"));
 	/* It has the time from before the exec, and the sleep from after it. */
-	EXPECT_GE(j_int(successor, "running_ns") + j_int(successor, "unknown_ns"),
-		  truth_int(run.out, "cpu_before_ns") * 9 / 10);
-	EXPECT_GE(j_int(successor, "blocked_ns") + j_int(successor, "unknown_ns"), 150000000);
+	EXPECT_GE(j_int(successor, "running_ns"), truth_int(run.out, "cpu_before_ns") * 9 / 10);
+	EXPECT_GE(j_int(successor, "blocked_ns"), 150000000);
 }
 
 TEST(workers_are_traced_after_the_main_thread_exits)

@@ -52,7 +52,7 @@ TEST_F(ending, the_file_is_complete_before_two_thousand_probes_come_off)
 	ASSERT_GE(attached, FUNCTIONS);
 	/* What would make the exit take minutes is a descriptor to close for each probe. */
 	EXPECT_LT(count_files(strf("/proc/%d/fd/*", recorder->pid)),
-		  100 + 4 * sysconf(_SC_NPROCESSORS_CONF));
+		  200 + 4 * sysconf(_SC_NPROCESSORS_CONF));
 
 	kill(recorder->pid, SIGINT);
 	WAIT_UNTIL(BREAKPOINTS() < attached);

@@ -5,6 +5,7 @@
  */
 #include "probed.h"
 #include "recording.h"
+#include "rounds.h"
 #include "test.h"
 
 #define FLOW_FUNCTIONS 25
@@ -118,31 +119,63 @@ TEST(cxx_rust_and_go_behave_as_untraced)
 	}
 }
 
+#define CPU_ROUNDS 5
+
 /*
- * A hypervisor that stops the CPU in the middle of a context switch makes the
- * kernel's own clock wrong. So each thread is a round, and one has to agree.
+ * How far a call's CPU time is from the thread's own clock, in thousandths. That clock is read just
+ * inside and just outside the call, and the truth lies between. It leaves out what a hypervisor
+ * steals and the trace cannot, so the steal that the workload measured is allowed on top.
  */
+static s64 cpu_time_error(json_t *row, const char *out, const char *key)
+{
+	s64 cpu = j_int(row, "cpu_ns"), least = MAX(1, truth_int(out, strf("%s.burned", key)));
+	s64 most = MAX(truth_int(out, strf("%s.cpu", key)), truth_int(out, strf("%s.held", key)));
+
+	if (cpu > most)
+		return (cpu - most) * 1000 / most;
+	return cpu >= least ? 0 : (least - cpu) * 1000 / least;
+}
+
+/* Each thread is a round. One with unknown time is left out, if the trace counts a loss. */
 static void check_cpu_time(struct __test_metadata *_metadata, json_t *by_thread, const char *out,
 			   const char *name)
 {
-	json_t *rounds = j_where(by_thread, "functions", "name", name), *row;
-	size_t i, agreeing = 0;
+	GArray *errors = g_array_new(FALSE, FALSE, sizeof(s64));
+	const char *trace = "wakeline.data";
+	s64 all_unknown = 0, all_wall = 0;
 
-	json_array_foreach(rounds, i, row) {
-		const char *key = strf("%lld.%s", (long long)j_int(row, "tid"), name);
-		int64_t cpu = j_int(row, "cpu_ns"), wall = j_int(row, "wall_ns");
-		int64_t own = truth_int(out, strf("%s.cpu", key)),
-			held = truth_int(out, strf("%s.held", key));
+	for (;; trace = "again.data") {
+		json_t *row;
+		size_t i;
 
-		EXPECT_EQ(wall, cpu + j_int(row, "runnable_ns") + j_int(row, "blocked_ns") +
-					j_int(row, "unknown_ns"));
-		EXPECT_GE(truth_int(out, strf("%s.wall", key)), wall);
-		EXPECT_LE(truth_int(out, strf("%s.sleep", key)), wall);
-		/* Most of a mere sleeper's CPU time goes to the probes, half of it outside the call. */
-		agreeing += cpu <= (own > held ? own : held) * 1.03 &&
-			    (cpu >= own * 0.97 || !strcmp(name, "sleeps"));
+		json_array_foreach(j_where(by_thread, "functions", "name", name), i, row) {
+			const char *key = strf("%lld.%s", (long long)j_int(row, "tid"), name);
+			s64 wall = j_int(row, "wall_ns"), unknown = j_int(row, "unknown_ns");
+			s64 error = cpu_time_error(row, out, key);
+
+			EXPECT_EQ(wall, j_int(row, "cpu_ns") + j_int(row, "runnable_ns") +
+						j_int(row, "blocked_ns") + unknown);
+			EXPECT_GE(truth_int(out, strf("%s.wall", key)), wall);
+			EXPECT_LE(truth_int(out, strf("%s.sleep", key)), wall);
+			all_unknown += unknown;
+			all_wall += wall;
+			if (unknown)
+				require_counted_loss(trace);
+			else
+				g_array_append_val(errors, error);
+		}
+		if (errors->len >= CPU_ROUNDS || !round_is_spoiled(trace, all_unknown))
+			break;
+		out = WAKELINE_OK("record", "-o", "again.data", "-e", "sched,syscall", "-F", name,
+				  "--", scratch_path("timing"), "measure")
+			      .out;
+		by_thread = WAKELINE_JSON("funcs", "-i", "again.data", "--per-thread");
 	}
-	EXPECT_LT(0, agreeing) TH_LOG("%s: %s against %s", name, json_dumps(rounds, 0), out);
+	ASSERT_GE(errors->len, CPU_ROUNDS);
+	EXPECT_LE(all_unknown, all_wall / 4);
+	EXPECT_LE(median_of(errors), 30)
+	TH_LOG("%s: %s against %s", name,
+	       json_dumps(j_where(by_thread, "functions", "name", name), 0), out);
 }
 
 TEST(cpu_time_is_the_threads_own_and_a_flood_loses_its_probe)

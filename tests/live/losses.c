@@ -38,7 +38,8 @@ static int64_t produced_by(const char *buffer, bool starve, int64_t *lost)
 		WAIT_UNTIL(has_state(puppet->pid, 'Z'));
 		kill(recorder->pid, SIGCONT);
 	}
-	child_finish_ok(recorder);
+	if (!strstr(child_finish_ok(recorder).err, "a larger --buffer") == starve)
+		test_fail("advice about --buffer must come with a full ring, and only then");
 	info = WAKELINE_JSON("info");
 	*lost = j_int(info, "lost");
 	return j_int(info, "events") + *lost;
@@ -107,24 +108,29 @@ static size_t trace_size(void)
 }
 
 /*
- * Makes calls at the worst moment, just after a write, until some are in the file a second
- * later. Load can only spoil an attempt. Returns how many calls it made in all.
+ * Makes calls at the worst moment, just after a write. In most of five rounds they must be in the
+ * file a second later. Returns how many calls it made in all.
  */
-static int call_until_written_in_a_second(struct puppet *puppet)
+static int expect_calls_written_in_a_second(struct puppet *puppet)
 {
-	for (int calls = 100; calls <= 2000; calls += 100) {
+	int calls = 0, in_time = 0, late = 0;
+
+	while (in_time < 3) {
 		size_t size = trace_size();
 		char *bytes;
 
 		WAIT_UNTIL(trace_size() != size);
 		puppet_do(puppet, "syscalls 100");
+		calls += 100;
 		sleep(1);
 		bytes = test_read_file(TRACE, &size);
 		test_write_file("so-far", bytes, size);
 		if (syscall_count("so-far", "getppid") == calls)
-			return calls;
+			in_time++;
+		else if (++late == 3)
+			test_fail("in most rounds, events took over a second to reach the file");
 	}
-	test_fail("events never reached the file within a second");
+	return calls;
 }
 
 TEST_F(signalled, the_target_runs_on_and_the_trace_reads)
@@ -135,7 +141,7 @@ TEST_F(signalled, the_target_runs_on_and_the_trace_reads)
 
 	test_write_file("still-running", "", 0);
 	if (variant->signal == SIGKILL)
-		calls = call_until_written_in_a_second(puppet);
+		calls = expect_calls_written_in_a_second(puppet);
 	else
 		puppet_do(puppet, "syscalls 100");
 	kill(recorder->pid, variant->signal);

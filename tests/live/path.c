@@ -2,11 +2,15 @@
 /* Thread states and critical paths of programs that know their own answer. */
 #include "analysis/timeline.h"
 #include "path_checks.h"
+#include "rounds.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"
+#define AGAIN "again.data"
+#define ROUNDS_OF_PING_PONG 1000
 
-struct scene {
+struct scenario {
+	const char *trace;
 	const char *truth;
 	s64 tid;
 	s64 rival;
@@ -15,63 +19,86 @@ struct scene {
 	json_t *thread;
 };
 
-static struct scene read_scene(const char *name)
+static struct scenario read_from(const char *trace, const char *name)
 {
-	struct scene scene = {
-		.truth = test_read_file(name, NULL),
-	};
+	struct scenario scenario = { .trace = trace, .truth = test_read_file(name, NULL) };
 
-	scene.tid = truth_int(scene.truth, "tid");
-	scene.rival = truth_int(scene.truth, "rival");
-	scene.span = marked_span(TRACE, scene.tid);
-	scene.path = path_check(WAKELINE_JSON("path", "-t", truth_str(scene.truth, "tid"), "--time",
-					      scene.span.window));
-	scene.thread = j_find_int(WAKELINE_JSON("threads", "--time", scene.span.window), "threads",
-				  "tid", scene.tid);
-	return scene;
+	scenario.tid = truth_int(scenario.truth, "tid");
+	scenario.rival = truth_int(scenario.truth, "rival");
+	scenario.span = marked_span(trace, scenario.tid);
+	scenario.path = path_check(WAKELINE_JSON("path", "-i", trace, "-t",
+						 truth_str(scenario.truth, "tid"), "--time",
+						 scenario.span.window));
+	scenario.thread =
+		j_find_int(WAKELINE_JSON("threads", "-i", trace, "--time", scenario.span.window),
+			   "threads", "tid", scenario.tid);
+	return scenario;
+}
+
+/* One of a workload's modes alone. Its output goes to a file with the mode's name. */
+static void record_again(const char *workload, const char *mode)
+{
+	WAKELINE_OK("record", "--sample", "off", "-o", AGAIN, "--", "sh", "-c", "$0 $1 >$1",
+		    workload, mode);
+}
+
+/* With none of the thread's time unknown. */
+static struct scenario read_scenario(const char *name)
+{
+	struct scenario scenario = read_from(TRACE, name);
+
+	while (round_is_spoiled(scenario.trace, j_int(scenario.thread, "unknown_ns"))) {
+		record_again(workload_path("scheduling"), name);
+		scenario = read_from(AGAIN, name);
+	}
+	return scenario;
 }
 
 static void a_sleeper_beside_a_spinner_is_woken_by_the_timer(struct __test_metadata *_metadata)
 {
-	struct scene scene = read_scene("sleeper");
-	json_t *sleeps = j_where(scene.path, "segments", "syscall", "clock_nanosleep");
+	struct scenario scenario = read_scenario("sleeper");
+	json_t *sleeps = j_where(scenario.path, "segments", "syscall", "clock_nanosleep");
 
-	EXPECT_EQ(0, path_ns(scene.path, scene.rival, NULL));
-	/* Of ten. Some kernels now and then skip a probe. */
+	EXPECT_EQ(0, path_ns(scenario.path, scenario.rival, NULL));
+	/* Of ten: a timer may expire before its thread has left the CPU. */
 	EXPECT_GE(j_len(j_where(sleeps, "", "state", "timer"), ""), 7);
+	EXPECT_GE(median_of(segment_lengths(j_where(sleeps, "", "state", "timer"), 0)),
+		  9 * NSEC_PER_MSEC);
 	EXPECT_EQ(0, j_len(j_where(sleeps, "", "state", "interrupt"), ""));
-	EXPECT_EQ(j_int(scene.thread, "blocked_by.timer"), path_ns(scene.path, scene.tid, "timer"));
+	if (j_len(j_where(sleeps, "", "state", "blocked"), ""))
+		require_counted_loss(scenario.trace);
+	EXPECT_EQ(j_int(scenario.thread, "blocked_by.timer"),
+		  path_ns(scenario.path, scenario.tid, "timer"));
 }
 
 static void competing_spinners_are_runnable_and_name_each_other(struct __test_metadata *_metadata)
 {
-	struct scene scene = read_scene("competitor");
-	json_t *waits = j_where(scene.path, "segments", "state", "runnable");
+	struct scenario scenario = read_scenario("competitor");
+	json_t *waits = j_where(scenario.path, "segments", "state", "runnable");
 
 	/* The CPU clock leaves out what a hypervisor takes away, and the trace cannot. */
-	EXPECT_GE(j_int(scene.thread, "running_ns") + j_int(scene.thread, "unknown_ns"),
-		  truth_int(scene.truth, "cpu_ns") * 97 / 100);
-	EXPECT_GT(j_int(scene.thread, "runnable_ns") + j_int(scene.thread, "unknown_ns"),
-		  truth_int(scene.truth, "cpu_ns") / 4);
-	EXPECT_LE(j_int(scene.thread, "sleeps"), truth_int(scene.truth, "sleeps"));
-	EXPECT_CONTAINS(json_dumps(waits, 0), strf("held by scheduling/%" PRId64, scene.rival));
-	EXPECT_EQ(0, path_ns(scene.path, scene.rival, NULL));
+	EXPECT_GE(j_int(scenario.thread, "running_ns"),
+		  truth_int(scenario.truth, "cpu_ns") * 97 / 100);
+	EXPECT_GT(j_int(scenario.thread, "runnable_ns"), truth_int(scenario.truth, "cpu_ns") / 4);
+	EXPECT_LE(j_int(scenario.thread, "sleeps"), truth_int(scenario.truth, "sleeps"));
+	EXPECT_CONTAINS(json_dumps(waits, 0), strf("held by scheduling/%" PRId64, scenario.rival));
+	EXPECT_EQ(0, path_ns(scenario.path, scenario.rival, NULL));
 }
 
 static void a_sleep_that_a_pending_signal_prevents_is_not_blocked_time(
 	struct __test_metadata *_metadata)
 {
-	struct scene scene = read_scene("signalled");
+	struct scenario scenario = read_scenario("signalled");
 
-	EXPECT_GT(j_int(scene.thread, "runnable_ns"), 0);
+	EXPECT_GT(j_int(scenario.thread, "runnable_ns"), 0);
 	/* A page fault may have slept; the 200 pauses did not. */
-	EXPECT_LE(j_int(scene.thread, "sleeps"), truth_int(scene.truth, "sleeps"));
-	EXPECT_EQ(0, j_len(j_where(scene.path, "segments", "syscall", "rt_sigsuspend"), ""));
+	EXPECT_LE(j_int(scenario.thread, "sleeps"), truth_int(scenario.truth, "sleeps"));
+	EXPECT_EQ(0, j_len(j_where(scenario.path, "segments", "syscall", "rt_sigsuspend"), ""));
 }
 
 static void every_sleep_of_a_futex_ping_pong_names_the_peer(struct __test_metadata *_metadata)
 {
-	struct scene scene = read_scene("ping-pong");
+	struct scenario scenario = read_from(TRACE, "ping-pong");
 	u64 named = 0, others = 0, unknown = 0;
 	const struct thread *thread, *rival;
 	struct syscall_span syscall;
@@ -82,29 +109,33 @@ static void every_sleep_of_a_futex_ping_pong_names_the_peer(struct __test_metada
 	ASSERT_EQ(0, stream_open(TRACE, &stream));
 	timeline = timeline_create(trace_create(stream), KEEP_STATES | KEEP_SLEEPING_SYSCALLS);
 	ASSERT_EQ(0, timeline_load(timeline));
-	thread = catalog_find_thread(timeline->catalog, 0, scene.tid);
-	rival = catalog_find_thread(timeline->catalog, 0, scene.rival);
+	thread = catalog_find_thread(timeline->catalog, 0, scenario.tid);
+	rival = catalog_find_thread(timeline->catalog, 0, scenario.rival);
 	for (u64 i = 0; series_get(timeline_states(timeline, thread), i, &interval); i++) {
 		ASSERT_LE(interval.start, interval.end);
 		unknown += interval.state == STATE_UNKNOWN;
-		if (!state_is_sleep(interval.state) || interval.start < scene.span.start ||
-		    interval.end > scene.span.end ||
+		if (!state_is_sleep(interval.state) || interval.start < scenario.span.start ||
+		    interval.end > scenario.span.end ||
 		    !timeline_syscall_at(timeline, thread, interval.start, &syscall))
 			continue;
 		*(interval.waker == rival->index ? &named : &others) += 1;
 	}
-	/* Some kernels now and then skip a probe; that shows as unknown time. */
+	/* With a thousand sleeps, a few losses are tolerated rather than recorded again. */
+	if (unknown)
+		require_counted_loss(TRACE);
+	EXPECT_LE(unknown, ROUNDS_OF_PING_PONG * 3 / 100);
 	EXPECT_LE(others, unknown);
 	EXPECT_GT(named, 0);
 	/* The kernel's count includes a few page faults. */
-	EXPECT_GE(named + unknown + 10, truth_int(scene.truth, "sleeps") * 98 / 100);
-	EXPECT_LE(named, truth_int(scene.truth, "sleeps"));
+	EXPECT_GE(named + 10, truth_int(scenario.truth, "sleeps") * 97 / 100);
+	EXPECT_LE(named, truth_int(scenario.truth, "sleeps"));
 }
 
 /* One recording serves them all, since starting one is slow under emulation. */
 TEST(threads_that_share_cpus)
 {
-	WAKELINE_OK("record", "--", "sh", "-c",
+	/* Each tick of a sampling timer lets an emulator turn to another CPU, also in mid-switch. */
+	WAKELINE_OK("record", "--sample", "off", "--", "sh", "-c",
 		    "for s in sleeper competitor signalled ping-pong; do $0 $s >$s; done",
 		    workload_path("scheduling"));
 	a_sleeper_beside_a_spinner_is_woken_by_the_timer(_metadata);
@@ -123,8 +154,14 @@ static const char *awaited(json_t *path, s64 tid)
 TEST(each_stage_of_a_relay_gets_its_time_and_the_bystander_none)
 {
 	static const char *const stages[] = { "pipe", "mutex", "timer", "child" };
-	char *truth = WAKELINE_OK("record", "--", workload_path("relay")).out;
-	json_t *paths[] = { WAKELINE_JSON("path"), WAKELINE_JSON("path", "--wakeups-only") };
+	json_t *paths[2];
+	char *truth;
+
+	do {
+		truth = WAKELINE_OK("record", "--", workload_path("relay")).out;
+		paths[0] = WAKELINE_JSON("path");
+	} while (round_is_spoiled(TRACE, path_ns(paths[0], 0, "unknown")));
+	paths[1] = WAKELINE_JSON("path", "--wakeups-only");
 
 	for (size_t i = 0; i < ARRAY_SIZE(stages); i++) {
 		s64 tid = truth_int(truth, strf("%s_tid", stages[i]));
@@ -139,7 +176,7 @@ TEST(each_stage_of_a_relay_gets_its_time_and_the_bystander_none)
 	}
 	for (size_t n = 0; n < ARRAY_SIZE(paths); n++)
 		EXPECT_EQ(0, path_ns(path_check(paths[n]), truth_int(truth, "bystander"), NULL));
-	EXPECT_GE(path_ns_asleep(paths[0], truth_int(truth, "timer_tid")), 75 * NSEC_PER_MSEC);
+	EXPECT_GE(path_ns(paths[0], truth_int(truth, "timer_tid"), "timer"), 75 * NSEC_PER_MSEC);
 	EXPECT_CONTAINS(awaited(paths[0], truth_int(truth, "pipe_tid")), "pipe:");
 	EXPECT_CONTAINS(awaited(paths[0], truth_int(truth, "mutex_tid")), "futex baton");
 	EXPECT_CONTAINS(awaited(paths[0], truth_int(truth, "child_tid")), "child relay/");
@@ -152,11 +189,22 @@ TEST(in_an_event_loop_one_clients_path_never_enters_the_others_request)
 	WAKELINE_OK("record", "--", "sh", "-c", "for t in tcp udp unix pipe; do $0 $t >$t; done",
 		    workload_path("event_loop"));
 	for (size_t i = 0; i < ARRAY_SIZE(transports); i++) {
-		char *truth = test_read_file(transports[i], NULL);
-		s64 back_end = truth_int(truth, "back_end");
-		struct span delay = marked_span(TRACE, back_end);
-		json_t *path = path_check(WAKELINE_JSON("path", "-t", truth_str(truth, "client")));
+		const char *trace = TRACE;
+		struct span delay;
+		s64 back_end;
+		json_t *path;
+		char *truth;
 
+		for (;; trace = AGAIN) {
+			truth = test_read_file(transports[i], NULL);
+			back_end = truth_int(truth, "back_end");
+			delay = marked_span(trace, back_end);
+			path = path_check(WAKELINE_JSON("path", "-i", trace, "-t",
+							truth_str(truth, "client")));
+			if (!round_is_spoiled(trace, path_ns_in(path, delay, 0, "unknown")))
+				break;
+			record_again(workload_path("event_loop"), transports[i]);
+		}
 		EXPECT_GE(path_ns_in(path, delay, back_end, NULL),
 			  (delay.end - delay.start) * 95 / 100)
 		TH_LOG("%s: %s", transports[i], path_lines(path));

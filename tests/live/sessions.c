@@ -2,7 +2,7 @@
 /* Changing a running session, and waiting for launches: both need the back end's help. */
 #include <fcntl.h>
 
-#include "capture/session.h"
+#include "capture/session/session.h"
 #include "recording.h"
 #include "test.h"
 
@@ -41,6 +41,27 @@ TEST(groups_and_functions_change_and_pause_while_the_target_runs)
 		  j_int(j_find(WAKELINE_JSON("funcs"), "functions", "name", "request"), "calls"));
 	thread = j_find_int(WAKELINE_JSON("threads"), "threads", "tid", puppet->child->pid);
 	EXPECT_GE(j_int(thread, "unknown_ns"), 100000000);
+}
+
+/* Each call sleeps once. Probes work again at once, while the syscall hooks take time to attach. */
+TEST(a_pause_lasts_until_every_group_is_back)
+{
+	struct puppet *puppet = puppet_start(private_copy(workload_path("puppet")));
+	int64_t calls;
+
+	use_private_sessions();
+	WAKELINE_OK("start", "-p", puppet->pid, "-F", "request");
+	WAKELINE_OK("pause");
+	for (int i = 0; i < 500; i++)
+		child_send(puppet->child, "request 1\n");
+	WAKELINE_OK("resume");
+	child_send(puppet->child, "request 1\n");
+	child_wait_for(puppet->child, "done501=");
+	WAKELINE_OK("stop");
+
+	calls = (int64_t)j_len(j_where(WAKELINE_LINES("dump"), "", "event", "func_entry"), "");
+	EXPECT_GE(calls, 1);
+	EXPECT_LE(llabs(calls - syscall_count(TRACE, "clock_nanosleep")), 1);
 }
 
 /* Names are unique to the case: on the host, nothing else may match. */
@@ -90,6 +111,18 @@ TEST(a_trigger_saves_a_call_that_is_longer_than_the_flight)
 		  took);
 }
 
+TEST(a_trigger_follows_a_goroutine_to_another_thread)
+{
+	struct outcome run = WAKELINE_OK("record", "--flight", "100ms", "--trigger",
+					 "main.serve>1.9s", "--",
+					 private_copy(workload_path("funcs/moving_call")));
+
+	EXPECT_CONTAINS(run.err, "trigger: main.serve took");
+	EXPECT_GE(j_int(j_find(WAKELINE_JSON("funcs"), "functions", "name", "main.serve"),
+			"max_ns"),
+		  truth_int(run.out, "slow_ns"));
+}
+
 /* The call outlasts the window. A snapshot ends a chunk, and the past goes by chunks. */
 static void wrap_once(struct puppet *puppet, const char *snapshot)
 {
@@ -97,18 +130,22 @@ static void wrap_once(struct puppet *puppet, const char *snapshot)
 	struct session_reply reply;
 
 	puppet_do(puppet, "request 12");
-	if (session_call(DEFAULT_SESSION, SESSION_SNAPSHOT, NULL, fd, &reply))
-		test_fail("%s", failure());
+	MUST(session_call(DEFAULT_SESSION, SESSION_SNAPSHOT, fd, &reply));
 }
 
-/* On a busy machine the call may have left the window before the snapshot is taken. */
+/* False only if the snapshot came so late that it begins after the call did. */
 static bool catch_a_call(struct puppet *puppet)
 {
+	s64 before = (s64)realtime_ns();
 	struct outcome funcs;
 
 	wrap_once(puppet, TRACE);
 	funcs = WAKELINE("funcs", "--json");
-	return !funcs.status && j_sum(j_parse(funcs.out), "functions", "calls");
+	if (!funcs.status && j_sum(j_parse(funcs.out), "functions", "calls"))
+		return true;
+	if (j_int(WAKELINE_JSON("info"), "start_realtime_ns") < before)
+		test_fail("the snapshot covers the call, but lacks it: %s", funcs.err);
+	return false;
 }
 
 TEST(a_flight_recorder_that_wrapped_100_times_names_everything_and_states_its_window)
@@ -134,6 +171,28 @@ TEST(a_flight_recorder_that_wrapped_100_times_names_everything_and_states_its_wi
 	calls = j_where(events_named(TRACE, "sys_enter"), "", "comm", "puppet");
 	EXPECT_LT(0, j_len(j_where(calls, "", "syscall", "clock_nanosleep"), ""));
 	EXPECT_EQ(0, j_len(j_where(calls, "", "syscall", "getppid"), ""));
+}
+
+TEST(children_that_exist_already_are_named_or_taken_in)
+{
+	struct child *parent =
+		SPAWN("sh", "-c", "sh -c '\"$0\"; :' \"$0\"; :", workload_path("puppet"));
+	struct puppet *grandchild = puppet_adopt(parent);
+	const char *pid = strf("%d", parent->pid);
+	char *said;
+
+	use_private_sessions();
+	said = WAKELINE_OK("start", "-p", pid, "-o", "without.data").err;
+	EXPECT_CONTAINS(said, "2 child processes that already existed are left out");
+	EXPECT_CONTAINS(said, strf("%s); --children", grandchild->pid));
+	puppet_do(grandchild, "syscalls 5");
+	WAKELINE_OK("stop");
+	EXPECT_EQ(0, j_int(WAKELINE_JSON("info", "-i", "without.data"), "groups.syscall"));
+
+	EXPECT_LACKS(WAKELINE_OK("start", "-p", pid, "--children").err, "left out");
+	puppet_do(grandchild, "syscalls 7");
+	WAKELINE_OK("stop");
+	EXPECT_EQ(7, syscall_count(TRACE, "getppid"));
 }
 
 TEST_HARNESS_MAIN

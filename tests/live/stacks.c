@@ -3,6 +3,16 @@
 #include "test.h"
 #include "trace/trace.h"
 
+static char *frames_of(struct trace *trace, const struct event *sleep)
+{
+	const struct stack *stack = catalog_stack(trace->catalog, 0, sleep->sleep_stack.stack);
+	char *text = "";
+
+	for (u32 i = 0; i < stack->depth; i++)
+		text = strf("%s%s<", text, stack->frames[i]->name);
+	return text;
+}
+
 TEST(each_sleep_has_its_callers_and_no_stack_memory_is_kept)
 {
 	int in_main = 0, in_thread = 0;
@@ -15,8 +25,7 @@ TEST(each_sleep_has_its_callers_and_no_stack_memory_is_kept)
 	ASSERT_EQ(0, stream_open("wakeline.data", &stream));
 	trace = trace_create(stream);
 	while (trace_next(trace, &ev) > 0) {
-		const struct stack *stack;
-		char *text = "";
+		char *text;
 
 		EXPECT_NE(WL_EV_STACK_COPY, ev->type);
 		EXPECT_TRUE(!ev->size || !memmem(ev->data, ev->size, "SSSSSSSS", 8));
@@ -27,9 +36,7 @@ TEST(each_sleep_has_its_callers_and_no_stack_memory_is_kept)
 		if (ev->type != WL_EV_SLEEP_STACK || ev->flags & EVENT_CONTEXT)
 			continue;
 		about_to_sleep[ev->cpu] = ev->tid;
-		stack = catalog_stack(trace->catalog, 0, ev->sleep_stack.stack);
-		for (u32 i = 0; i < stack->depth; i++)
-			text = strf("%s%s<", text, stack->frames[i]->name);
+		text = frames_of(trace, ev);
 		if (strstr(text, "poll<waits_for_reply<handles_request<main<"))
 			in_main++;
 		else if (strstr(text, "poll<waits_for_reply<handles_request<"))
@@ -41,6 +48,28 @@ TEST(each_sleep_has_its_callers_and_no_stack_memory_is_kept)
 	EXPECT_LT(0,
 		  j_len(j_where(WAKELINE_JSON("path"), "segments", "function", "waits_for_reply"),
 			""));
+}
+
+TEST(a_sleep_on_a_sigaltstack_leads_down_to_main)
+{
+	const struct event *ev;
+	struct stream *stream;
+	struct trace *trace;
+	int in_handler = 0;
+
+	WAKELINE_OK("record", "--stacks", "--", workload_path("portable_leaks"), "signal", "10");
+	ASSERT_EQ(0, stream_open("wakeline.data", &stream));
+	trace = trace_create(stream);
+	while (trace_next(trace, &ev) > 0) {
+		char *text = ev->type == WL_EV_SLEEP_STACK ? frames_of(trace, ev) : "";
+
+		EXPECT_NE(WL_EV_INTERRUPTED_STACK, ev->type);
+		if (!strstr(text, "<handler<"))
+			continue;
+		in_handler++;
+		EXPECT_CONTAINS(text, "<interrupted<main<");
+	}
+	EXPECT_LE(1, in_handler);
 }
 
 TEST(stacks_need_the_scheduler)

@@ -96,7 +96,7 @@ TEST(what_is_not_a_whole_bundle_gets_a_clear_message)
 		"&& head -c $((512 + $(stat -c %%s wakeline.data) - 8)) whole.tar > cut.tar && "
 		"truncate -s 200M zeros && tar cf - zeros wakeline.data | zstd -1 > bomb.tar.zst");
 	EXPECT_FAILS(WAKELINE("info", "-i", "other.tar.gz"), 1, "not a bundle");
-	EXPECT_FAILS(WAKELINE("info", "-i", "wakeline.data.gz"), 1, "unpack it first");
+	EXPECT_EQ(2, j_int(WAKELINE_JSON("info", "-i", "wakeline.data.gz"), "events"));
 	EXPECT_FAILS(WAKELINE("info", "-i", "bomb.tar.zst"), 1, "times its size");
 	EXPECT_FAILS(WAKELINE("info", "-i", "cut.tar"), 1, "cut off");
 	EXPECT_FAILS(WAKELINE("bundle", "-o", "/dev/full"), 1, "No space left");

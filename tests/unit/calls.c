@@ -51,7 +51,7 @@ TEST(a_deep_recursion_counts_each_entry_but_its_time_once)
 	struct script *s = script_create(true);
 	const int depth = 100000;
 
-	s->probe_ns = 3;
+	s->probe_ns = 1;
 	for (int i = 0; i < depth; i++)
 		script_enter(s, 1, i % 2 ? "odd" : "even", SP(0) - 32UL * i, 0);
 	for (int i = depth; i--;)
@@ -62,8 +62,24 @@ TEST(a_deep_recursion_counts_each_entry_but_its_time_once)
 	EXPECT_EQ(2 * depth - 1, WALL("even"));
 	EXPECT_EQ(2 * depth - 3, WALL("odd"));
 	EXPECT_EQ(WALL("even"), SELF("even") + SELF("odd"));
-	EXPECT_EQ(3 * depth, TOTALS("even").probe_ns);
+	EXPECT_EQ(depth, TOTALS("even").probe_ns);
 	EXPECT_EQ(depth, call_stats_branches(s->stats, BY_WALL)->len);
+}
+
+TEST(probes_never_exceed_the_time_that_they_inflate)
+{
+	struct script *s = script_create(true);
+
+	s->probe_ns = 100;
+	script_enter(s, 0, "outer", SP(0), 0);
+	script_enter(s, 400, "tiny", SP(1), 0);
+	script_sleep(s, 1000, WL_CAUSE_TIMER, 0);
+	script_leave(s, 30, "tiny", SP(1), 0);
+	script_leave(s, 70, "outer", SP(0), 0);
+	script_analyse(s);
+
+	EXPECT_EQ(30, TOTALS("tiny").probe_ns);
+	EXPECT_EQ(200, TOTALS("outer").probe_ns);
 }
 
 TEST(an_exception_unwinds_frames_at_the_next_sign_of_it)

@@ -162,8 +162,7 @@ static void rotate(struct trace_file *file, const char *path)
 {
 	int fd = test_create_file(path);
 
-	if (writer_rotate(file->writer, fd))
-		test_fail("%s", failure());
+	MUST(writer_rotate(file->writer, fd));
 	close(file->fd);
 	file->fd = fd;
 }
@@ -262,8 +261,7 @@ static struct trace_file flight_create(u64 keep_ns, u64 keep_bytes)
 {
 	struct trace_file file = { .fd = -1 };
 
-	if (writer_create(&(struct writer_config){ -1, keep_ns, keep_bytes }, &file.writer))
-		test_fail("%s", failure());
+	MUST(writer_create(&(struct writer_config){ -1, keep_ns, keep_bytes }, &file.writer));
 	add_opening(file);
 	return file;
 }
@@ -279,8 +277,7 @@ static json_t *fly(struct trace_file file, u64 rounds)
 		writer_flush(file.writer);
 	}
 	add_closing(file, rounds);
-	if (writer_snapshot(file.writer, test_create_file("snapshot"), &written))
-		test_fail("%s", failure());
+	MUST(writer_snapshot(file.writer, test_create_file("snapshot"), &written));
 	writer_destroy(file.writer);
 	info = WAKELINE_JSON("info", "-i", "snapshot");
 	if (!j_bool(info, "complete") || j_int(info, "events") != written.events ||

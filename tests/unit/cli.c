@@ -93,6 +93,9 @@ TEST(a_choice_of_nothing_is_an_error_and_writes_nothing)
 		"threads",
 		"path",
 		"funcs",
+		"profile",
+		"whatif",
+		"diff wakeline.data wakeline.data --html out",
 		"syscalls",
 		"io",
 		"cpus",
@@ -264,6 +267,23 @@ TEST(waiting_for_a_session_shows_progress)
 		WAIT_UNTIL(terminal_got(&terminal, "wrote "));
 		EXPECT_LACKS(terminal_screen(&terminal), "waiting");
 	}
+}
+
+TEST(verbs_and_input_formats_come_in_their_stated_order)
+{
+	const char *rest = WAKELINE_OK("--help").out;
+
+	for (const char *const *verb = ARGV("record", "start", "stop", "enable", "disable", "pause",
+					    "resume", "report", "info");
+	     *verb; verb++) {
+		rest = strstr(rest, strf("\n  %s ", *verb));
+		ASSERT_NE(NULL, rest) TH_LOG("%s is out of place", *verb);
+	}
+	/* A format with a signature is tried before any that is guessed at. */
+	test_write_file("junk", "junk\n", 5);
+	rest = strstr(WAKELINE("info", "-i", "junk").err, "trace.dat");
+	ASSERT_NE(NULL, rest);
+	EXPECT_CONTAINS(rest, "ftrace text");
 }
 
 TEST_HARNESS_MAIN

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Rings and their merge, with the writers played by the test. */
-#include "capture/ring_source.h"
+#include "capture/rings/ring_source.h"
 #include "test.h"
 
 #define RING_SIZE 4096

@@ -135,7 +135,7 @@ TEST(csv_tables_import_as_the_databases_own)
 {
 	static const char *const tables[] = { "trace",	 "threads",   "states",	  "calls",
 					      "stacks",	 "functions", "syscalls", "io",
-					      "packets", "path",      "losses" };
+					      "packets", "path",      "links",	  "losses" };
 
 	export_sample_save();
 	WAKELINE_OK("export", "-o", "out.db");

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "analysis/histogram.h"
+#include "analysis/stats/histogram.h"
 
 #include <math.h>
 
-#include "analysis/trend.h"
+#include "analysis/stats/trend.h"
 #include "base/ranking.h"
 #include "test.h"
 

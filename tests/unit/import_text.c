@@ -435,8 +435,8 @@ TEST(a_trace_that_lacks_events_says_which_to_record)
 	write_trace(two_threads_by_perf);
 	EXPECT_FAILS(WAKELINE("syscalls", "-i", "trace.txt"), 1, "raw_syscalls");
 	EXPECT_CONTAINS(WAKELINE_OK("threads", "-i", "trace.txt").err, "record the irq");
-	write_trace("  ls  123  55.000001:  250000 cpu-clock:pppH:  7f01 malloc (/lib/libc.so)\n");
-	EXPECT_FAILS(WAKELINE("info", "-i", "trace.txt"), 1, "samples but no tracepoints");
+	write_trace("  ls  123  55.000001:  250000 cache-misses:  7f01 malloc (/lib/libc.so)\n");
+	EXPECT_FAILS(WAKELINE("info", "-i", "trace.txt"), 1, "no samples of time");
 	write_trace("# tracer: nop\n#\n");
 	EXPECT_FAILS(WAKELINE("info", "-i", "trace.txt"), 1, "holds no events");
 	write_trace("just some words\n");

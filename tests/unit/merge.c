@@ -4,6 +4,7 @@
 
 #include "events.h"
 #include "test.h"
+#include "trace/merge.h"
 
 #define CLIENT 200
 #define SERVER 100
@@ -17,6 +18,7 @@ struct end {
 	s64 offset;
 	double drift;
 	u64 step_at; /* from this true time on, its clock is 5 ms ahead */
+	bool has_container; /* it passes each segment on, between addresses of its own */
 };
 
 static u64 clock_of(const struct end *end, u64 time)
@@ -45,6 +47,12 @@ static void add_segment(const struct end *at, u64 time, const struct end *from,
 	ev->type = at == from ? WL_EV_NET_DEV_QUEUE : WL_EV_NETIF_RECEIVE_SKB;
 	ev->net_dev_queue.protocol = IPPROTO_TCP;
 	ev->net_dev_queue.ports = WL_PORTS(from->address, to->address);
+	if (at->has_container) {
+		addresses.source[12] = addresses.destination[12] = 170 + at->address;
+		trace_file_add(at->file, ev);
+		ev->type = at == from ? WL_EV_NETIF_RECEIVE_SKB : WL_EV_NET_DEV_QUEUE;
+		ev->net_dev_queue.ports++;
+	}
 	trace_file_add(at->file, ev);
 }
 
@@ -58,7 +66,9 @@ static void add_segment(const struct end *at, u64 time, const struct end *from,
 static void add_exchange(const struct end *client, const struct end *server, u64 time, u32 index,
 			 GRand *random)
 {
-	u32 request = UINT32_MAX - 50000 + index * 3000, reply = 777 + index * 10;
+	/* As in TCP, each connection has numbers of its own. */
+	u32 request = UINT32_MAX - 50000 + index * 3000;
+	u32 reply = (server->address << 24) + index * 10;
 	u64 arrival = time + g_rand_int_range(random, 50, 400) * US;
 	u64 answer = time + 1000 * US, back = answer + g_rand_int_range(random, 30, 400) * US;
 
@@ -122,6 +132,21 @@ TEST(a_shifted_and_drifting_clock_is_put_right_within_the_printed_bound)
 		EXPECT_LE(j_int(info, "hosts.1.clock_error_ns"), cases[i].max_bound);
 	}
 	EXPECT_CONTAINS(WAKELINE_OK("io", "-i", "client", "-i", "server").err, "right to within");
+}
+
+TEST(hosts_that_translate_and_forward_are_aligned_all_the_same)
+{
+	struct end client = end_create("client", 1, 0, 0);
+	struct end server = end_create("server", 2, 3 * NSEC_PER_SEC, 80e-6);
+	json_t *info, *marks;
+
+	client.has_container = server.has_container = true;
+	converse(&client, &server, 500);
+	info = WAKELINE_JSON("info", "-i", "client", "-i", "server");
+	marks = WAKELINE_LINES("dump", "-i", "client", "-i", "server", "-e", "sys_exit");
+	EXPECT_EQ(2 * 500, j_int(info, "hosts.1.clock_segments"));
+	EXPECT_LE(worst_mark(marks, 1), j_int(info, "hosts.1.clock_error_ns"));
+	EXPECT_LE(j_int(info, "hosts.1.clock_error_ns"), 70 * US);
 }
 
 TEST(a_merge_survives_conversion_and_windows)
@@ -285,6 +310,46 @@ TEST(different_clocks_of_one_machine_meet_in_real_time)
 		trace_file_finish(file);
 	}
 	EXPECT_EQ(25, j_int(WAKELINE_LINES("dump", "-i", "a", "-i", "b"), "1.time_ns"));
+}
+
+/* Trace i has the times that leave i over, and a text in every (i + 1)th event. */
+TEST(traces_that_take_turns_give_every_event_in_order_with_its_own_text)
+{
+	enum {
+		TRACES = 40,
+		EACH = 100
+	};
+	const char *paths[TRACES];
+	struct stream *stream;
+	struct event ev;
+	u64 next = 1000;
+
+	for (int i = 0; i < TRACES; i++) {
+		struct trace_file file = trace_file_create(paths[i] = strf("%d", i));
+
+		for (int n = 0; n < EACH; n++) {
+			int time = 1000 + n * TRACES + i;
+
+			trace_file_add(file,
+				       EV(SYS_EXIT, time, i, 1 + i, .field = { 0, time },
+					  .data = strf("%d", time), .size = n % (i + 1) ? 0 : 4));
+		}
+		trace_file_finish(file);
+	}
+	ASSERT_EQ(0, merge_open(paths, TRACES, &stream));
+	while (stream->ops->next(stream, &ev) > 0) {
+		u64 i = (next - 1000) % TRACES, n = (next - 1000) / TRACES;
+		g_autofree char *text = event_string(&ev, 0);
+
+		if (ev.type != WL_EV_SYS_EXIT)
+			continue;
+		ASSERT_EQ(next, ev.time);
+		ASSERT_EQ(next, ev.sys_exit.ret);
+		ASSERT_STREQ(n % (i + 1) ? "" : strf("%" PRIu64, next), text);
+		next++;
+	}
+	EXPECT_EQ(1000 + TRACES * EACH, next);
+	stream_destroy(stream);
 }
 
 TEST_HARNESS_MAIN

@@ -183,8 +183,8 @@ TEST_F(transport, a_request_that_waits_for_the_loops_timer_is_not_the_other_clie
 	struct network net = network_create(variant->kind, variant->packets);
 
 	ask(&net, 1010);
-	serve_other(&net, 120, 400, -1);
-	serve_other(&net, 420, 700, -1);
+	serve_other(&net, 120, 400, 1);
+	serve_other(&net, 420, 700, 1);
 	idle(&net, 720, 1000, 0, 1);
 
 	EXPECT_STREQ("0-103 client running, 103-120 loop running, 120-1000 loop timer, "
@@ -192,22 +192,32 @@ TEST_F(transport, a_request_that_waits_for_the_loops_timer_is_not_the_other_clie
 		     path_outline(schedule_path(net.s, CLIENT, 0, 1010, false)));
 }
 
+static json_t *path_of_reply_after_anothers(int timeout_ms)
+{
+	struct network net = network_create(WL_OBJECT_TCP, true);
+
+	ask(&net, 5020);
+	serve_other(&net, 120, 400, timeout_ms);
+	serve_other(&net, 420, 5000, timeout_ms);
+	return schedule_path(net.s, CLIENT, 0, 5020, false);
+}
+
 TEST(a_timer_that_falls_due_while_the_loop_serves_another_is_inferred)
 {
-	for (int due = 0; due < 2; due++) {
-		struct network net = network_create(WL_OBJECT_TCP, true);
-		json_t *path, *wait;
+	json_t *path = path_of_reply_after_anothers(5);
+	json_t *wait = j_find(path, "segments", "state", "timer");
 
-		ask(&net, 5020);
-		serve_other(&net, 120, 400, -1);
-		serve_other(&net, 420, 5000, due ? 5 : 100);
-		path = schedule_path(net.s, CLIENT, 0, 5020, false);
-		wait = j_find(path, "segments", "state", due ? "timer" : "blocked");
+	EXPECT_EQ(US(4880), j_int(wait, "end_ns") - j_int(wait, "start_ns"));
+	EXPECT_TRUE(j_bool(wait, "inferred"));
+	EXPECT_EQ(0, path_ns(path, OTHER, NULL));
+}
 
-		EXPECT_EQ(US(4880), j_int(wait, "end_ns") - j_int(wait, "start_ns"));
-		EXPECT_TRUE(j_bool(wait, "inferred"));
-		EXPECT_EQ(0, path_ns(path, OTHER, NULL));
-	}
+TEST(with_no_timer_due_it_was_the_other_clients_request_that_answered)
+{
+	json_t *path = path_of_reply_after_anothers(100);
+
+	EXPECT_LE(US(4880), path_ns(path, OTHER, NULL));
+	EXPECT_TRUE(j_bool(j_find(path, "segments", "comm", "other"), "inferred"));
 }
 
 TEST(work_between_a_requests_own_sleeps_is_not_hidden)
@@ -275,6 +285,49 @@ TEST(data_that_had_long_been_waiting_does_not_take_the_path_from_a_busy_reader)
 	block_in_read(&net, 100, 1010, CLIENT, CLIENT_END(OURS), LOOP);
 
 	EXPECT_EQ(US(910), path_ns(schedule_path(net.s, CLIENT, 0, 1010, false), LOOP, "running"));
+}
+
+static void datagrams(struct schedule *s, u8 type, u64 time, u32 tid, u16 from, u32 count)
+{
+	schedule_packet(s, type, time, tid, from, 80, 0, 100 * count);
+	g_array_index(s->events, struct event, s->events->len - 1).net_dev_queue.datagram_bytes =
+		count > 1 ? 100 : 0;
+}
+
+/* Three datagrams come from one sender and then one from another, whose read is the fourth. */
+TEST(datagrams_that_offload_joins_or_cuts_up_are_each_credited_to_their_sender)
+{
+	for (u32 shape = 0; shape < 8; shape++) {
+		struct schedule *s = network_create(WL_OBJECT_UDP, true).s;
+		u32 sent = shape & 1 ? 3 : 1, received = shape & 2 ? 3 : 1,
+		    read = shape & 4 ? 3 : 1;
+		const struct thread *reader;
+		struct read_record record;
+		struct series *reads;
+
+		SYSCALL(s, 10, 20, OTHER, "sendto", .object = CLIENT_END(THEIRS), .ret = 300);
+		for (u32 i = 0; i < 3; i += sent)
+			datagrams(s, WL_EV_NET_DEV_QUEUE, 11 + i, OTHER, CLIENT_PORT(THEIRS), sent);
+		for (u32 i = 0; i < 3; i += received)
+			datagrams(s, WL_EV_NETIF_RECEIVE_SKB, 15 + i, OTHER, CLIENT_PORT(THEIRS),
+				  received);
+		SYSCALL(s, 30, 40, CLIENT, "sendto", .object = CLIENT_END(OURS), .ret = 100);
+		datagrams(s, WL_EV_NET_DEV_QUEUE, 31, CLIENT, CLIENT_PORT(OURS), 1);
+		datagrams(s, WL_EV_NETIF_RECEIVE_SKB, 32, CLIENT, CLIENT_PORT(OURS), 1);
+		for (u32 i = 0; i < 4; i += i < 3 ? read : 1)
+			SYSCALL(s, 50 + 10 * i, 55 + 10 * i, LOOP, "recvfrom",
+				.object = SERVER_END(OURS), .ret = i < 3 ? 100 * read : 100);
+		schedule_load(s);
+		reader = schedule_thread(s, LOOP);
+		reads = messages_reads(graph_messages(paths_graph(s->paths)), reader->index);
+
+		ASSERT_EQ(3 / read + 1, series_count(reads));
+		for (u64 i = 0; series_get(reads, i, &record); i++) {
+			EXPECT_EQ(schedule_thread(s, i < 3 / read ? OTHER : CLIENT)->index,
+				  record.message.sender)
+			TH_LOG("shape %u, read %" PRIu64, shape, i);
+		}
+	}
 }
 
 TEST(a_loopback_packet_delivered_by_ksoftirqd_belongs_to_its_sender)
@@ -366,7 +419,7 @@ TEST(with_no_command_the_report_finds_the_slowest_reply)
 	json_t *report;
 
 	ask(&net, 1010);
-	serve_other(&net, 120, 400, -1);
+	serve_other(&net, 120, 400, 1);
 	idle(&net, 420, 1000, 0, 1);
 	schedule_save(net.s, "wakeline.data");
 	report = WAKELINE_JSON("report");

@@ -167,6 +167,16 @@ TEST(every_microsecond_of_a_path_is_the_simulated_one)
 	}
 }
 
+TEST(paths_walked_together_sum_to_what_they_do_apart)
+{
+	for (u32 seed = 1; seed <= SEEDS / 4; seed++) {
+		struct schedule *s = simulate(seed, 0)->schedule;
+
+		ASSERT_STREQ(schedule_sum_of_spans(s, seed, false),
+			     schedule_sum_of_spans(s, seed, true));
+	}
+}
+
 TEST(with_events_missing_every_nanosecond_is_still_accounted_for)
 {
 	u64 unknown = 0;

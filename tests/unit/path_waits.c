@@ -259,7 +259,7 @@ TEST(processes_of_one_name_are_told_apart_by_their_command_lines)
 
 	EXPECT_CONTAINS(lines, "running cc1/66 | $ cc1 -O2 file0.c");
 	EXPECT_CONTAINS(lines, "running cc1/130 | $ cc1 -O2 file1.c");
-	EXPECT_CONTAINS(lines, "running cc1 (198 threads)");
+	EXPECT_CONTAINS(lines, "running cc1 on file199.c and 197 more files");
 }
 
 TEST(a_long_command_line_keeps_its_operands)
@@ -327,11 +327,52 @@ TEST(all_calls_contrast_the_tail_with_the_median)
 	EXPECT_CONTAINS(WAKELINE_OK("path", "--func", "fetch", "--all").out, "+6.0 ms  disk");
 }
 
+/* All arrive at once, and each holds the lock for 10 us, in turn. */
+TEST(calls_in_one_long_line_for_a_lock_each_count_all_who_were_ahead)
+{
+	enum {
+		CALLERS = 600
+	};
+	struct schedule *s = schedule_create();
+	json_t *all;
+
+	for (u32 tid = 1; tid <= CALLERS; tid++) {
+		schedule_task(s, 1, tid, "worker", 0);
+		schedule_switch(s, 0, tid, 0, WL_STATE_RUNNABLE, tid);
+		schedule_call(s, 0, 10 * tid, tid, "locked");
+		if (tid == 1)
+			continue;
+		schedule_switch(s, 0, tid, tid, WL_STATE_SLEEPING, 0);
+		schedule_add(s, EV(SCHED_WAKING, 10 * (tid - 1), tid - 1, tid - 1,
+				   .sched_waking = { tid, tid }));
+		schedule_switch(s, 10 * (tid - 1), tid, 0, WL_STATE_RUNNABLE, tid);
+	}
+	schedule_save(s, "wakeline.data");
+	all = WAKELINE_JSON("path", "--func", "locked", "--all");
+
+	EXPECT_EQ(US(10 * CALLERS * (CALLERS + 1) / 2), j_int(all, "by_state.running"));
+	for (u32 tid = 1; tid <= CALLERS; tid++)
+		ASSERT_EQ(US(10 * (CALLERS + 1 - tid)),
+			  j_int(j_find_int(all, "by_thread", "tid", tid), "ns"));
+}
+
 TEST(the_report_finds_the_slow_call)
 {
+	json_t *call;
+	char *window;
+
 	save_calls();
-	EXPECT_EQ(US(7000), j_int(WAKELINE_JSON("report"), "path.by_state.disk"));
-	EXPECT_CONTAINS(WAKELINE_OK("report").out, "fetch, slowest of 300 calls");
+	call = WAKELINE_JSON("path", "--func", "fetch");
+	window = g_strdup_printf("%lldns,%lldns", (long long)(j_int(call, "start_ns") - US(50000)),
+				 (long long)(j_int(call, "end_ns") + US(50000)));
+	EXPECT_EQ(US(7000), j_int(WAKELINE_JSON("report", "--time", window), "path.by_state.disk"));
+	EXPECT_CONTAINS(WAKELINE_OK("report", "--time", window).out, "fetch, slowest of ");
+}
+
+TEST(a_trivial_call_does_not_head_the_report_of_a_long_run)
+{
+	save_calls();
+	EXPECT_CONTAINS(WAKELINE_OK("report").out, "Critical path of main/1, the command");
 }
 
 TEST(a_window_inside_a_sleep_is_explained_by_what_ends_it)

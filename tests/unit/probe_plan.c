@@ -93,6 +93,7 @@ TEST(a_pattern_that_cannot_work_is_an_error_with_the_way_out)
 	EXPECT_FAILS(RECORD("-F", "./notes.txt:main", "--", flow()), 1, "not an ELF");
 	EXPECT_FAILS(RECORD("-F", "libc:", "--", flow()), 2, "BINARY:GLOB");
 	EXPECT_FAILS(RECORD("--dry-run", "-a", "-F", "main"), 2, "BINARY:main");
+	EXPECT_FAILS(RECORD("-F", "main", "--max-slowdown", "1", "--", flow()), 2, "above 1");
 	EXPECT_FAILS(RECORD("-F", "main", "--probe-budget", "lots", "--", flow()), 2, "nor off");
 	EXPECT_FAILS(RECORD("--args", "--", flow()), 2, "goes with -F");
 	EXPECT_NE(0, access("wakeline.data", F_OK));
@@ -136,7 +137,7 @@ TEST(a_stripped_file_gives_the_same_plans)
 		    plan_function(named, name->address, name->size, 0, &expected))
 			continue;
 		ASSERT_EQ(0, plan_function(bare, name->address, 0, 0, &seen))
-		TH_LOG("%s: %s", name->raw, failure());
+		TH_LOG("%s has no plan without symbols", name->raw);
 		EXPECT_EQ(expected->entry.address, seen->entry.address);
 		EXPECT_EQ(expected->exits->len, seen->exits->len) TH_LOG("%s", name->raw);
 		compared += expected->pieces->len > 1;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "analysis/series.h"
+#include "analysis/store/series.h"
 
 #include <sys/resource.h>
 
@@ -83,8 +83,7 @@ TEST(no_scratch_space_is_an_error_that_names_the_way_out)
 
 	setenv("TMPDIR", scratch_path("absent"), 1);
 	filled(spool, 100000, 0);
-	EXPECT_EQ(-ENOENT, spool_error(spool));
-	EXPECT_CONTAINS(failure(), "set TMPDIR");
+	EXPECT_ERROR(spool_error(spool), -ENOENT, "set TMPDIR");
 }
 
 TEST(records_of_every_size_and_spread_come_back)
@@ -143,7 +142,7 @@ TEST(a_scratch_file_that_cannot_grow_is_an_error_and_gives_no_wrong_record)
 	ASSERT_EQ(0, setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1500000, 1500000 }));
 	series = filled(spool, 600000, 0);
 
-	EXPECT_EQ(-EFBIG, spool_error(spool));
+	EXPECT_EQ(-EFBIG, error_code(spool_error(spool)));
 	EXPECT_FALSE(series_get(series, 200000, &sample));
 }
 

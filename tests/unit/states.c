@@ -160,6 +160,64 @@ TEST(a_missing_switch_out_is_unknown_from_the_last_event)
 	EXPECT_STREQ("0-10 a running, 10-60 a unknown, 60-80 a running", outline(s, A, 80));
 }
 
+TEST(each_missed_switch_is_counted_once_and_a_reported_loss_is_not)
+{
+	struct schedule *s = two_running();
+
+	/* A's switch-in is missed. */
+	schedule_sleep(s, 10, A);
+	SYSCALL(s, 20, 21, A, "getpid");
+	/* One switch, from A to C, is missed. */
+	schedule_asleep(s, C, "c");
+	schedule_add(s, EV(SYS_ENTER, 30, A, C));
+	/* What B and D did in this gap is accounted for by the loss. */
+	schedule_asleep(s, D, "d");
+	lose(s, 40, 50, B, WL_LOSS_RING_FULL);
+	schedule_add(s, EV(SYS_ENTER, 60, B, D));
+	schedule_add(s, EV(SYS_ENTER, 70, D, B));
+	schedule_save(s, "wakeline.data");
+
+	EXPECT_EQ(2, j_int(WAKELINE_JSON("info"), "missed_switches"));
+	EXPECT_EQ(2, j_int(WAKELINE_JSON("threads"), "missed_switches"));
+	EXPECT_EQ(1, j_int(WAKELINE_JSON("info", "--time", "25us,"), "missed_switches"));
+	EXPECT_EQ(0, j_int(WAKELINE_JSON("info", "--time", "35us,"), "missed_switches"));
+	EXPECT_CONTAINS(WAKELINE_OK("info").out, "5 lost, 2 switches missed");
+	EXPECT_CONTAINS(WAKELINE_OK("threads").out, "2 switches never reached");
+}
+
+/* Whether the sleep that B's packet ends says that its waker was inferred. */
+static bool sender_is_inferred(const char *backend, u8 flags)
+{
+	struct schedule *s = two_running();
+	struct timeline *timeline;
+	struct interval sleep;
+	struct stream *stream;
+
+	schedule_property(s, "backend", backend);
+	schedule_sleep(s, 10, A);
+	schedule_add(s, EV(SCHED_WAKING, 20, B, B, .flags = flags,
+			   .sched_waking = { A, A, WL_CAUSE_NET, B }));
+	schedule_save(s, "trace");
+	WAKELINE_OK("convert", "-i", "trace", "-o", "copy");
+	if (stream_open("copy", &stream))
+		test_fail("cannot open the copy");
+	timeline = timeline_create(trace_create(stream), KEEP_STATES);
+	if (timeline_load(timeline) ||
+	    !timeline_state_at(timeline, catalog_find_thread(timeline->catalog, 0, A), US(15),
+			       &sleep) ||
+	    !(sleep.flags & INTERVAL_BY_PACKET))
+		test_fail("the packet ended no sleep");
+	return sleep.flags & INTERVAL_WAKER_INFERRED;
+}
+
+TEST(an_inferred_sender_is_flagged_also_in_files_from_before_the_flag)
+{
+	EXPECT_FALSE(sender_is_inferred("bpf", 0));
+	EXPECT_FALSE(sender_is_inferred("module", 0));
+	EXPECT_TRUE(sender_is_inferred("bpf", EVENT_INFERRED));
+	EXPECT_TRUE(sender_is_inferred("lttng", 0));
+}
+
 TEST(a_gap_is_unknown_for_all_but_the_threads_on_other_cpus)
 {
 	struct schedule *s = two_running();

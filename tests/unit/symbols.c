@@ -20,8 +20,7 @@ static struct image *opened(const char *path)
 {
 	struct image *image;
 
-	if (image_open(path, &image))
-		test_fail("%s", failure());
+	MUST(image_open(path, &image));
 	return image;
 }
 
@@ -119,23 +118,6 @@ TEST(nm_output_is_read_however_it_was_made_and_saved)
 	}
 }
 
-TEST(a_perf_map_is_followed_as_it_grows)
-{
-	struct names *names = names_create();
-	int fd __autoclose = open("perf.map", O_RDWR | O_CREAT, 0600);
-	u64 position = 0;
-
-	dprintf(fd, "7f00 20 LazyCompile:~f (a.js:1)\nnonsense\n0x7f40 0x10 py::ha");
-	names_read_perf_map(names, fd, &position);
-	EXPECT_STREQ("LazyCompile:~f (a.js:1)", name_at(names, 0x7f1f));
-	EXPECT_STREQ("", name_at(names, 0x7f40));
-	dprintf(fd, "lf\n7f00 8 recompiled\n");
-	names_read_perf_map(names, fd, &position);
-	EXPECT_STREQ("py::half", name_at(names, 0x7f40));
-	EXPECT_STREQ("recompiled", name_at(names, 0x7f00));
-	names_destroy(names);
-}
-
 /* What a trace's unnamed address in /opt/app/flow is called, and any note. */
 static char *named_later(const char *file, const char *sysroot, const char *build_id, u64 address)
 {
@@ -145,17 +127,19 @@ static char *named_later(const char *file, const char *sysroot, const char *buil
 	struct event ev =
 		event_definition(WL_EV_BINARY, 0, strings, strlen(strings) + 1 + strlen(build_id));
 	struct namer *namer = NULL;
+	int err;
 
 	if (file)
 		g_ptr_array_add(files, (void *)file);
-	if (!namer_create(files, sysroot, &namer))
+	err = namer_create(files, sysroot, &namer);
+	if (!err)
 		namer_attach(namer, catalog);
 	ev.binary.id = 1;
 	catalog_update(catalog, &ev);
 	ev = event_definition(WL_EV_SYMBOL, 0, "", 0);
 	ev.symbol = (struct wl_symbol){ .id = 1, .binary = 1, .address = address };
 	catalog_update(catalog, &ev);
-	result = strf("%s%s", namer ? catalog_symbol(catalog, 0, 1)->name : failure(),
+	result = strf("%s%s", namer ? catalog_symbol(catalog, 0, 1)->name : failure(err),
 		      catalog->notes->len ? strf("; %s", (char *)catalog->notes->pdata[0]) : "");
 	catalog_destroy(catalog);
 	namer_destroy(namer);

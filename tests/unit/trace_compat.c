@@ -43,8 +43,7 @@ static void put_chunk(struct sink *sink, u32 kind, u32 nr_events, const u8 *payl
 		.payload_checksum = payload_checksum(payload, size),
 	};
 
-	if (sink_put(sink, header, payload))
-		test_fail("%s", failure());
+	MUST(sink_put(sink, header, payload));
 }
 
 static void write_chunks(const u8 *columns, u32 size, u32 nr_events)
@@ -112,7 +111,7 @@ TEST(a_small_file_that_describes_too_much_is_refused)
 		trace_file_add(file, EV(SYS_EXIT, i, 0, 1, .data = text, .size = sizeof(text)));
 	}
 	trace_file_finish(file);
-	EXPECT_FAILS(WAKELINE("info", "-i", "texts"), 1, "times its size");
+	EXPECT_FAILS(WAKELINE("syscalls", "-i", "texts"), 1, "times its size");
 
 	file = trace_file_create("threads");
 	for (u32 i = 0; i < 2200000; i++)

@@ -191,7 +191,7 @@ TEST(a_file_cut_at_any_byte_gives_its_whole_chunks)
 		ASSERT_EQ(0, truncate("trace", size));
 		result = compare_random("trace", SMALL_EVENTS, NULL);
 		if (size < sizeof(struct file_header)) {
-			ASSERT_EQ(-ENODATA, result.error);
+			ASSERT_EQ(-ENODATA, error_code(result.error));
 			continue;
 		}
 		ASSERT_EQ(0, result.error);
@@ -242,8 +242,7 @@ TEST(a_newer_file_says_to_upgrade)
 	struct stream *stream;
 
 	test_write_file("trace", &header, sizeof(header));
-	EXPECT_EQ(-EPROTONOSUPPORT, stream_open("trace", &stream));
-	EXPECT_CONTAINS(failure(), "upgrade");
+	EXPECT_ERROR(stream_open("trace", &stream), -EPROTONOSUPPORT, "upgrade");
 }
 
 TEST(a_full_disk_is_a_clear_error)
@@ -251,18 +250,28 @@ TEST(a_full_disk_is_a_clear_error)
 	struct writer_config config = { .fd = open("/dev/full", O_WRONLY) };
 	struct writer *writer;
 
-	EXPECT_EQ(-ENOSPC, writer_create(&config, &writer));
-	EXPECT_CONTAINS(failure(), "the disk is full");
+	EXPECT_ERROR(writer_create(&config, &writer), -ENOSPC, "the disk is full");
 
 	/* Now one that fills up while the second thread writes. */
 	config.fd = test_create_file("trace");
 	ASSERT_EQ(0, writer_create(&config, &writer));
 	dup2(open("/dev/full", O_WRONLY), config.fd);
-	set_failure("%s", "");
 	EXPECT_EQ(0, writer_add(writer, EV(SYS_ENTER, 1, 0, 1)));
-	EXPECT_EQ(-ENOSPC, writer_finish(writer));
-	EXPECT_CONTAINS(failure(), "the disk is full");
+	EXPECT_ERROR(writer_finish(writer), -ENOSPC, "the disk is full");
 	writer_destroy(writer);
+}
+
+/* Else merges and checkpoints would take it for a plain number. */
+TEST(a_field_that_is_named_for_an_id_has_that_kind)
+{
+	for (int type = 0; type < WL_MAX_TYPES; type++) {
+		for (int i = 0; i < event_schemas[type].nr_fields; i++) {
+			const struct field_schema *field = &event_schemas[type].fields[i];
+
+			if (g_strv_contains(ARGV("stack", "binary", "object"), field->name))
+				EXPECT_NE(FIELD_UINT, field->format);
+		}
+	}
 }
 
 TEST_HARNESS_MAIN

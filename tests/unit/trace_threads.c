@@ -39,8 +39,7 @@ static u64 read_numbered(const char *path, const char *threads)
 	u64 next = 0, lost = 0;
 
 	setenv("WAKELINE_THREADS", threads, 1);
-	if (stream_open(path, &stream))
-		test_fail("%s", failure());
+	MUST(stream_open(path, &stream));
 	while (stream->ops->next(stream, &ev) > 0) {
 		if (ev.type == WL_EV_LOST) {
 			lost += ev.lost.count;

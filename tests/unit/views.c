@@ -2,7 +2,7 @@
 /* info, dump, convert, syscalls, io and cpus, on written-out events. */
 #include <netinet/in.h>
 
-#include "analysis/disks.h"
+#include "analysis/io/disks.h"
 #include "events.h"
 #include "test.h"
 

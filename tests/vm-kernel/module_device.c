@@ -55,6 +55,22 @@ TEST_F(device, needs_privileges_whatever_its_mode)
 	chmod(MODULE_DEVICE, 0600);
 }
 
+TEST_F(device, refuses_a_sampling_rate_that_would_leave_no_time_for_programs)
+{
+	const struct wl_sampling bad[] = { { 1, 1000000 },
+					   { UINT64_MAX, 1000000 },
+					   { 1000000, 0 } };
+	struct raw_recording r = raw_start(0, RING_SIZE, WL_GROUP_BIT(STACK));
+
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		EXPECT_ERRNO(EINVAL, ioctl(r.fd, WL_IOC_SET_SAMPLING, &bad[i]));
+	EXPECT_ERRNO(EFAULT, ioctl(r.fd, WL_IOC_SET_SAMPLING, NULL));
+	EXPECT_ERRNO(EFAULT, ioctl(r.fd, WL_IOC_NAME_ADDRESS, NULL));
+	/* Closing it must stop the timers. */
+	EXPECT_EQ(0, ioctl(r.fd, WL_IOC_SET_SAMPLING, &(struct wl_sampling){ 1000000, 1000000 }));
+	raw_stop(&r);
+}
+
 TEST_F(device, refuses_a_bad_configuration)
 {
 	const struct wl_create_request bad[] = {
@@ -98,7 +114,7 @@ TEST_F(device, checks_every_index)
 TEST_F(device, refuses_a_bad_site_and_leaves_no_breakpoint)
 {
 	const struct wl_uprobe_site bad[] = {
-		{ .flags = 0x80 },
+		{ .flags = 0x40 },
 		{ .nr_values = WL_UPROBE_MAX_VALUES + 1 },
 		{ .nr_values = 1, .strings = 0x2 },
 		{ .nr_values = 1, .values[0].base = WL_NR_REGISTERS },
@@ -393,8 +409,9 @@ TEST_F(device, survives_scribbled_rings)
 	pthread_t load[3];
 
 	for (int cycles = 0; cycles < 2; cycles++) {
-		struct raw_recording r = raw_start(cycles ? WL_CREATE_CYCLES : 0, 1 << 15,
-						   WL_KERNEL_GROUPS | WL_GROUP_BIT(STACK));
+		struct raw_recording r =
+			raw_start(WL_CREATE_SLEEP_STACKS | (cycles ? WL_CREATE_CYCLES : 0), 1 << 15,
+				  WL_KERNEL_GROUPS | WL_GROUP_BIT(STACK));
 
 		raw_probe(&r, probed, largest);
 		start_load(load, ARRAY_SIZE(load));

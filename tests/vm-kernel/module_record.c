@@ -108,8 +108,7 @@ static int64_t trace_origin(const char *path)
 	struct stream *stream;
 	struct trace *trace;
 
-	if (stream_open(path, &stream))
-		test_fail("%s", failure());
+	MUST(stream_open(path, &stream));
 	trace = trace_create(stream);
 	while (trace_next(trace, &ev) > 0)
 		continue;

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A connection's two ends, recorded apart and by different clocks. */
-#include "base/ranking.h"
 #include "distant_server.h"
 #include "events.h"
 #include "path_checks.h"
+#include "rounds.h"
 #include "test.h"
 #include "trace/stream.h"
 
@@ -17,8 +17,7 @@ static void move_to_another_host(const char *from, const char *to)
 	struct event ev = {};
 	u64 origin = 0;
 
-	if (stream_open(from, &stream))
-		test_fail("%s", failure());
+	MUST(stream_open(from, &stream));
 	while (stream->ops->next(stream, &ev) > 0) {
 		char *key = ev.type == WL_EV_PROPERTY ? event_string(&ev, 0) : "";
 
@@ -34,28 +33,14 @@ static void move_to_another_host(const char *from, const char *to)
 	trace_file_finish(file);
 }
 
-static int shortest_first(const void *a, const void *b)
-{
-	return least_first(*(const u64 *)a, *(const u64 *)b);
-}
-
 /* The median, since two recorders stamp one event a little apart, and now and then far apart. */
 static s64 typical_ns(json_t *path, const char *comm, const char *state)
 {
 	json_t *segments = j_where(j_where(path, "segments", "comm", comm), "", "state", state);
-	GArray *lengths = g_array_new(FALSE, FALSE, sizeof(u64));
-	json_t *segment;
-	size_t i;
 
-	json_array_foreach(segments, i, segment) {
-		u64 ns = j_int(segment, "end_ns") - j_int(segment, "start_ns");
-
-		g_array_append_val(lengths, ns);
-	}
-	if (!lengths->len)
+	if (!j_len(segments, ""))
 		test_fail("no %s segment of %s in:\n%s", state, comm, path_lines(path));
-	g_array_sort(lengths, shortest_first);
-	return g_array_index(lengths, s64, lengths->len / 2);
+	return median_of(segment_lengths(segments, 0));
 }
 
 TEST(two_recordings_with_different_clocks_give_the_path_of_one)

@@ -28,6 +28,30 @@ TEST(the_whole_machine_has_a_new_cpu_and_not_the_collectors_own_work)
 	EXPECT_EQ(0, j_len(j_where_int(events, "", "pid", collector), ""));
 }
 
+/* The CPU goes and comes back, which ends a perf event for good and moves a timer away. */
+TEST(the_whole_machine_is_sampled_on_a_cpu_that_returns_but_not_its_collector)
+{
+	int64_t collector;
+
+	use_private_sessions();
+	test_write_file(SPARE_CPU, "1", 1);
+	WAKELINE_OK("start", "-a", "-e", "block", "--sample", "499", "--flight", "60s");
+	collector = j_int(WAKELINE_JSON("status"), "pid");
+	test_write_file(SPARE_CPU, "0", 1);
+	test_write_file(SPARE_CPU, "1", 1);
+	WAIT_UNTIL((
+		SHELL_OK("printf bbb | taskset -c 4 %s obeys", workload_path("sampled")),
+		WAKELINE_OK("snapshot", "-o", TRACE),
+		j_len(j_where_int(j_where(events_named(TRACE, "cpu_sample"), "", "comm", "sampled"),
+				  "", "cpu", 4),
+		      "")));
+	test_write_file(SPARE_CPU, "0", 1);
+	EXPECT_EQ(0,
+		  j_len(j_where_int(events_named(TRACE, "cpu_sample"), "", "pid", collector), ""));
+	EXPECT_EQ(0, j_len(j_where_int(events_named(TRACE, "cpu_sample"), "", "tid", 0), ""));
+	WAKELINE_OK("stop");
+}
+
 TEST(a_unit_is_followed_with_those_that_join_it)
 {
 	const char *unit = "/sys/fs/cgroup/demo.service";

@@ -5,7 +5,9 @@ FUNCS_SRC := tests/workloads/funcs
 FUNCS_OUT := $(WORKLOAD_DIR)/funcs
 FLOW_BUILDS := $(addprefix $(FUNCS_OUT)/flow-,pie fixed static lld)
 WORKLOADS += $(FLOW_BUILDS) $(addprefix $(FUNCS_OUT)/,flow-debuglink flow-mini unwind timing host \
-	libalpha.so libbeta.so small32 many hot goroutines goroutines-stripped generics)
+	libalpha.so libbeta.so small32 many hot goroutines goroutines-stripped moving_call generics \
+	copier forker spread folded methods-legacy methods-v0 debugger debugger-static copier-ptrace \
+	forker-asan moved)
 
 define funcs_build
 	@mkdir -p $(@D)
@@ -32,8 +34,28 @@ $(FUNCS_OUT)/flow-mini: $(FUNCS_OUT)/flow-pie
 $(FUNCS_OUT)/unwind: $(FUNCS_SRC)/unwind.cpp $(FUNCS_SRC)/truth.h
 	$(call funcs_build,$(CXX) $(WORKLOAD_CFLAGS) -o $@ $<)
 
-$(addprefix $(FUNCS_OUT)/,timing host hot): $(FUNCS_OUT)/%: $(FUNCS_SRC)/%.c $(FUNCS_SRC)/truth.h
-	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -o $@ $<)
+$(FUNCS_OUT)/folded: WORKLOAD_FLAGS = -ffunction-sections -fuse-ld=lld -Xlinker --icf=all
+$(addprefix $(FUNCS_OUT)/,timing host hot copier forker spread folded debugger): $(FUNCS_OUT)/%: \
+		$(FUNCS_SRC)/%.c $(FUNCS_SRC)/truth.h
+	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -o $@ $< $(WORKLOAD_FLAGS))
+
+$(FUNCS_OUT)/debugger-static: $(FUNCS_SRC)/debugger.c $(FUNCS_SRC)/truth.h
+	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -static -o $@ $<)
+
+$(FUNCS_OUT)/copier-ptrace: $(FUNCS_SRC)/copier.c $(FUNCS_SRC)/truth.h
+	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -DUSES_PTRACE -o $@ $<)
+
+# moved needs libbetween.so, and only that needs the library which moves its code.
+$(FUNCS_OUT)/libmover.so: $(FUNCS_SRC)/mover.c $(FUNCS_SRC)/truth.h
+	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -shared -fPIC -o $@ $<)
+$(FUNCS_OUT)/libbetween.so: $(FUNCS_OUT)/libmover.so
+	$(call funcs_build,$(CC) -shared -o $@ -Xlinker --no-as-needed -L$(@D) -lmover)
+$(FUNCS_OUT)/moved: $(FUNCS_SRC)/folded.c $(FUNCS_SRC)/truth.h $(FUNCS_OUT)/libbetween.so
+	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -o $@ $< -Xlinker --no-as-needed -L$(@D) \
+		-Xlinker -rpath-link=$(@D) -lbetween)
+
+$(FUNCS_OUT)/forker-asan: $(FUNCS_SRC)/forker.c $(FUNCS_SRC)/truth.h
+	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -fsanitize=address -o $@ $<)
 
 $(FUNCS_OUT)/lib%.so: $(FUNCS_SRC)/plugin.c
 	$(call funcs_build,$(CC) $(WORKLOAD_CFLAGS) -shared -fPIC -DWORK=$*_work -o $@ $<)
@@ -44,7 +66,7 @@ $(FUNCS_OUT)/small32: $(FUNCS_SRC)/small32.S
 $(FUNCS_OUT)/many: $(FUNCS_SRC)/many.S
 	$(call funcs_build,$(CC) -o $@ $<)
 
-$(FUNCS_OUT)/goroutines: $(FUNCS_SRC)/goroutines.go
+$(FUNCS_OUT)/goroutines $(FUNCS_OUT)/moving_call: $(FUNCS_OUT)/%: $(FUNCS_SRC)/%.go
 	$(call funcs_build,GOCACHE=$(abspath $(BUILD))/go-cache CGO_ENABLED=0 go build -o $@ $<)
 
 $(FUNCS_OUT)/goroutines-stripped: $(FUNCS_OUT)/goroutines
@@ -53,3 +75,7 @@ $(FUNCS_OUT)/goroutines-stripped: $(FUNCS_OUT)/goroutines
 # Debian's, whatever else is on the PATH.
 $(FUNCS_OUT)/generics: $(FUNCS_SRC)/generics.rs
 	$(call funcs_build,/usr/bin/rustc -O -C prefer-dynamic -o $@ $<)
+
+$(FUNCS_OUT)/methods-v0: RUST_FLAGS = -C symbol-mangling-version=v0
+$(addprefix $(FUNCS_OUT)/methods-,legacy v0): $(FUNCS_SRC)/methods.rs
+	$(call funcs_build,/usr/bin/rustc -C prefer-dynamic $(RUST_FLAGS) -o $@ $<)

@@ -27,3 +27,33 @@ $(WORKLOAD_DIR)/leaky_new.so: tests/workloads/leaky_new.cpp
 	@mkdir -p $(@D)
 	$(call say,CXX)
 	$(Q)$(CXX) $(WORKLOAD_CFLAGS) -shared -fPIC -o $@ $<
+
+PORTABLE_BUILDS := $(addprefix $(WORKLOAD_DIR)/portable_leaks-,musl musl-static hooked \
+	hooked-musl hooked-musl-static hooked-musl-own)
+WORKLOADS := $(filter-out %/empty_hooks,$(WORKLOADS))
+ifeq ($(ARCH),x86_64)
+WORKLOADS += $(PORTABLE_BUILDS) $(WORKLOAD_DIR)/idle_i386
+endif
+
+$(WORKLOAD_DIR)/allocator_apis $(WORKLOAD_DIR)/portable_leaks: WORKLOAD_FLAGS = -fno-builtin
+$(filter %-hooked-musl-static %-own,$(PORTABLE_BUILDS)): tests/workloads/empty_hooks.c
+$(WORKLOAD_DIR)/portable_leaks-hooked-musl: $(WORKLOAD_DIR)/empty_hooks-musl.so
+
+# The words of a build's name are its options.
+has_word = $(filter $(1),$(subst -, ,$(@F)))
+$(PORTABLE_BUILDS): tests/workloads/portable_leaks.c
+	@mkdir -p $(@D)
+	$(call say,CC)
+	$(Q)$(if $(call has_word,musl),musl-gcc,$(CC)) $(WORKLOAD_CFLAGS) -fno-builtin -o $@ $^ \
+		$(if $(call has_word,static),-static,-Xlinker -rpath='$$ORIGIN') \
+		$(if $(call has_word,hooked),-finstrument-functions)
+
+$(WORKLOAD_DIR)/empty_hooks-musl.so: tests/workloads/empty_hooks.c
+	@mkdir -p $(@D)
+	$(call say,CC)
+	$(Q)musl-gcc $(WORKLOAD_CFLAGS) -shared -fPIC -Wl,-soname,$(@F) -o $@ $<
+
+$(WORKLOAD_DIR)/idle_i386: tests/workloads/idle_i386.S
+	@mkdir -p $(@D)
+	$(call say,AS)
+	$(Q)$(CC) -m32 -nostdlib -pie -Wl,--dynamic-linker=/lib/ld-linux.so.2 -o $@ $<

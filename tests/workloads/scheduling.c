@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Threads that share CPUs in awkward ways. The argument names the scene. */
+/* Threads that share CPUs in awkward ways. The argument names the scenario. */
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
@@ -124,17 +124,17 @@ static void perform(void (*body)(void), void *(*rival)(void *))
 
 int main(int argc, char **argv)
 {
-	const char *scene = argc == 2 ? argv[1] : "";
+	const char *scenario = argc == 2 ? argv[1] : "";
 
-	if (!strcmp(scene, "sleeper"))
+	if (!strcmp(scenario, "sleeper"))
 		perform(sleeper, spin_until_done);
-	else if (!strcmp(scene, "competitor"))
+	else if (!strcmp(scenario, "competitor"))
 		perform(competitor, spin_until_done);
-	else if (!strcmp(scene, "signalled"))
+	else if (!strcmp(scenario, "signalled"))
 		perform(signalled, spin_until_done);
-	else if (!strcmp(scene, "ping-pong"))
+	else if (!strcmp(scenario, "ping-pong"))
 		perform(ping_pong, play_other_side);
 	else
-		errx(2, "which scene?");
+		errx(2, "which scenario?");
 	return 0;
 }

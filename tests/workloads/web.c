@@ -4,7 +4,8 @@
  * web fetch HOST PORT PATH COUNT     that many requests on one connection; 0 for no end
  *
  * For /page a worker needs the cache, which the refresher then holds for 150 ms,
- * and stores the page in redis. /slow takes 50 ms, and anything else no time.
+ * and stores the page in redis. /slow takes 50 ms, /sleep/N takes N, and anything
+ * else no time. With ?after=TID, that time starts once the thread sleeps.
  */
 #include <pthread.h>
 #include <semaphore.h>
@@ -63,6 +64,16 @@ static NOINLINE void store_page(void)
 	close(redis);
 }
 
+static void sleep_and_tell(long ms)
+{
+	long start;
+
+	printf("sleeper=%d\n", gettid());
+	start = now_ns();
+	sleep_for(ms * MS);
+	printf("slept_%ld_by=%d slept_%ld_ns=%ld\n", ms, gettid(), ms, now_ns() - start);
+}
+
 static void *worker(void *connection)
 {
 	int fd = (int)(long)connection;
@@ -70,6 +81,10 @@ static void *worker(void *connection)
 
 	pthread_setname_np(pthread_self(), "worker");
 	while (get_until(fd, request, sizeof(request), "\r\n\r\n")) {
+		const char *after = strstr(request, "?after=");
+
+		if (after)
+			await_sleep_of((int)strtol(after + strlen("?after="), NULL, 10));
 		if (strstr(request, "/page")) {
 			sem_post(&stale);
 			sem_wait(&refreshing);
@@ -77,6 +92,9 @@ static void *worker(void *connection)
 			store_page();
 		} else if (strstr(request, "/slow")) {
 			sleep_for(50 * MS);
+		} else if (strstr(request, "/sleep/")) {
+			sleep_and_tell(
+				strtol(strstr(request, "/sleep/") + strlen("/sleep/"), NULL, 10));
 		}
 		put(fd, "HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\ndone\n");
 	}

@@ -98,3 +98,30 @@ start_redis() {
 	server=$!
 	await_port "$port"
 }
+
+# start_nginx [TEXT]: likewise. The text follows the address that it listens on.
+# shellcheck disable=SC2120
+start_nginx() {
+	port=$(free_port)
+	echo hello >index.html
+	cat >nginx.conf <<-END
+		daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
+		http { access_log off; server { listen 127.0.0.1:$port ${1:-}; root $PWD; } }
+	END
+	nginx -p "$PWD" -e stderr -c nginx.conf &
+	server=$!
+	await_port "$port"
+}
+
+# per_request LOAD PID...: runs the load, which prints how many requests it made. Sets $requests,
+# and $cost to these processes' CPU time for one request.
+per_request() {
+	local load=$1 pid total=0
+	shift
+	for pid; do total=$((total - $(cpu_ns "$pid"))); done
+	requests=$("$load")
+	# A tracer may still be writing what the load caused.
+	sleep 1
+	for pid; do total=$((total + $(cpu_ns "$pid"))); done
+	cost=$((total / requests))
+}

@@ -43,7 +43,7 @@ unpack_packages() {
 	done
 }
 
-# use_foreign_apt ARCHITECTURE: from here on apt sees an empty machine of that kind, whose state
+# use_foreign_apt ARCHITECTURE [SOURCES]: from here on apt sees an empty machine of that kind, whose state
 # is in the current directory.
 use_foreign_apt() {
 	mkdir -p apt/lists/partial
@@ -52,6 +52,7 @@ use_foreign_apt() {
 		Dir::State "$PWD/apt"; Dir::State::status "$PWD/apt/status"; Dir::Cache "$PWD/apt";
 		APT::Architecture "$1"; APT::Architectures { "$1"; }; APT::Sandbox::User "root";
 	END
+	[[ $# == 1 ]] || echo "Dir::Etc::SourceList \"$2\"; Dir::Etc::SourceParts \"-\";" >>apt/config
 	export APT_CONFIG=$PWD/apt/config
 	apt-get -qq update >&2
 }
@@ -79,6 +80,32 @@ unpack_linux_source() {
 	rm -r usr
 	xz -dcT0 linux-source-6.1.tar.xz | tar -x --no-same-owner "$@"
 	rm linux-source-6.1.tar.xz
+}
+
+# Debian 13's libbabeltrace2, which reads CTF 2, with all that it links.
+fill_babeltrace() {
+	local packages
+	echo 'deb http://deb.debian.org/debian trixie main' >sources.list
+	use_foreign_apt "$(dpkg --print-architecture)" "$PWD/sources.list"
+	mapfile -t packages < <(packages_for libbabeltrace2-0)
+	unpack_packages "${packages[@]}"
+	leave_foreign_apt
+	rm sources.list
+}
+
+# A current Go beside Debian's, as go/bin/go. It finds its own files from there, wherever that is.
+fill_go() {
+	micromamba create -q -y -p "$PWD/prefix" -c conda-forge --override-channels go-nocgo >&2
+	mv prefix/go .
+	rm -r prefix
+}
+
+# fill_python VERSION BUILD: that CPython, as bin/python3. It too finds its own files from there.
+fill_python() {
+	micromamba create -q -y -p "$PWD/prefix" -c conda-forge --override-channels \
+		"python=$1=$2" >&2
+	mv prefix/bin prefix/lib .
+	rm -r prefix
 }
 
 fill_kselftest() {

@@ -15,13 +15,18 @@
 #define cpu_ns() clock_ns(CLOCK_THREAD_CPUTIME_ID)
 
 static volatile int sink, rival_runs;
+/* CPU time as read inside the function, so none of it can lie outside the probes. */
+static __thread long burned_ns;
 static pthread_mutex_t contended_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static inline __attribute__((always_inline)) void burn(long ns)
 {
-	for (long end = cpu_ns() + ns; cpu_ns() < end;)
+	long start = cpu_ns(), used;
+
+	while ((used = cpu_ns() - start) < ns)
 		for (int i = 0; i < 20000; i++)
 			sink++;
+	burned_ns += used;
 }
 
 PROBED static void spins(void)
@@ -90,10 +95,12 @@ static void measure(const char *name, void (*function)(void), long sleep_ns)
 {
 	long wall = now_ns(), queued = queued_ns(), cpu = cpu_ns();
 
+	burned_ns = 0;
 	function();
 	cpu = cpu_ns() - cpu;
 	queued = queued_ns() - queued;
 	wall = now_ns() - wall;
+	printf("%d.%s.burned=%ld ", gettid(), name, burned_ns);
 	printf("%d.%s.cpu=%ld ", gettid(), name, cpu);
 	printf("%d.%s.held=%ld ", gettid(), name, wall - queued - sleep_ns);
 	printf("%d.%s.wall=%ld ", gettid(), name, wall);

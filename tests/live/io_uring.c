@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Programs that wait, ask and serve through io_uring. */
+#include "path_checks.h"
+#include "rounds.h"
+#include "test.h"
+
+#define REQUESTS 3
+#define DELAY_MS 400
+#define DELAY_NS (DELAY_MS * (s64)NSEC_PER_MSEC)
+
+struct server {
+	struct child *child;
+	char *port;
+	char *pid;
+};
+
+/* upstream may be NULL. */
+static struct server ring_server(const char *style, const char *upstream)
+{
+	char *port = strf("%d", free_loopback_port());
+	struct child *child = SPAWN(workload_path("uring"), "serve", port, style, upstream);
+
+	child_wait_for(child, "listening");
+	return (struct server){ child, port, strf("%d", child->pid) };
+}
+
+static struct server web_server(void)
+{
+	char *port = strf("%d", free_loopback_port());
+	struct child *child = SPAWN(workload_path("web"), "serve", "127.0.0.1", port);
+
+	child_wait_for(child, "listening");
+	return (struct server){ child, port, strf("%d", child->pid) };
+}
+
+static s64 timer_ns_of(json_t *path, const char *comm)
+{
+	json_t *sleeps = j_where(j_where(path, "segments", "comm", comm), "", "state", "timer");
+
+	return j_sum(sleeps, "", "end_ns") - j_sum(sleeps, "", "start_ns");
+}
+
+struct medians {
+	s64 client_ns, listed_ns, timer_ns;
+};
+
+/* Beside another client, whose requests keep waking the server. */
+static struct medians serve_and_ask(struct server server, const char *pids, const char *path,
+				    const char *sleeper)
+{
+	g_autoptr(GArray) client = g_array_new(FALSE, FALSE, sizeof(s64));
+	g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(s64));
+	g_autoptr(GArray) timer = g_array_new(FALSE, FALSE, sizeof(s64));
+	struct child *chatter = SPAWN("sh", "-c",
+				      strf("while %s time %s /now 1; do :; done",
+					   workload_path("uring"), server.port));
+	json_t *requests, *request;
+	size_t at;
+	char *out;
+
+	child_wait_for(chatter, "took_0");
+	out = WAKELINE_OK("record", "-p", pids, "--", workload_path("uring"), "time", server.port,
+			  strf("%s/%d", path, DELAY_MS), strf("%d", REQUESTS))
+		      .out;
+	child_stop(chatter, SIGTERM);
+	requests = j_where(WAKELINE_JSON("requests", "-p", server.pid), "requests", "peer",
+			   strf("127.0.0.1:%s", truth_str(out, "port")));
+	if (json_array_size(requests) != REQUESTS)
+		test_fail("%zu requests are listed, not %d", json_array_size(requests), REQUESTS);
+	json_array_foreach(requests, at, request) {
+		json_t *own = path_check(
+			WAKELINE_JSON("path", "--request", strf("%" PRId64, j_int(request, "id"))));
+		s64 took = truth_int(out, strf("took_%zu", at)), slept = timer_ns_of(own, sleeper);
+		s64 ns = j_int(request, "end_ns") - j_int(request, "start_ns");
+
+		g_array_append_val(client, took);
+		g_array_append_val(listed, ns);
+		g_array_append_val(timer, slept);
+	}
+	return (struct medians){ median_of(client), median_of(listed), median_of(timer) };
+}
+
+/* Under emulation the client's clock also counts its long waits for the other CPUs' turns. */
+#define EXPECT_EXPLAINED(measured)                                              \
+	do {                                                                    \
+		struct medians m = (measured);                                  \
+		EXPECT_WITHIN(m.client_ns, m.listed_ns, test_in_vm() ? 15 : 5); \
+		EXPECT_WITHIN(DELAY_NS, m.timer_ns, test_in_vm() ? 30 : 15);    \
+	} while (0)
+
+static struct medians own_sleep(const char *style, const char *path)
+{
+	struct server server = ring_server(style, NULL);
+
+	return serve_and_ask(server, server.pid, path, "uring");
+}
+
+TEST(a_plain_server_is_explained)
+{
+	EXPECT_EXPLAINED(own_sleep("plain", "/sleep"));
+}
+
+TEST(so_is_one_with_multishot_operations_and_provided_buffers)
+{
+	EXPECT_EXPLAINED(own_sleep("multishot", "/sleep"));
+}
+
+TEST(so_is_one_with_fixed_files_and_a_linked_send)
+{
+	EXPECT_EXPLAINED(own_sleep("direct", "/linked"));
+}
+
+TEST(so_is_one_whose_ring_the_kernel_polls)
+{
+	EXPECT_EXPLAINED(own_sleep("sqpoll", "/sleep"));
+}
+
+TEST(so_is_one_whose_transfers_are_done_by_workers)
+{
+	EXPECT_EXPLAINED(own_sleep("worker", "/sleep"));
+}
+
+TEST(a_proxy_is_followed_upstream)
+{
+	struct server web = web_server(), proxy = ring_server("multishot", web.port);
+
+	EXPECT_EXPLAINED(serve_and_ask(proxy, strf("%s,%s", proxy.pid, web.pid), "/up", "worker"));
+}
+
+TEST(a_time_out_is_a_timer_and_no_disk)
+{
+	json_t *path;
+
+	WAKELINE_OK("record", "--", workload_path("uring"), "sleep");
+	path = path_check(WAKELINE_JSON("path"));
+	EXPECT_GE(timer_ns_of(path, "uring"), 180 * NSEC_PER_MSEC);
+	EXPECT_EQ(1, j_len(j_where(WAKELINE_LINES("dump"), "", "event", "io_uring_complete"), ""));
+	/* The program's own tag for the operation may be an address, or a secret. */
+	EXPECT_LACKS(WAKELINE_OK("dump").out, "5ec7e7");
+}
+
+TEST(a_client_whose_wait_is_cut_by_time_outs_is_followed_to_the_server)
+{
+	struct server web = web_server();
+	json_t *path;
+
+	WAKELINE_OK("record", "-p", web.pid, "--", workload_path("uring"), "fetch", web.port,
+		    "/sleep/1000", "300");
+	path = path_check(WAKELINE_JSON("path"));
+	EXPECT_GE(timer_ns_of(path, "worker"), 800 * NSEC_PER_MSEC);
+}
+
+TEST(a_client_is_followed_past_the_poller_to_the_server)
+{
+	struct server server = ring_server("sqpoll", NULL);
+	json_t *path;
+
+	WAKELINE_OK("record", "-p", server.pid, "--", workload_path("uring"), "fetch", server.port,
+		    "/sleep/1000", "100");
+	path = path_check(WAKELINE_JSON("path"));
+	EXPECT_GE(path_ns(path, server.child->pid, "timer"), 800 * NSEC_PER_MSEC);
+}
+
+TEST_HARNESS_MAIN

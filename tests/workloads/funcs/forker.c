@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Calls counted() once, at once, in a child for each order from stdin: "fork" or "exec". */
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "truth.h"
+
+void counted(void);
+
+__asm__(".globl counted; .type counted, @function; counted: push %rbx; pop %rbx; ret;"
+	".size counted, . - counted");
+
+static void run_child(const char *program)
+{
+	int status;
+
+	if (!fork()) {
+		if (program)
+			execl(program, program, NULL);
+		counted();
+		_exit(0);
+	}
+	CHECK(wait(&status) > 0 && !status);
+}
+
+int main(int argc, char **argv)
+{
+	char line[16];
+
+	truth_start();
+	if (argc == 1) {
+		counted();
+		return 0;
+	}
+	for (int order = 1; fgets(line, sizeof(line), stdin); order++) {
+		if (strcmp(line, "look\n"))
+			run_child(strcmp(line, "exec\n") ? NULL : argv[0]);
+		printf("probed%d=%d\n", order, *(const volatile unsigned char *)counted == 0xcc);
+	}
+	return 0;
+}

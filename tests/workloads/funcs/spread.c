@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * "flood": calls eight empty functions, and rare() now and then, until their breakpoints are gone.
+ * "paced": works between calls of one, so that its probes make it about four times slower.
+ */
+#include <stdbool.h>
+#include <string.h>
+
+#include "truth.h"
+
+#define RARE_EVERY 2000
+#define GIVE_UP_NS 120000000000L
+#define PACED_NS 1500000000L
+
+#define EMPTY(name)                                                    \
+	void name(void);                                               \
+	__asm__(".globl " #name "; .type " #name ", @function; " #name \
+		": push %rbx; pop %rbx; ret; .size " #name ", . - " #name)
+
+EMPTY(busy_0);
+EMPTY(busy_1);
+EMPTY(busy_2);
+EMPTY(busy_3);
+EMPTY(busy_4);
+EMPTY(busy_5);
+EMPTY(busy_6);
+EMPTY(busy_7);
+EMPTY(rare);
+
+static void (*const busy[])(void) = {
+	busy_0, busy_1, busy_2, busy_3, busy_4, busy_5, busy_6, busy_7
+};
+
+static bool is_probed(void (*function)(void))
+{
+	return *(const volatile unsigned char *)function == 0xcc;
+}
+
+static void flood(void)
+{
+	long start = now_ns(), rare_calls = 0;
+
+	for (bool any = true; any && now_ns() - start < GIVE_UP_NS; rare_calls++) {
+		any = false;
+		for (int round = 0; round < RARE_EVERY / 8; round++)
+			for (int i = 0; i < 8; i++)
+				busy[i]();
+		for (int i = 0; i < 8; i++)
+			any |= is_probed(busy[i]);
+		rare();
+	}
+	printf("rare_calls=%ld flood_ns=%ld\n", rare_calls, now_ns() - start);
+}
+
+static void work(long rounds)
+{
+	for (long i = 0; i < rounds; i++)
+		__asm__ volatile("nop; nop; nop");
+}
+
+static long cpu_ns(void)
+{
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+static void paced(void)
+{
+	const long trial_calls = 200, trial_rounds = 5000000;
+	long start = cpu_ns(), call_ns, rounds;
+
+	for (long i = 0; i < trial_calls; i++)
+		busy_0();
+	call_ns = (cpu_ns() - start) / trial_calls;
+	start = cpu_ns();
+	work(trial_rounds);
+	rounds = call_ns * trial_rounds / (cpu_ns() - start) / 3;
+	for (start = cpu_ns(); cpu_ns() - start < PACED_NS && is_probed(busy_0);)
+		for (long i = 0; i < trial_calls; i++) {
+			busy_0();
+			work(rounds);
+		}
+}
+
+int main(int argc, char **argv)
+{
+	CHECK(argc == 2);
+	if (!strcmp(argv[1], "flood"))
+		flood();
+	else
+		paced();
+	return 0;
+}

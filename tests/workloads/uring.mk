@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: GPL-2.0-only
+$(WORKLOAD_DIR)/uring: WORKLOAD_FLAGS = -luring
