@@ -102,10 +102,34 @@ TEST(other_users_of_a_program_get_no_breakpoints_and_no_child_loses_a_call)
 			probed_order(chosen, ++number, "fork");
 			EXPECT_EQ(1, probed_order(chosen, ++number, "exec"));
 		}
+		/* The rings tell of these children only after some have ended. */
+		probed_order(chosen, ++number, "burst");
 		child_finish_ok(later);
 		EXPECT_LACKS(child_stop(recorder, SIGINT).err, "missing");
-		EXPECT_EQ(1 + 3 * 2, probed_calls(WAKELINE_JSON("funcs"), "forker", "counted"));
+		EXPECT_EQ(1 + 3 * 2 + 50,
+			  probed_calls(WAKELINE_JSON("funcs"), "forker", "counted"));
 	}
+}
+
+TEST(a_child_that_a_stopped_collector_misses_is_told_of)
+{
+	struct child *chosen = SPAWN(probed_copy("forker"), "orders"), *other, *recorder;
+	char *said;
+
+	other = SPAWN("./forker", "orders");
+	probed_order(chosen, 1, "look");
+	probed_order(other, 1, "look");
+	recorder = WAKELINE_SPAWN("record", "-e", "sched", "-p", strf("%d", chosen->pid), "-F",
+				  "counted");
+	probed_await_recording();
+	kill(recorder->pid, SIGSTOP);
+	probed_order(chosen, 2, "burst");
+	kill(recorder->pid, SIGCONT);
+	probed_order(chosen, 3, "exec");
+	said = child_stop(recorder, SIGINT).err;
+	/* The module, and probes that children inherit, need no collector for it. */
+	if (probed_calls(WAKELINE_JSON("funcs"), "forker", "counted") != 50 + 1)
+		EXPECT_CONTAINS(said, "earlier calls may be missing");
 }
 
 TEST(a_flood_spread_over_many_probes_loses_them_and_a_rare_one_stays)

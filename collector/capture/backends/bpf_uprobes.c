@@ -74,9 +74,23 @@ static void links_destroy(struct links *links)
 	g_free(links);
 }
 
-static void destroy_in_pool(void *links, void *unused)
+/* One of the two. */
+struct closing {
+	struct links *links;
+	GArray *fds;
+};
+
+static void close_in_pool(void *pointer, void *unused)
 {
-	links_destroy(links);
+	g_autofree struct closing *closing = pointer;
+
+	links_destroy(closing->links);
+	g_clear_pointer(&closing->fds, close_all);
+}
+
+static void close_in_background(struct closing closing)
+{
+	g_thread_pool_push(loaded.closing, g_memdup2(&closing, sizeof(closing)), NULL);
 }
 
 static struct program *program_of(const struct link_method *method)
@@ -122,7 +136,7 @@ static int load(struct backend *backend, const struct link_method *method)
 		close_programs();
 		return err;
 	}
-	loaded.closing = g_thread_pool_new(destroy_in_pool, NULL, CLOSING_THREADS, FALSE, NULL);
+	loaded.closing = g_thread_pool_new(close_in_pool, NULL, CLOSING_THREADS, FALSE, NULL);
 	loaded.nr_recipes = 1;
 	return 0;
 }
@@ -203,9 +217,26 @@ static int links_add(struct links *links, u32 pid)
 	return error_code(err) == -ESRCH ? 0 : err;
 }
 
-static gboolean is_not_in(void *pid, void *fds, void *wanted)
+/*
+ * A process may be held meanwhile, and closing them all in turn would take seconds. A definition can
+ * go only after its links, so those cannot be left to the background: one of them is closed at a time.
+ */
+static void close_unwanted(struct links *links, GHashTable *wanted)
 {
-	return !g_hash_table_contains(wanted, pid);
+	GHashTableIter iter;
+	void *pid, *fds;
+
+	g_hash_table_iter_init(&iter, links->fds);
+	while (g_hash_table_iter_next(&iter, &pid, &fds)) {
+		if (g_hash_table_contains(wanted, pid))
+			continue;
+		if (links->method->undefine) {
+			g_hash_table_iter_remove(&iter);
+			return;
+		}
+		g_hash_table_iter_steal(&iter);
+		close_in_background((struct closing){ .fds = fds });
+	}
 }
 
 static int links_reach(struct links *links, const GArray *pids)
@@ -223,7 +254,7 @@ static int links_reach(struct links *links, const GArray *pids)
 	}
 	/* Closing is slow, and a link to a process that is gone costs only its descriptor. */
 	if (links && !err && g_hash_table_size(links->fds) > 2 * pids->len + CLOSING_THREADS)
-		g_hash_table_foreach_remove(links->fds, is_not_in, wanted);
+		close_unwanted(links, wanted);
 	return err;
 }
 
@@ -301,7 +332,7 @@ static void bpf_detach(struct backend_uprobes *attached)
 	publish(attached, false);
 	for (int i = 0; i < 2; i++)
 		if (attached->links[i])
-			g_thread_pool_push(loaded.closing, attached->links[i], NULL);
+			close_in_background((struct closing){ .links = attached->links[i] });
 	g_array_unref(attached->pids);
 	g_free(attached->recipes);
 	g_free(attached);

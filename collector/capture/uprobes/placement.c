@@ -53,7 +53,7 @@ struct placement {
 	bool is_inherited;
 	bool holds_children;
 	u64 live_since;
-	u64 reached_at; /* when pids last grew */
+	u64 reached_at; /* when pids last grew by a process whose forks could go unseen until then */
 
 	/* Under the state lock. */
 	GArray *to_remove;
@@ -376,7 +376,11 @@ void placements_narrow(struct placements *all, const struct stat *file)
 
 static bool lacks_probes(const struct placement *placement, const struct arrival *arrival)
 {
-	if (!placement->attached || !is_selective(placement) || has_pid(placement, arrival->pid))
+	if (!placement->attached || !is_selective(placement))
+		return false;
+	if (arrival->ran_ahead && placement->holds_children)
+		return true;
+	if (has_pid(placement, arrival->pid))
 		return false;
 	if (arrival->is_fork && placement->is_inherited)
 		return arrival->since && arrival->since < placement->reached_at;
@@ -429,6 +433,18 @@ static bool guard(struct placement *placement, u32 pid)
 	return false;
 }
 
+static void admit(struct placement *placement, const struct arrival *arrival)
+{
+	u64 reached_at = placement->reached_at;
+
+	keep_trouble(placement, add_pid(placement, arrival->pid) ?: apply_reach(placement));
+	if (arrival->since && placement->reach == REACH_NARROW)
+		count_late(placement, arrival->since);
+	/* Or a held sibling that has ended would count as late when the rings tell of its fork. */
+	if (arrival->is_fork && !arrival->since && placement->holds_children)
+		placement->reached_at = reached_at;
+}
+
 void placements_admit(struct placements *all, const struct arrival *arrival,
 		      const struct stat *file)
 {
@@ -447,9 +463,7 @@ void placements_admit(struct placements *all, const struct arrival *arrival,
 		inodes = inodes ?: mapped_inodes(arrival->pid);
 		if (placement->is_gated && !is_opening && !may_have_run(placement, inodes))
 			continue;
-		keep_trouble(placement, add_pid(placement, arrival->pid) ?: apply_reach(placement));
-		if (arrival->since && placement->reach == REACH_NARROW)
-			count_late(placement, arrival->since);
+		admit(placement, arrival);
 	}
 }
 

@@ -31,6 +31,7 @@ struct arrival {
 	u32 pid;
 	bool is_fork;
 	u64 since; /* from when on it has been running; 0 if it is held */
+	bool ran_ahead; /* ptrace should have held it */
 };
 
 /* For the thread that drains. None of these changes a breakpoint. */

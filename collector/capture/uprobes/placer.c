@@ -88,6 +88,12 @@ static void child_forked(void *placer, u32 pid)
 					.at_ptracer = true });
 }
 
+static void child_ran_ahead(void *placer, u32 pid, u64 since)
+{
+	queue_job(placer, (struct job){ JOB_ADMIT, .arrival = { pid, .is_fork = true, since,
+								.ran_ahead = true } });
+}
+
 static void copy_repaired(void *context, u32 pid, u32 site)
 {
 	struct placer *placer = context;
@@ -221,12 +227,12 @@ struct placer *placer_create(struct capture *capture, bool may_ptrace)
 	placer->capture = capture;
 	placer->chosen = chosen_create(capture);
 	placer->copy_risk = copy_risk_create(capture, may_ptrace);
-	placer->placements = placements_create(
-		&(struct placements_config){ capture,
-					     placer->chosen,
-					     may_ptrace,
-					     file_opened,
-					     { child_forked, copy_repaired, placer } });
+	placer->placements = placements_create(&(struct placements_config){
+		capture,
+		placer->chosen,
+		may_ptrace,
+		file_opened,
+		{ child_forked, child_ran_ahead, copy_repaired, placer } });
 	placer->worker = g_thread_pool_new(run_job, placer, 1, FALSE, NULL);
 	return placer;
 }

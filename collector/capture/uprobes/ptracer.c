@@ -49,6 +49,7 @@ enum ptracer_message {
 	/* From the helper. */
 	PTRACER_FOLLOWED, /* value is 0 or an errno; EAGAIN comes early, and is not the last word */
 	PTRACER_FORKED,
+	PTRACER_RAN_AHEAD, /* value is the time */
 	PTRACER_REPAIRED, /* value is the site */
 };
 
@@ -153,8 +154,12 @@ static void forget_former_id(struct debugger *debugger, u32 tid)
 
 static bool holds_child(struct debugger *debugger, u32 tid)
 {
-	if (!debugger->holds_children || debugger->collector_is_late || procfs_pid_of(tid) != tid)
+	if (!debugger->holds_children || procfs_pid_of(tid) != tid)
 		return false;
+	if (debugger->collector_is_late) {
+		tell(debugger, PTRACER_RAN_AHEAD, tid, monotonic_ns());
+		return false;
+	}
 	g_hash_table_insert(debugger->held, INT_KEY(tid), INT_KEY(monotonic_ns() + HOLD_LIMIT_NS));
 	tell(debugger, PTRACER_FORKED, tid, 0);
 	return true;
@@ -198,9 +203,11 @@ static gboolean release_if_late(void *pid, void *deadline, void *context)
 	struct debugger *debugger = context;
 
 	debugger->collector_is_late |= monotonic_ns() > KEY_INT(deadline);
-	if (debugger->collector_is_late)
-		ptrace(PTRACE_CONT, (pid_t)KEY_INT(pid), NULL, NULL);
-	return debugger->collector_is_late;
+	if (!debugger->collector_is_late)
+		return false;
+	tell(debugger, PTRACER_RAN_AHEAD, KEY_INT(pid), monotonic_ns());
+	ptrace(PTRACE_CONT, (pid_t)KEY_INT(pid), NULL, NULL);
+	return true;
 }
 
 /* False when the collector has finished. */
@@ -326,6 +333,8 @@ static void *listen_to_helper(void *context)
 			g_async_queue_push(ptracer->answers, INT_KEY(message.value + 1));
 		else if (message.type == PTRACER_FORKED)
 			client->forked(client->context, message.pid);
+		else if (message.type == PTRACER_RAN_AHEAD)
+			client->ran_ahead(client->context, message.pid, message.value);
 		else
 			client->repaired(client->context, message.pid, message.value);
 	}

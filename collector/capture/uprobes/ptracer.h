@@ -15,6 +15,8 @@ struct ptracer;
 struct ptracer_client {
 	/* The child waits, for a short while at most, until ptracer_release(). */
 	void (*forked)(void *context, u32 pid);
+	/* The child has run from this time on without that, since the collector was too slow. */
+	void (*ran_ahead)(void *context, u32 pid, u64 since);
 	/* The process ran a copy of this site, which records nothing. */
 	void (*repaired)(void *context, u32 pid, u32 site);
 	void *context;

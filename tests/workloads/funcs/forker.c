@@ -6,6 +6,8 @@
 
 #include "truth.h"
 
+#define BURST 50 /* forks, for the order "burst" */
+
 void counted(void);
 
 __asm__(".globl counted; .type counted, @function; counted: push %rbx; pop %rbx; ret;"
@@ -34,6 +36,8 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	for (int order = 1; fgets(line, sizeof(line), stdin); order++) {
+		for (int i = 1; i < BURST && !strcmp(line, "burst\n"); i++)
+			run_child(NULL);
 		if (strcmp(line, "look\n"))
 			run_child(strcmp(line, "exec\n") ? NULL : argv[0]);
 		printf("probed%d=%d\n", order, *(const volatile unsigned char *)counted == 0xcc);
