@@ -252,6 +252,28 @@ TEST(a_pipe_holds_a_reader_and_a_writer_back_where_neither_waited)
 		      2);
 }
 
+/* Each block takes 9 ms to make, and the reader 1 ms to get a CPU and 4 ms to use it. */
+TEST(a_reader_that_need_not_sleep_any_more_is_not_woken)
+{
+	struct schedule *s = command("reader", 4);
+
+	schedule_object(s, PIPE, WL_OBJECT_PIPE, "", 0);
+	schedule_fork(s, 1, MAIN, FIRST, "writer");
+	for (u64 i = 0; i < 50; i++) {
+		u64 asked = i ? MS(9 * i + 5) : 5, written = MS(9 * i + 9);
+
+		SYSCALL(s, asked, written + MS(1) + 1, MAIN, "read", .object = PIPE, .ret = 64);
+		schedule_sleep(s, asked + 1, MAIN);
+		SYSCALL(s, written - 1, written + 1, FIRST, "write", .object = PIPE, .ret = 64);
+		schedule_add(s, EV(SCHED_WAKING, written, OWN_CPU(FIRST), FIRST,
+				   .sched_waking = { MAIN, OWN_CPU(MAIN), WL_CAUSE_TASK }));
+		schedule_switch(s, written + MS(1), OWN_CPU(MAIN), 0, WL_STATE_RUNNABLE, MAIN);
+	}
+	schedule_exit(s, MS(450) + 2, FIRST, 0);
+	save_ending_at(s, MS(455));
+	EXPECT_WITHIN(201, PREDICTED_MS("--faster", "writer/11=inf"), 1);
+}
+
 /* Two at a time: one of 400 ms beside four of 90, and then one of 50. */
 static void save_build(const char *tool)
 {
@@ -288,10 +310,14 @@ TEST(make_gives_a_free_slot_to_the_next_job_but_a_shell_keeps_its_order)
 }
 
 /* They take turns of 10 ms on the one CPU that they may use. */
-static void save_crowded(void)
+static void save_crowded(bool begins_elsewhere)
 {
 	struct schedule *s = command("app", 8);
 
+	if (begins_elsewhere) {
+		start_thread(s, 1, SECOND);
+		schedule_exit(s, 500, SECOND, 0);
+	}
 	schedule_add(s, EV(SCHED_PROCESS_FORK, 1, OWN_CPU(MAIN), MAIN,
 			   .sched_process_fork = { FIRST, MAIN }));
 	for (u64 turn = 0; turn < 40; turn++) {
@@ -309,15 +335,23 @@ static void save_crowded(void)
 
 TEST(threads_that_were_confined_to_one_cpu_gain_from_two)
 {
-	save_crowded();
+	save_crowded(false);
 	EXPECT_EQ(1, j_int(WAKELINE_JSON("whatif"), "recorded_cpus"));
 	EXPECT_EQ(200, PREDICTED_MS("--cpus", "2"));
 	EXPECT_EQ(200, PREDICTED_MS("--faster", "task=2"));
 }
 
+/* As under taskset, which confines itself only once it runs. */
+TEST(a_moment_on_another_cpu_does_not_hide_that)
+{
+	save_crowded(true);
+	EXPECT_EQ(1, j_int(WAKELINE_JSON("whatif"), "recorded_cpus"));
+	EXPECT_WITHIN(200, PREDICTED_MS("--cpus", "2"), 1);
+}
+
 TEST(threads_that_may_share_their_work_out_are_doubted)
 {
-	save_crowded();
+	save_crowded(false);
 	EXPECT_EQ(0, j_len(WAKELINE_JSON("whatif", "--faster", "task=2"), "doubts"));
 	EXPECT_STREQ("shared_work",
 		     j_str(WAKELINE_JSON("whatif", "--faster", "11=4"), "doubts.0.kind"));

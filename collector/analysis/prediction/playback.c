@@ -125,6 +125,16 @@ static void end_job(struct stage *stage, u32 dispatcher, u32 last_stretch)
 	player->awaits_job = false;
 }
 
+/* A thread whose needs were met before it came to them does not sleep, and so is not woken. */
+static double length_of(const struct stage *stage, u32 index)
+{
+	const struct stretch *stretch = stretch_at(stage->script, index);
+	bool stays_awake = stretch->marks & MARK_NEEDS &&
+			   stage->playback->held_by[index] == NO_INDEX;
+
+	return stage->playback->ns[index] - (stays_awake ? stretch->waking_ns : 0);
+}
+
 /* Takes the actor on until it has to wait for time, a CPU or another. */
 static void advance(struct stage *stage, u32 index)
 {
@@ -149,7 +159,7 @@ static void advance(struct stage *stage, u32 index)
 				end_job(stage, actor->dispatcher, actor->last);
 			return;
 		}
-		ns = stage->playback->ns[player->stretch];
+		ns = length_of(stage, player->stretch);
 	} while (ns <= 0);
 	if (stretch_at(stage->script, player->stretch)->kind == STRETCH_CPU)
 		alarms_push(&stage->on_cpu, stage->cpu_clock + ns, index);

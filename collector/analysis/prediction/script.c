@@ -98,6 +98,9 @@ static void add_piece(struct cutter *cutter, const struct interval *interval, u6
 		last = begin_stretch(cutter, start, STRETCH_CPU, STATE_RUNNING);
 	if (interval->state == STATE_RUNNABLE)
 		ns = wait_for_outsiders(cutter->crowding, start, end);
+	if (interval->state == STATE_RUNNABLE && start == last->start &&
+	    last[-1].kind == STRETCH_FREE)
+		last->waking_ns = MIN(ns, UINT32_MAX);
 	last->ns += ns;
 	/* Shorter work is preempted less, but is woken as often. */
 	if (interval->state == STATE_RUNNING || interval->flags & INTERVAL_PREEMPTED)

@@ -29,6 +29,7 @@ struct stretch {
 	u64 ns; /* of a CPU, or of waiting */
 	u64 work_ns; /* the part of that which faster code would shorten */
 	const struct full_stack *stack; /* of a fixed one */
+	u32 waking_ns; /* the part of ns that it would not take if it had not had to sleep */
 	u32 actor;
 	u32 pool; /* of a CPU one: those whose samples stand for each other */
 	u32 first_need;
