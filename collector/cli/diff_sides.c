@@ -3,20 +3,7 @@
 
 #include "base/progress.h"
 #include "cli/reading_output.h"
-
-/* LTTng's traces are folders too. */
-static bool is_folder_of_runs(const char *name)
-{
-	static const char *const signs_of_a_trace[] = { "metadata", "kernel", "ust" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(signs_of_a_trace); i++) {
-		g_autofree char *path = g_build_filename(name, signs_of_a_trace[i], NULL);
-
-		if (g_file_test(path, G_FILE_TEST_EXISTS))
-			return false;
-	}
-	return g_file_test(name, G_FILE_TEST_IS_DIR);
-}
+#include "import/ctf_folder.h"
 
 static int by_name(const void *a, const void *b)
 {
@@ -79,7 +66,7 @@ int diff_read_side(struct reading *reading, const char *name, const char *const 
 {
 	g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
 	g_autoptr(GPtrArray) input = g_ptr_array_new();
-	bool is_folder = is_folder_of_runs(name);
+	bool is_folder = g_file_test(name, G_FILE_TEST_IS_DIR) && !ctf_is_one_recording(name);
 	int err = is_folder ? list_folder(name, paths) : 0;
 
 	if (!is_folder)

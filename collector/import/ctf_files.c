@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "import/ctf.h"
+#include "import/ctf_folder.h"
 #include "import/ctf_layout.h"
 
 /* A relay daemon's archive is HOST/SESSION/archives/CHUNK/ust/uid/N/64-bit. */
@@ -136,6 +137,26 @@ char *ctf_boot_id(const char *trace)
 				      NULL;
 
 	return id && g_uuid_string_is_valid(id) ? g_steal_pointer(&id) : NULL;
+}
+
+static bool is_of_the_kernel(const char *trace)
+{
+	g_autoptr(GString) text = read_metadata(trace, &(bool){ false });
+
+	return text &&
+	       g_regex_match_simple("domain\"?\\s*[=:]\\s*\"kernel\"", text->str, G_REGEX_RAW, 0);
+}
+
+bool ctf_is_one_recording(const char *path)
+{
+	g_autoptr(GPtrArray) traces = ctf_find_traces(path);
+	g_autofree char *user_traces = g_build_filename(path, "ust", NULL);
+	u32 of_the_kernel = 0;
+
+	for (guint i = 0; i < traces->len; i++)
+		of_the_kernel += is_of_the_kernel(traces->pdata[i]);
+	return ctf_version(path) || g_file_test(user_traces, G_FILE_TEST_IS_DIR) ||
+	       (of_the_kernel == 1 && traces->len > 1);
 }
 
 bool ctf_file_is_short(const char *file)

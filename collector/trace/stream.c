@@ -76,7 +76,7 @@ static int open_detected(const char *path, struct stream **stream)
 	if (err)
 		return err;
 	if (!size)
-		return fail(-ENODATA, "%s is empty, not a trace", path);
+		return fail(-EMEDIUMTYPE, "%s is empty, not a trace", path);
 	size = MAX(size, 0);
 	head[size] = '\0';
 	for_each_registered(input_formats, format)

@@ -300,6 +300,7 @@ TEST(folders_give_intervals_and_the_gate_ignores_what_lies_within_them)
 	save_folder("slower", 148, 2);
 	save_folder("noisy", 70, 80);
 	test_write_file("before/README", "Five runs of main.\n", 19);
+	test_write_file("before/stderr.log", "", 0);
 	diff = DIFF("before", "slower");
 	/* Student's t for 4 degrees of freedom is 2.776, and the error 2 ms times the root of 2/3. */
 	EXPECT_WITHIN(4534000, j_int(diff, "changes.0.margin_ns"), 1);

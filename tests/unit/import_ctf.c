@@ -200,6 +200,28 @@ TEST(the_cpu_comes_from_the_event_where_the_packet_has_none)
 	}
 }
 
+static void write_run(const char *name)
+{
+	struct kernel_trace trace = kernel_trace_create(name, "lttng-modules", true, 0);
+
+	add(&trace, 0, 0, SWITCH, 0, 0, 100);
+	add(&trace, 30, 0, SWITCH, 100, 1, 0);
+}
+
+TEST(diff_tells_the_parts_of_one_recording_from_several_runs)
+{
+	json_t *diff;
+
+	write_run("runs/first");
+	write_run("runs/second");
+	write_run("one/app-kernel");
+	write_layout(0, false);
+	RUN_OK("mv", "trace", "one/app-ust");
+	diff = WAKELINE_JSON("diff", "one", "runs", "-t", "100");
+	EXPECT_EQ(1, j_int(diff, "before.runs"));
+	EXPECT_EQ(2, j_int(diff, "after.runs"));
+}
+
 #define PUSH_AND_ACK 0x8018 /* behind the header's length */
 
 /* It arrives at this time and wakes the thread, which gets its CPU 10 us later. */
