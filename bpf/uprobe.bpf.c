@@ -9,7 +9,9 @@
 #include "uprobe_table.h"
 
 static struct tls_call session_tls_calls[TLS_CALL_SLOTS];
+static u64 session_callers_paid_until;
 
+#include <wakeline/hooks/callers.h>
 #include <wakeline/hooks/plaintext.h>
 
 #define NR_HIT_FIELDS WL_NR_FIELDS(uprobe_hit)
@@ -235,6 +237,22 @@ static __noinline int write_hit(struct pt_regs *ctx, u32 id, const struct wl_upr
 	return 0;
 }
 
+static __noinline int write_hit_with_callers(struct pt_regs *ctx, u32 id,
+					     const struct wl_uprobe_site *site, u32 tid)
+{
+	u64 size = (site->nr_values & 0xf) * sizeof(u64) + CALLERS_BYTES;
+	struct wl_record *record = start_hit(ctx, id, size);
+
+	if (!record)
+		return 0;
+	((struct wl_uprobe_hit *)record->field)->flags |= WL_HIT_CALLERS;
+	write_values(record, address_of(ctx), site);
+	read_callers((u64 *)after_values(record, site), user_register(ctx, SP),
+		     user_register(ctx, FRAME));
+	ring_commit(record, WL_EV_UPROBE_HIT, NR_HIT_FIELDS, size, tid);
+	return 0;
+}
+
 static __noinline int write_tls_call(struct pt_regs *ctx, const struct wl_uprobe_site *site,
 				     u32 tid)
 {
@@ -292,6 +310,8 @@ static __always_inline int on_hit(struct pt_regs *ctx, u64 cookie)
 	site = &table->recipes[state.recipe & (UPROBE_RECIPES - 1)];
 	if (settings.copies_data && site->flags & WL_SITE_PLAINTEXT)
 		return write_tls_call(ctx, site, ids_tid(ids));
+	if (wl_uprobe_wants_callers(site) && can_afford_callers(NULL))
+		return write_hit_with_callers(ctx, cookie, site, ids_tid(ids));
 	return write_hit(ctx, cookie, site, ids_tid(ids));
 }
 

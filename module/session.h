@@ -67,6 +67,7 @@ struct session {
 	u64 python_codes[WL_PYTHON_CODE_SLOTS]; /* the ids that have been defined */
 	u64 python_threads[PYTHON_THREAD_SLOTS];
 	u64 stack_budgets[NR_SLEEP_CLASSES];
+	u64 callers_paid_until;
 	struct exited_task exited[EXITED_SLOTS];
 	struct described described[DESCRIBED_SLOTS];
 	struct tls_call tls_calls[TLS_CALL_SLOTS];

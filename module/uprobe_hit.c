@@ -2,6 +2,7 @@
 /* The record of one hit; wakeline/uprobe.h has its layout. */
 #include <linux/random.h>
 #include <linux/uaccess.h>
+#include <wakeline/hooks/callers.h>
 #include <wakeline/hooks/plaintext.h>
 
 #include "stack.h"
@@ -14,7 +15,7 @@ static bool register_is_valid(u8 index)
 
 bool uprobe_site_is_valid(const struct wl_uprobe_site *site)
 {
-	if (site->flags & ~(WL_SITE_RETURN | WL_SITE_PLAINTEXT) ||
+	if (site->flags & ~(WL_SITE_RETURN | WL_SITE_CALLERS | WL_SITE_PLAINTEXT) ||
 	    site->nr_values > WL_UPROBE_MAX_VALUES || site->strings >> site->nr_values ||
 	    site->stack_bytes > WL_MAX_STACK)
 		return false;
@@ -128,6 +129,9 @@ void uprobe_write_hit(struct session *s, const struct wl_uprobe_site *site, u32 
 
 		hit.flags |= WL_HIT_STACK;
 		size += stack_copy_size(regs, min_t(u32, site->stack_bytes, room));
+	} else if (wl_uprobe_wants_callers(site) && can_afford_callers(s)) {
+		hit.flags |= WL_HIT_CALLERS;
+		size += CALLERS_BYTES;
 	}
 
 	preempt_disable();
@@ -143,6 +147,9 @@ void uprobe_write_hit(struct session *s, const struct wl_uprobe_site *site, u32 
 			hit.unreadable |= copy_strings(data + values_size, site, values);
 		if (hit.flags & WL_HIT_STACK)
 			stack_copy(data + fixed_size, regs, size - fixed_size);
+		if (hit.flags & WL_HIT_CALLERS)
+			read_callers(data + fixed_size, regs->sp,
+				     read_register(regs, WL_REG_FRAME));
 		*(struct wl_uprobe_hit *)record->field = hit;
 		ring_commit(record, WL_EV_UPROBE_HIT, WL_NR_FIELDS(uprobe_hit), size, ids_tid(ids));
 	}

@@ -9,6 +9,7 @@
  *	nr_values words
  *	WL_UPROBE_STRING_SIZE bytes for each value that is a string, ending in NUL
  *	with WL_HIT_STACK: WL_NR_REGISTERS words, then the stack from sp upwards
+ *	with WL_HIT_CALLERS: WL_UPROBE_MAX_CALLERS return addresses, innermost first, up to a zero
  *
  * Memory that cannot be read gives zeroes, and the value's bit in unreadable.
  */
@@ -21,6 +22,7 @@
 #define WL_UPROBE_MAX_SITES (1U << 18) /* ids start at 1 and stay below this */
 #define WL_UPROBE_MAX_VALUES 12
 #define WL_UPROBE_STRING_SIZE 128
+#define WL_UPROBE_MAX_CALLERS 32
 
 /* base + (index << shift) + offset; with load, the bytes at that address, zero-extended. */
 struct wl_uprobe_value {
@@ -36,6 +38,8 @@ struct wl_uprobe_value {
  * it was at the site. The return address must be on top of the stack there.
  */
 #define WL_SITE_RETURN 0x1
+/* At an entry, with no strings or stack: callers, while stacks are sampled and within a budget. */
+#define WL_SITE_CALLERS 0x2
 /* Gives socket_data records instead of a hit: see <wakeline/socket_data.h>. */
 #define WL_SITE_PLAINTEXT 0x80
 
@@ -56,6 +60,7 @@ struct wl_uprobe_site {
 
 #define WL_HIT_STACK 0x1
 #define WL_HIT_SIGNAL_STACK 0x2 /* sp is within the thread's sigaltstack() */
+#define WL_HIT_CALLERS 0x4
 
 /* The rest is the logic of both back ends, which only fetch registers and memory. */
 
@@ -94,6 +99,11 @@ static __always_inline __u64 wl_uprobe_sum(const struct wl_uprobe_value *value, 
 static __always_inline int wl_uprobe_wants_stack(const struct wl_uprobe_site *site)
 {
 	return site->stack_bytes && !site->strings;
+}
+
+static __always_inline int wl_uprobe_wants_callers(const struct wl_uprobe_site *site)
+{
+	return site->flags & WL_SITE_CALLERS && !site->stack_bytes && !site->strings;
 }
 
 /* For a site with sample_bytes: whether this hit gets its stack, given 64 random bits. */

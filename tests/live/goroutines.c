@@ -41,6 +41,14 @@ static s64 behind_ns(json_t *path, const char *parked_on)
 	return ns;
 }
 
+static s64 timer_ns_at(json_t *path, const char *function)
+{
+	json_t *timers =
+		j_where(j_where(path, "segments", "state", "timer"), "", "function", function);
+
+	return j_sum(timers, "", "end_ns") - j_sum(timers, "", "start_ns");
+}
+
 /* A sleeper's own clock also counts its wait for a CPU afterwards, so only the plan is sure. */
 #define STEP_NS (150 * NSEC_PER_MSEC)
 #define MOST_OF(ns) ((s64)(ns) / 10 * 9)
@@ -69,6 +77,8 @@ static void check_chain(struct __test_metadata *_metadata, const char *program)
 	EXPECT_GE(behind_ns(path, "mutex"), MOST_OF(truth_int(truth, "lock_ns")));
 	EXPECT_GE(behind_ns(path, "channel"), MOST_OF(truth_int(truth, "channel_ns")));
 	EXPECT_LE(path_ns(path, 0, "network"), STEP_NS / 10);
+	EXPECT_GE(timer_ns_at(path, "main.nap"), MOST_OF(2 * STEP_NS));
+	EXPECT_GE(timer_ns_at(path, "main.onTimer"), MOST_OF(STEP_NS));
 }
 
 TEST(a_command_is_followed_through_a_mutex_a_channel_a_timer_and_a_pipe)

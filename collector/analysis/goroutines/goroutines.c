@@ -71,6 +71,15 @@ static struct interval parked(u8 why, u64 end)
 	return interval;
 }
 
+static struct interval current_park(const struct goroutine *goroutine, u64 end)
+{
+	struct interval interval = parked(goroutine->why, end);
+
+	if (goroutine->stack && goroutine->why < WL_NR_GO_STOPS)
+		interval.stack = goroutine->stack->index;
+	return interval;
+}
+
 static struct interval forked(const struct thread *parent, u64 end)
 {
 	struct interval interval = parked(WL_GO_EXIT, end);
@@ -256,7 +265,7 @@ static void on_ready(void *context, const struct event *ev)
 {
 	struct goroutines *goroutines = context;
 	struct goroutine *goroutine = goroutine_of(goroutines, ev);
-	struct interval sleep = parked(goroutine->why, ev->time);
+	struct interval sleep = current_park(goroutine, ev->time);
 
 	/* The collector readies a goroutine that it has preempted. */
 	if (goroutine->phase == GOROUTINE_READY)
@@ -313,7 +322,7 @@ static void on_run(void *context, const struct event *ev)
 		lose(goroutines, carrier->goroutine, ev->time);
 	if (goroutine->phase == GOROUTINE_PARKED)
 		end_park(goroutines, goroutine, NULL,
-			 parked(goroutine->why, could_go_on_at(goroutines, goroutine, ev->time)));
+			 current_park(goroutine, could_go_on_at(goroutines, goroutine, ev->time)));
 	if (goroutine->phase == GOROUTINE_PARKED || goroutine->phase == GOROUTINE_READY)
 		add_interval(goroutines, goroutine, waiting_to_run(goroutine, ev->time));
 	else
@@ -350,6 +359,8 @@ static void on_stop(void *context, const struct event *ev)
 	if (why != WL_GO_NETWORK && why != WL_GO_YIELD)
 		give_up_retry(goroutines, goroutine);
 	goroutine->why = why;
+	goroutine->stack =
+		catalog_stack(goroutines->timeline->catalog, ev->host, ev->go_stop.stack);
 	if (why == WL_GO_YIELD) {
 		goroutine->phase = GOROUTINE_READY;
 	} else if (why == WL_GO_EXIT) {
@@ -365,7 +376,7 @@ static void cut_off(struct goroutines *goroutines, struct goroutine *goroutine, 
 {
 	pass_gap(goroutines, goroutine, time);
 	if (goroutine->phase == GOROUTINE_PARKED)
-		add_interval(goroutines, goroutine, parked(goroutine->why, time));
+		add_interval(goroutines, goroutine, current_park(goroutine, time));
 	else if (goroutine->phase == GOROUTINE_READY)
 		add_interval(goroutines, goroutine, waiting_to_run(goroutine, time));
 	if (goroutine->carrier)

@@ -22,6 +22,7 @@ struct goroutine {
 	u64 since; /* its intervals reach up to here */
 	u8 phase; /* enum goroutine_phase */
 	u8 why; /* while it is parked, or ready */
+	const struct stack *stack; /* of its last park; may be NULL */
 
 	/* Its syscall would have blocked, and is kept open in case it is made again. */
 	bool is_retrying;

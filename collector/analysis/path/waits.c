@@ -19,10 +19,11 @@ static const char *function_at(struct paths *paths, const struct thread *thread,
 static void name_caller(struct paths *paths, const struct thread *thread,
 			const struct interval *sleep, u64 time, struct wait *wait)
 {
-	const struct stack *asked = timeline_stack(paths->timeline, sleep->stack);
+	const struct stack *own = timeline_stack(paths->timeline, sleep->stack);
+	const struct stack *asked = sleep->flags & INTERVAL_PARKED ? NULL : own;
 	const struct thread *carrier = goroutine_carrier(paths->timeline, thread, time);
 	const struct full_stack *taken = sleep->flags & INTERVAL_PARKED ?
-						 NULL :
+						 samples_join(paths->samples, own, NULL) :
 						 samples_of_sleep(paths->samples, carrier, sleep);
 	const struct symbol *caller;
 

@@ -7,6 +7,7 @@
 #include "capture/feature.h"
 #include "capture/goroutines/scheduler.h"
 #include "capture/mappings/mappings.h"
+#include "capture/mappings/stacks.h"
 #include "capture/probes/functions.h"
 #include "capture/procfs.h"
 
@@ -130,6 +131,19 @@ static u64 number_of(struct go_process *process, u64 address)
 	return number;
 }
 
+static u32 stack_of_callers(struct capture *capture, const struct uprobe_hit *hit)
+{
+	struct stack_request request = {
+		.pid = hit->pid,
+		.time = hit->ev->time,
+		.return_addresses = hit->callers,
+		.depth = hit->nr_callers,
+		.is_cut = hit->nr_callers == WL_UPROBE_MAX_CALLERS,
+	};
+
+	return stacks_id(capture_stacks(capture), &request);
+}
+
 static void take_hit(void *context, const struct uprobe_hit *hit)
 {
 	struct event ev = { .tid = hit->ev->tid, .cpu = hit->ev->cpu };
@@ -148,6 +162,8 @@ static void take_hit(void *context, const struct uprobe_hit *hit)
 	process->is_followed = true;
 	if (ev.type != WL_EV_GC_BEGIN && ev.type != WL_EV_GC_END)
 		ev.go_run.goroutine = number_of(process, ev.go_run.goroutine);
+	if (hit->nr_callers)
+		ev.go_stop.stack = stack_of_callers(program->owner->capture, hit);
 	capture_emit(program->owner->capture, &ev);
 	if (ev.type == WL_EV_GO_RUN)
 		keep_to_budget(program, hit->ev->time);

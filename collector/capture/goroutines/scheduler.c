@@ -129,6 +129,7 @@ static struct wl_uprobe_site values_of(const struct image *image, const struct p
 	if (is_park(place)) {
 		record.values[VALUE_OUTER_RETURN] = uprobe_word_at(abi->frame, ARCH_WORD);
 		record.nr_values = VALUE_OUTER_RETURN + 1;
+		record.flags = WL_SITE_CALLERS;
 	} else if (place->type == WL_EV_GC_BEGIN || place->type == WL_EV_GC_END) {
 		record.nr_values = VALUE_RETURN_ADDRESS + 1;
 	} else if (place->type == WL_EV_GO_READY || place->type == WL_EV_GO_CREATE) {

@@ -256,11 +256,12 @@ u32 stacks_id(struct stacks *stacks, const struct stack_request *request)
 	struct frames frames;
 
 	frames.depth = 0;
-	frames.truncated = false;
+	frames.truncated = request->is_cut;
 	for (u32 i = 0; i < request->depth; i++)
 		add_frame(&frames, find_place(stacks, request, generation,
 					      request->return_addresses[i], true));
-	unwind(stacks, request, generation, &frames);
+	if (request->rest)
+		unwind(stacks, request, generation, &frames);
 	return stacks_define(stacks, &frames);
 }
 

@@ -34,7 +34,8 @@ struct stack_request {
 	u64 time;
 	const u64 *return_addresses; /* frames that are known already, innermost first */
 	u32 depth;
-	struct unwind_state *rest; /* where to go on from */
+	struct unwind_state *rest; /* where to go on from, if anywhere */
+	bool is_cut; /* with no rest: the thread has more frames than these */
 	/* Optional: each return address of the rest, with NULL if no code is there. */
 	void (*learn)(void *context, u64 return_address, const struct unwind_rule *rule);
 	void *context;

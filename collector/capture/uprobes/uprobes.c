@@ -134,6 +134,11 @@ static bool unpack(const struct event *ev, const struct wl_uprobe_site *site,
 		hit->stack = (const u8 *)at + sizeof(hit->registers);
 		hit->stack_size = (const u8 *)end - hit->stack;
 	}
+	if (ev->uprobe_hit.flags & WL_HIT_CALLERS && (size_t)(end - at) >= sizeof(hit->callers)) {
+		memcpy(hit->callers, at, sizeof(hit->callers));
+		while (hit->nr_callers < WL_UPROBE_MAX_CALLERS && hit->callers[hit->nr_callers])
+			hit->nr_callers++;
+	}
 	return true;
 }
 

@@ -27,6 +27,9 @@ struct uprobe_hit {
 	u64 registers[WL_NR_REGISTERS];
 	const u8 *stack;
 	size_t stack_size;
+	/* If the site asked for them and they could be afforded: return addresses, innermost first. */
+	u64 callers[WL_UPROBE_MAX_CALLERS];
+	u32 nr_callers;
 };
 
 /* For a set whose sites can be given up one by one. */
