@@ -124,12 +124,13 @@ TEST(a_child_that_a_stopped_collector_misses_is_told_of)
 	probed_await_recording();
 	kill(recorder->pid, SIGSTOP);
 	probed_order(chosen, 2, "burst");
-	kill(recorder->pid, SIGCONT);
-	probed_order(chosen, 3, "exec");
-	said = child_stop(recorder, SIGINT).err;
+	kill(recorder->pid, SIGINT);
+	said = child_stop(recorder, SIGCONT).err;
 	/* The module, and probes that children inherit, need no collector for it. */
-	if (probed_calls(WAKELINE_JSON("funcs"), "forker", "counted") != 50 + 1)
-		EXPECT_CONTAINS(said, "earlier calls may be missing");
+	if (probed_calls(WAKELINE_JSON("funcs"), "forker", "counted") == 50)
+		EXPECT_LACKS(said, "missing");
+	else
+		EXPECT_CONTAINS(said, "50 new processes");
 }
 
 TEST(a_flood_spread_over_many_probes_loses_them_and_a_rare_one_stays)

@@ -9,6 +9,7 @@
 
 /* Each close waits for a grace period; side by side they share it. */
 #define CLOSING_THREADS 32
+#define MAX_CLOSING_BACKLOG 128
 
 /* Loaded when it is first needed. */
 struct program {
@@ -220,6 +221,7 @@ static int links_add(struct links *links, u32 pid)
 /*
  * A process may be held meanwhile, and closing them all in turn would take seconds. A definition can
  * go only after its links, so those cannot be left to the background: one of them is closed at a time.
+ * So it is when the background cannot keep up, or descriptors would run out.
  */
 static void close_unwanted(struct links *links, GHashTable *wanted)
 {
@@ -230,7 +232,8 @@ static void close_unwanted(struct links *links, GHashTable *wanted)
 	while (g_hash_table_iter_next(&iter, &pid, &fds)) {
 		if (g_hash_table_contains(wanted, pid))
 			continue;
-		if (links->method->undefine) {
+		if (links->method->undefine ||
+		    g_thread_pool_unprocessed(loaded.closing) > MAX_CLOSING_BACKLOG) {
 			g_hash_table_iter_remove(&iter);
 			return;
 		}

@@ -53,7 +53,9 @@ struct placement {
 	bool is_inherited;
 	bool holds_children;
 	u64 live_since;
-	u64 reached_at; /* when pids last grew by a process whose forks could go unseen until then */
+	u64 listed_at; /* when the chosen processes were looked for */
+	u64 followed_at; /* from when on ptrace has seen the forks of all of pids */
+	u64 reached_at; /* when pids last grew */
 
 	/* Under the state lock. */
 	GArray *to_remove;
@@ -248,6 +250,7 @@ static int prepare_selective(struct placement *placement, enum reach reach)
 	struct placements *all = placement->all;
 	const struct uprobe_set_config *config = placement->config;
 	bool by_backend = reach == REACH_BY_BACKEND, needs_gate;
+	int err;
 
 	/* Inheriting takes a descriptor more, which a loop over many programs cannot spare. */
 	placement->is_inherited = by_backend || (ops_of(all)->children_can_inherit() &&
@@ -269,7 +272,10 @@ static int prepare_selective(struct placement *placement, enum reach reach)
 				    !start_ptracer(all);
 	if (placement->holds_children)
 		ptracer_hold_children(all->ptracer);
-	return add_chosen_pids(placement);
+	placement->listed_at = monotonic_ns();
+	err = add_chosen_pids(placement);
+	placement->followed_at = monotonic_ns();
+	return err;
 }
 
 static bool can_start_everywhere(struct placement *placement)
@@ -336,6 +342,11 @@ int placement_attach(struct placement *placement)
 	return 0;
 }
 
+static bool is_gone(u32 pid)
+{
+	return kill(pid, 0) && errno == ESRCH;
+}
+
 static int apply_reach(struct placement *placement)
 {
 	guint before = placement->pids->len;
@@ -343,7 +354,7 @@ static int apply_reach(struct placement *placement)
 	int err;
 
 	for (guint i = before; i--;)
-		if (kill(g_array_index(placement->pids, u32, i), 0) && errno == ESRCH)
+		if (is_gone(g_array_index(placement->pids, u32, i)))
 			g_array_remove_index(placement->pids, i);
 	if (placement->reach != REACH_NARROW)
 		return 0;
@@ -376,17 +387,16 @@ void placements_narrow(struct placements *all, const struct stat *file)
 
 static bool lacks_probes(const struct placement *placement, const struct arrival *arrival)
 {
-	if (!placement->attached || !is_selective(placement))
+	if (!placement->attached || !is_selective(placement) || has_pid(placement, arrival->pid))
 		return false;
-	if (arrival->ran_ahead && placement->holds_children)
-		return true;
-	if (has_pid(placement, arrival->pid))
+	/* It was listed, or had ended while the probes were still everywhere. */
+	if (arrival->since && arrival->since < placement->listed_at && is_gone(arrival->pid))
 		return false;
 	if (arrival->is_fork && placement->is_inherited)
 		return arrival->since && arrival->since < placement->reached_at;
 	/* The ptracer's word has come first, or is about to. */
 	return !(arrival->is_fork && placement->holds_children &&
-		 arrival->since > placement->reached_at);
+		 arrival->since > placement->followed_at);
 }
 
 /* Given what a new process has mapped, which is nothing if it is gone already. */
@@ -435,14 +445,28 @@ static bool guard(struct placement *placement, u32 pid)
 
 static void admit(struct placement *placement, const struct arrival *arrival)
 {
-	u64 reached_at = placement->reached_at;
+	bool was_followed = arrival->is_fork && !arrival->since;
+	int err = add_pid(placement, arrival->pid);
 
-	keep_trouble(placement, add_pid(placement, arrival->pid) ?: apply_reach(placement));
+	if (!was_followed)
+		placement->followed_at = monotonic_ns();
+	keep_trouble(placement, err ?: apply_reach(placement));
 	if (arrival->since && placement->reach == REACH_NARROW)
 		count_late(placement, arrival->since);
-	/* Or a held sibling that has ended would count as late when the rings tell of its fork. */
-	if (arrival->is_fork && !arrival->since && placement->holds_children)
-		placement->reached_at = reached_at;
+}
+
+void placements_count_missed(struct placements *all, const struct arrival *arrival)
+{
+	g_autoptr(GPtrArray) live = live_placements(all);
+	g_autoptr(GHashTable) inodes = mapped_inodes(arrival->pid);
+
+	for (guint i = 0; i < live->len; i++) {
+		struct placement *placement = live->pdata[i];
+
+		if (placement->reach == REACH_NARROW && lacks_probes(placement, arrival) &&
+		    (!placement->is_gated || may_have_run(placement, inodes)))
+			count_late(placement, arrival->since);
+	}
 }
 
 void placements_admit(struct placements *all, const struct arrival *arrival,

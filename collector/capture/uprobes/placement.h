@@ -31,7 +31,6 @@ struct arrival {
 	u32 pid;
 	bool is_fork;
 	u64 since; /* from when on it has been running; 0 if it is held */
-	bool ran_ahead; /* ptrace should have held it */
 };
 
 /* For the thread that drains. None of these changes a breakpoint. */
@@ -64,6 +63,8 @@ void placement_update(struct placement *placement);
 /* file is the one that the process is opening, or NULL. */
 void placements_admit(struct placements *all, const struct arrival *arrival,
 		      const struct stat *file);
+/* Once the recording has ended: only counts it, if it would have needed probes. */
+void placements_count_missed(struct placements *all, const struct arrival *arrival);
 /* This file is about to get a user that is not chosen; for NULL, any may have got one. */
 void placements_narrow(struct placements *all, const struct stat *file);
 void placements_take_out(struct placements *all);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/uprobes/placer.h"
 
+#include "base/units.h"
 #include "capture/uprobes/copy_risk.h"
 #include "capture/uprobes/file_users.h"
 
@@ -15,6 +16,7 @@ struct placer {
 	u64 files_checked_at;
 	u64 missed_seen;
 	bool has_told_of_forks;
+	int has_finished; /* the recording has, but the probes are still in */
 	int is_closing;
 
 	GMutex backend_lock; /* held while breakpoints change; taken first */
@@ -28,12 +30,14 @@ struct job {
 		JOB_UPDATE, /* does whatever the placement is waiting for */
 		JOB_ADMIT, /* a chosen process that may lack probes */
 		JOB_NARROW, /* the request's file, or any that has got another user */
+		JOB_ANSWER, /* says that those before it are done */
 	} kind;
 	struct placement *placement;
 	struct arrival arrival;
 	bool at_ptracer;
 	bool at_gate;
 	struct gate_request request;
+	GAsyncQueue *answers;
 };
 
 static void queue_job(struct placer *placer, struct job job)
@@ -42,6 +46,12 @@ static void queue_job(struct placer *placer, struct job job)
 
 	if (placer->worker)
 		g_thread_pool_push(placer->worker, g_memdup2(&job, sizeof(job)), NULL);
+}
+
+static void answer(GAsyncQueue *answers)
+{
+	g_async_queue_push(answers, answers);
+	g_async_queue_unref(answers);
 }
 
 static void run_job(void *pointer, void *context)
@@ -53,8 +63,12 @@ static void run_job(void *pointer, void *context)
 	const struct stat *file = job->at_gate && !fstat(job->request.fd, &status) ? &status : NULL;
 	bool is_closing = g_atomic_int_get(&placer->is_closing);
 
-	if (job->kind == JOB_NARROW)
+	if (job->kind == JOB_ANSWER)
+		answer(job->answers);
+	else if (job->kind == JOB_NARROW)
 		placements_narrow(placer->placements, file);
+	else if (job->arrival.since && g_atomic_int_get(&placer->has_finished))
+		placements_count_missed(placer->placements, &job->arrival);
 	else if (job->kind == JOB_ADMIT && !is_closing)
 		placements_admit(placer->placements, &job->arrival, file);
 	else if (!is_closing)
@@ -86,12 +100,6 @@ static void child_forked(void *placer, u32 pid)
 {
 	queue_job(placer, (struct job){ JOB_ADMIT, .arrival = { pid, .is_fork = true },
 					.at_ptracer = true });
-}
-
-static void child_ran_ahead(void *placer, u32 pid, u64 since)
-{
-	queue_job(placer, (struct job){ JOB_ADMIT, .arrival = { pid, .is_fork = true, since,
-								.ran_ahead = true } });
 }
 
 static void copy_repaired(void *context, u32 pid, u32 site)
@@ -190,11 +198,29 @@ GArray *placer_take_escaped(struct placer *placer)
 	return g_steal_pointer(&placer->escaped);
 }
 
+static void count_waiting_arrivals(struct placer *placer)
+{
+	g_autoptr(GAsyncQueue) answers = g_async_queue_new();
+
+	g_atomic_int_set(&placer->has_finished, true);
+	queue_job(placer, (struct job){ JOB_ANSWER, .answers = g_async_queue_ref(answers) });
+	g_async_queue_pop(answers);
+}
+
 void placer_finish(struct placer *placer)
 {
 	const struct gate *gate = placements_gate(placer->placements);
+	struct ptracer *ptracer = placements_ptracer(placer->placements);
+	u64 unheld = ptracer ? ptracer_count_unheld(ptracer) : 0;
 
+	if (placements_await_processes(placer->placements))
+		count_waiting_arrivals(placer);
 	placements_note_gaps(placer->placements);
+	if (unheld)
+		capture_note(
+			placer->capture,
+			"%s new process%s ran without waiting for probes while the collector was stopped or stalled, so calls may be missing",
+			COUNT(unheld), unheld == 1 ? "" : "es");
 	if (gate && gate_missed(gate))
 		capture_note(
 			placer->capture,
@@ -227,12 +253,12 @@ struct placer *placer_create(struct capture *capture, bool may_ptrace)
 	placer->capture = capture;
 	placer->chosen = chosen_create(capture);
 	placer->copy_risk = copy_risk_create(capture, may_ptrace);
-	placer->placements = placements_create(&(struct placements_config){
-		capture,
-		placer->chosen,
-		may_ptrace,
-		file_opened,
-		{ child_forked, child_ran_ahead, copy_repaired, placer } });
+	placer->placements = placements_create(
+		&(struct placements_config){ capture,
+					     placer->chosen,
+					     may_ptrace,
+					     file_opened,
+					     { child_forked, copy_repaired, placer } });
 	placer->worker = g_thread_pool_new(run_job, placer, 1, FALSE, NULL);
 	return placer;
 }

@@ -45,11 +45,12 @@ enum ptracer_message {
 	PTRACER_FOLLOW,
 	PTRACER_HOLD_CHILDREN,
 	PTRACER_RELEASE,
+	PTRACER_COUNT_UNHELD,
 	PTRACER_FINISH,
 	/* From the helper. */
 	PTRACER_FOLLOWED, /* value is 0 or an errno; EAGAIN comes early, and is not the last word */
 	PTRACER_FORKED,
-	PTRACER_RAN_AHEAD, /* value is the time */
+	PTRACER_UNHELD, /* value is the count */
 	PTRACER_REPAIRED, /* value is the site */
 };
 
@@ -60,6 +61,7 @@ struct debugger {
 	struct repairer *repairer;
 	GHashTable *threads; /* those that have been seen */
 	GHashTable *held; /* deadlines, by pid */
+	u64 nr_unheld;
 	bool holds_children;
 	bool collector_is_late;
 };
@@ -156,12 +158,12 @@ static bool holds_child(struct debugger *debugger, u32 tid)
 {
 	if (!debugger->holds_children || procfs_pid_of(tid) != tid)
 		return false;
+	tell(debugger, PTRACER_FORKED, tid, 0);
 	if (debugger->collector_is_late) {
-		tell(debugger, PTRACER_RAN_AHEAD, tid, monotonic_ns());
+		debugger->nr_unheld++;
 		return false;
 	}
 	g_hash_table_insert(debugger->held, INT_KEY(tid), INT_KEY(monotonic_ns() + HOLD_LIMIT_NS));
-	tell(debugger, PTRACER_FORKED, tid, 0);
 	return true;
 }
 
@@ -205,7 +207,7 @@ static gboolean release_if_late(void *pid, void *deadline, void *context)
 	debugger->collector_is_late |= monotonic_ns() > KEY_INT(deadline);
 	if (!debugger->collector_is_late)
 		return false;
-	tell(debugger, PTRACER_RAN_AHEAD, KEY_INT(pid), monotonic_ns());
+	debugger->nr_unheld++;
 	ptrace(PTRACE_CONT, (pid_t)KEY_INT(pid), NULL, NULL);
 	return true;
 }
@@ -226,6 +228,11 @@ static bool obey(struct debugger *debugger, const struct helper_message *order, 
 		break;
 	case PTRACER_HOLD_CHILDREN:
 		debugger->holds_children = true;
+		break;
+	case PTRACER_COUNT_UNHELD:
+		helper_send(debugger->socket,
+			    (struct helper_message){ PTRACER_UNHELD, 0, debugger->nr_unheld }, -1,
+			    0);
 		break;
 	case PTRACER_RELEASE:
 		debugger->collector_is_late = false;
@@ -317,6 +324,7 @@ struct ptracer {
 	struct ptracer_client client;
 	GThread *thread;
 	GAsyncQueue *answers; /* to PTRACER_FOLLOW: errno + 1 */
+	GAsyncQueue *counts; /* to PTRACER_COUNT_UNHELD, also + 1 */
 	u32 unanswered;
 	u32 blocked_pid; /* the latest of those */
 };
@@ -333,8 +341,8 @@ static void *listen_to_helper(void *context)
 			g_async_queue_push(ptracer->answers, INT_KEY(message.value + 1));
 		else if (message.type == PTRACER_FORKED)
 			client->forked(client->context, message.pid);
-		else if (message.type == PTRACER_RAN_AHEAD)
-			client->ran_ahead(client->context, message.pid, message.value);
+		else if (message.type == PTRACER_UNHELD)
+			g_async_queue_push(ptracer->counts, INT_KEY(message.value + 1));
 		else
 			client->repaired(client->context, message.pid, message.value);
 	}
@@ -361,7 +369,8 @@ int ptracer_create(const struct ptracer_client *client, struct ptracer **result)
 	if (err)
 		return err;
 	ptracer = g_new(struct ptracer, 1);
-	*ptracer = (struct ptracer){ helper, *client, .answers = g_async_queue_new() };
+	*ptracer = (struct ptracer){ helper, *client, .answers = g_async_queue_new(),
+				     .counts = g_async_queue_new() };
 	*result = ptracer;
 	ptracer->thread = g_thread_new("ptracer", listen_to_helper, ptracer);
 	return 0;
@@ -375,6 +384,7 @@ void ptracer_destroy(struct ptracer *ptracer)
 	g_thread_join(ptracer->thread);
 	helper_wait(&ptracer->helper);
 	g_async_queue_unref(ptracer->answers);
+	g_async_queue_unref(ptracer->counts);
 	g_free(ptracer);
 }
 
@@ -426,4 +436,13 @@ void ptracer_hold_children(struct ptracer *ptracer)
 void ptracer_release(struct ptracer *ptracer, u32 pid)
 {
 	order(ptracer, PTRACER_RELEASE, pid, -1);
+}
+
+u64 ptracer_count_unheld(struct ptracer *ptracer)
+{
+	void *answer = order(ptracer, PTRACER_COUNT_UNHELD, 0, -1) ?
+			       g_async_queue_timeout_pop(ptracer->counts, UNBLOCK_PATIENCE_US) :
+			       NULL;
+
+	return answer ? KEY_INT(answer) - 1 : 0;
 }

@@ -13,10 +13,8 @@ struct ptracer;
 
 /* These run in the ptracer's own thread. */
 struct ptracer_client {
-	/* The child waits, for a short while at most, until ptracer_release(). */
+	/* The child waits until ptracer_release(), unless the collector has been too slow. */
 	void (*forked)(void *context, u32 pid);
-	/* The child has run from this time on without that, since the collector was too slow. */
-	void (*ran_ahead)(void *context, u32 pid, u64 since);
 	/* The process ran a copy of this site, which records nothing. */
 	void (*repaired)(void *context, u32 pid, u32 site);
 	void *context;
@@ -32,5 +30,7 @@ int ptracer_follow(struct ptracer *ptracer, u32 pid);
 /* From now on, forked() is called. */
 void ptracer_hold_children(struct ptracer *ptracer);
 void ptracer_release(struct ptracer *ptracer, u32 pid);
+/* How many children have not waited. */
+u64 ptracer_count_unheld(struct ptracer *ptracer);
 
 #endif
