@@ -15,7 +15,8 @@ enum {
 	OURS = 1,
 	THEIRS,
 	THIRD,
-	DATABASE = 900
+	DATABASE = 900,
+	EVENTFD
 };
 
 #define MS(ms) ((u64)(ms)*1000)
@@ -146,6 +147,48 @@ TEST(waiting_for_a_pooled_connection_is_queueing_and_using_it_is_not)
 
 	EXPECT_STREQ("worker-1 network queued for 1", said_at(path, MS(20)));
 	EXPECT_STREQ("worker-2 network", said_at(path, MS(43)));
+}
+
+/*
+ * Three requests take turns on a loop's one connection, and ours is the last. The loop asks for the
+ * next before it answers the one before.
+ */
+static json_t *last_in_line(s64 timeout_ms, bool nudges_itself)
+{
+	static const u32 line[] = { THEIRS, THIRD, OURS };
+	struct service *service = service_create(1);
+
+	service_connect_out(service, DATABASE);
+	schedule_object(service->s, EVENTFD, WL_OBJECT_OTHER, "[eventfd]", 0);
+	take_request(service, 10, 100, THEIRS, -1);
+	service_write(service, 200, SERVER, DATABASE);
+	take_request(service, 210, MS(1), THIRD, -1);
+	take_request(service, MS(1) + 20, MS(2), OURS, -1);
+	for (u64 i = 0, now = MS(2); i < ARRAY_SIZE(line); i++) {
+		take_request(service, now + 100, MS(20 * i + 20), DATABASE,
+			     i == 0 ? timeout_ms : -1);
+		now = MS(20 * i + 20);
+		if (nudges_itself)
+			SYSCALL(service->s, now + 20, now + 21, SERVER, "write", .object = EVENTFD,
+				.ret = 8);
+		if (line[i] != OURS)
+			service_write(service, now + 30, SERVER, DATABASE);
+		service_write(service, now + 40, SERVER, line[i]);
+	}
+	service_save(service);
+	return path_of_request_from(OURS);
+}
+
+TEST(a_loops_own_timer_or_eventfd_does_not_hide_the_line_for_its_connection)
+{
+	for (int variant = 0; variant < 3; variant++) {
+		json_t *path = last_in_line(variant == 1 ? 19 : -1, variant == 2);
+
+		TH_LOG("variant %d", variant);
+		EXPECT_STREQ("server network queued for 1", said_at(path, MS(10)));
+		EXPECT_STREQ("server network queued for 2", said_at(path, MS(30)));
+		EXPECT_STREQ("server network", said_at(path, MS(50)));
+	}
 }
 
 TEST(a_lock_leads_to_each_holder_in_turn_and_never_to_a_holders_idle_time)

@@ -151,6 +151,14 @@ static struct candidates find_candidates(const struct thread_io *io, u64 since)
 	return found;
 }
 
+/* A loop also writes to its own eventfd, as Node does for V8's tasks, and that brings no news. */
+static u64 last_nudge_by_others(struct messages *messages, const struct thread *thread)
+{
+	const struct process_io *process = process_io_of(messages, thread->process);
+
+	return process->nudged_at[process->nudger == thread];
+}
+
 /* Of a request that was put aside; NO_INDEX for a timer, or if it cannot be told. */
 static u32 choose_read(struct messages *messages, struct thread_io *io,
 		       const struct candidates *found, struct served_request *served)
@@ -165,8 +173,7 @@ static u32 choose_read(struct messages *messages, struct thread_io *io,
 		return NO_INDEX;
 	}
 	/* Some loops never read the eventfd by which their helpers wake them. */
-	if (!found->has_report &&
-	    process_io_of(messages, io->thread->process)->nudged_at > loop->polled_at)
+	if (!found->has_report && last_nudge_by_others(messages, io->thread) > loop->polled_at)
 		return NO_INDEX;
 	if (!served->timer_due) {
 		loop->by_hand_over += loop->knows_timer;

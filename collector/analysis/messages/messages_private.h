@@ -164,7 +164,9 @@ struct served_write {
 };
 
 struct process_io {
-	u64 nudged_at; /* when one of its threads last wrote to an eventfd */
+	/* When its threads last wrote to an eventfd: nudger, and then any other. */
+	const struct thread *nudger;
+	u64 nudged_at[2];
 	bool serves;
 };
 

@@ -76,6 +76,17 @@ static bool connected_for_same_cause(const struct thread_io *io, const struct cl
 	return claim->cause.thread == io->thread->index && io->loop && io->loop->multiplexes;
 }
 
+/*
+ * A pool gives a connection to the next in line as soon as it has read the answer on it. A timer
+ * that happens to be due has had no turn in between.
+ */
+static bool follows_answer_at_once(struct thread_io *io, const struct channel *connection)
+{
+	const struct recent_read *read = recent_read(io, connection->works_for.cause);
+
+	return read && read->object == connection->object->index && !read->acted_on;
+}
+
 void write_question(struct messages *messages, struct thread_io *io, struct channel *connection)
 {
 	struct claim *claim = &connection->works_for;
@@ -88,6 +99,7 @@ void write_question(struct messages *messages, struct thread_io *io, struct chan
 	else if (!connected_for_same_cause(io, claim))
 		*claim = claim_in_hand(messages, io, io->write.sent);
 	claim->is_connect = false;
+	claim->timer_due &= !follows_answer_at_once(io, connection);
 	if (claim->request && connection->role == WL_ROLE_CLIENT)
 		claim->request->forwarded_on = connection;
 	served.taken_up_by = claim->cause;
@@ -146,10 +158,17 @@ static void recover_blind_read(struct messages *messages, struct thread_io *io,
 static void note_report_written(struct messages *messages, struct thread_io *io,
 				const struct channel *channel)
 {
+	struct process_io *process;
+
 	io->reported_at[1] = io->reported_at[0];
 	io->reported_at[0] = io->write.sent;
-	if (channel->object->kind == WL_OBJECT_OTHER)
-		process_io_of(messages, io->thread->process)->nudged_at = io->write.sent;
+	if (channel->object->kind != WL_OBJECT_OTHER)
+		return;
+	process = process_io_of(messages, io->thread->process);
+	if (process->nudger != io->thread)
+		process->nudged_at[1] = process->nudged_at[0];
+	process->nudger = io->thread;
+	process->nudged_at[0] = io->write.sent;
 }
 
 static void find_cause(struct messages *messages, struct thread_io *io, struct channel *channel,
