@@ -349,6 +349,18 @@ TEST(a_moment_on_another_cpu_does_not_hide_that)
 	EXPECT_WITHIN(200, PREDICTED_MS("--cpus", "2"), 1);
 }
 
+TEST(a_thread_that_others_starve_on_its_own_cpu_was_not_confined)
+{
+	struct schedule *s = command("app", 2);
+
+	start_thread(s, 1, FIRST);
+	schedule_switch(s, MS(1), OWN_CPU(FIRST), FIRST, WL_STATE_RUNNABLE, WL_TID_OTHER);
+	schedule_switch(s, MS(900), OWN_CPU(FIRST), WL_TID_OTHER, WL_STATE_RUNNABLE, FIRST);
+	schedule_exit(s, MS(905), FIRST, 0);
+	save_ending_at(s, MS(1000));
+	EXPECT_EQ(2, j_int(WAKELINE_JSON("whatif"), "recorded_cpus"));
+}
+
 TEST(threads_that_may_share_their_work_out_are_doubted)
 {
 	save_crowded(false);
