@@ -149,14 +149,20 @@ static bool is_of_the_kernel(const char *trace)
 
 bool ctf_is_one_recording(const char *path)
 {
-	g_autoptr(GPtrArray) traces = ctf_find_traces(path);
-	g_autofree char *user_traces = g_build_filename(path, "ust", NULL);
-	u32 of_the_kernel = 0;
+	g_autofree char *folder = g_canonicalize_filename(path, NULL);
+	g_autofree char *user_folder = g_build_filename(folder, "ust", NULL);
+	g_autoptr(GPtrArray) user_traces = ctf_find_traces(user_folder);
+	g_autoptr(GPtrArray) traces = ctf_find_traces(folder);
+	u32 of_the_kernel = 0, siblings = 0;
 
-	for (guint i = 0; i < traces->len; i++)
+	for (guint i = 0; i < traces->len; i++) {
+		g_autofree char *parent = g_path_get_dirname(traces->pdata[i]);
+
 		of_the_kernel += is_of_the_kernel(traces->pdata[i]);
-	return ctf_version(path) || g_file_test(user_traces, G_FILE_TEST_IS_DIR) ||
-	       (of_the_kernel == 1 && traces->len > 1);
+		siblings += !strcmp(parent, folder);
+	}
+	return ctf_version(folder) || user_traces->len ||
+	       (of_the_kernel == 1 && siblings > 1 && siblings == traces->len);
 }
 
 bool ctf_file_is_short(const char *file)

@@ -220,6 +220,10 @@ TEST(diff_tells_the_parts_of_one_recording_from_several_runs)
 	diff = WAKELINE_JSON("diff", "one", "runs", "-t", "100");
 	EXPECT_EQ(1, j_int(diff, "before.runs"));
 	EXPECT_EQ(2, j_int(diff, "after.runs"));
+	RUN_OK("mkdir", "-p", "mixed/ust");
+	RUN_OK("cp", "-r", "one", "mixed");
+	WAKELINE_OK("convert", "-i", "runs/first", "-o", "mixed/first.data");
+	EXPECT_EQ(2, j_int(WAKELINE_JSON("diff", "one", "mixed", "-t", "100"), "after.runs"));
 }
 
 #define PUSH_AND_ACK 0x8018 /* behind the header's length */
