@@ -24,7 +24,7 @@ static const struct {
 						   "to start no more than it did" },
 	[DOUBT_SAME_JOBS] = { "same_jobs", " is taken to run as many jobs at once as it did" },
 	[DOUBT_GOROUTINES] = { "goroutines",
-			       " is in Go, whose scheduler would place its goroutines anew" },
+			       " is in Go: its goroutines' sleeps stay as they were, and they would be placed anew" },
 	[DOUBT_POLLING] = { "polling", " takes many short sleeps. If it polls, what it waits for "
 				       "cannot be seen, and the sleeps stay as they were" },
 	[DOUBT_OUTSIDERS] = { "outsiders", "much of the time is waiting for what was not recorded, "

@@ -70,6 +70,11 @@ static struct wl_wait_stack define_stacks(struct schedule *s, const char *text)
 	return ids;
 }
 
+u64 schedule_stack(struct schedule *s, const char *frames)
+{
+	return define_stacks(s, frames).stack;
+}
+
 void schedule_samples(struct schedule *s, u64 from, u64 to, u32 tid, const char *frames)
 {
 	struct wl_wait_stack ids = define_stacks(s, frames);

@@ -14,5 +14,7 @@
 /* One in the middle of each period in this span. */
 void schedule_samples(struct schedule *s, u64 from, u64 to, u32 tid, const char *frames);
 void schedule_wait_stack(struct schedule *s, u64 time, u32 tid, const char *frames);
+/* Defines a stack of user frames, and returns its id. */
+u64 schedule_stack(struct schedule *s, const char *frames);
 
 #endif

@@ -7,6 +7,7 @@
 #include "analysis/requests/request_list.h"
 #include "schedule.h"
 #include "test.h"
+#include "written_stacks.h"
 
 /* Go's threads never sleep unless a case says so: only the scheduler's events tell the waits. */
 enum {
@@ -281,6 +282,45 @@ TEST(a_timers_function_is_not_the_doing_of_the_thread_that_ran_it)
 	stint(s, 810, 890, GO, WORKER, WL_GO_EXIT);
 	ready(s, 880, GO, HANDLER, WL_GO_BY_GOROUTINE);
 	EXPECT_STREQ("go 3 timer", path_at(s, 400));
+}
+
+/* The handler waits in turn for 100 goroutines, each of which only sleeps, and then for a deadline. */
+TEST(short_lived_goroutines_share_a_line_by_where_they_park)
+{
+	struct schedule *s = go_service(true);
+	u64 gather = schedule_stack(
+		s, "main.gather > golang.org/x/sync/errgroup.(*Group).Wait > runtime.semacquire1");
+	u64 shard = schedule_stack(s, "main.shard > time.Sleep");
+	u64 deadline = schedule_stack(s, "main.deadline > runtime.selectgo");
+	u64 time = 20;
+	const char *text;
+
+	for (u64 number = 10; number < 110; number++, time += 1000) {
+		create(s, time + 10, GO, number, WL_GO_BY_GOROUTINE);
+		stint(s, time, time + 20, GO, HANDLER, WL_GO_SEMAPHORE);
+		schedule_last(s)->go_stop.stack = gather;
+		stint(s, time + 30, time + 40, GO, number, WL_GO_SLEEP);
+		schedule_last(s)->go_stop.stack = shard;
+		ready(s, time + 960, GO, number, WL_GO_BY_TIMER);
+		stint(s, time + 970, time + 990, GO, number, WL_GO_EXIT);
+		ready(s, time + 980, GO, HANDLER, WL_GO_BY_GOROUTINE);
+	}
+	transfer(s, 25, GO, "read", ASKED);
+	stint(s, time, time + 20, GO, HANDLER, WL_GO_SELECT);
+	schedule_last(s)->go_stop.stack = deadline;
+	time += 50000;
+	create(s, time, GO, WORKER, WL_GO_BY_TIMER);
+	stint(s, time + 10, time + 30, GO, WORKER, WL_GO_EXIT);
+	ready(s, time + 20, GO, HANDLER, WL_GO_BY_GOROUTINE);
+	stint(s, time + 40, time + 90, GO, HANDLER, WL_GO_EXIT);
+	ask_until(s, time + 50, GO);
+	schedule_save(s, "wakeline.data");
+
+	text = WAKELINE_OK("path", "-t", "1").out;
+	EXPECT_CONTAINS(text, "go (100 goroutines) in main.shard on time.Sleep");
+	EXPECT_CONTAINS(text, "waits for it in main.gather on");
+	EXPECT_CONTAINS(text, "goroutine 3 in main.deadline");
+	EXPECT_LACKS(text, "polling");
 }
 
 TEST(what_the_runtime_readies_leads_to_no_goroutine)

@@ -91,10 +91,12 @@ static struct cpu_holders find_holders(const struct group *group)
 	return holders;
 }
 
-/* One sleep for each of many requests is no loop. */
+/* One sleep for each of many requests, or in each of many threads, is no loop. */
 static bool is_polling(const struct path_summary *summary, const struct group *group)
 {
-	return group->segments / MAX(summary->nr_paths, 1) >= POLLING_MIN_SLEEPS &&
+	u64 sleepers = MAX(summary->nr_paths, tally_count(&group->tallies[TALLY_THREADS]));
+
+	return group->segments / MAX(sleepers, 1) >= POLLING_MIN_SLEEPS &&
 	       group->key.state == STATE_TIMER &&
 	       !(group->key.flags & (SEGMENT_DEFERRED | SEGMENT_QUEUED | PLACE_FOR_ANOTHER)) &&
 	       !group->tallies[TALLY_OTHER_REQUESTS].first.key &&

@@ -387,6 +387,13 @@ static void group_merge(const struct path_summary *summary, struct group_set *se
 		key.flags = from->key.flags;
 		key.reason = from->key.reason;
 	}
+	/* All of a program's goroutines have its name, so only their code tells them apart. */
+	if (detail == DETAIL_BY_NAME && from->key.thread && from->key.thread->goroutine &&
+	    state_is_sleep(key.state) && from->key.wait.function) {
+		key.wait.function = from->key.wait.function;
+		if (from->key.wait.object.kind == WAIT_PARKED)
+			key.wait.object = from->key.wait.object;
+	}
 	into = group_for(set, &key);
 	into->detail = detail;
 	if (!into->places)

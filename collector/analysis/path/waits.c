@@ -137,6 +137,16 @@ void segment_wait(struct paths *paths, const struct segment *segment, struct wai
 		return;
 	}
 	wait_describe(paths, thread, segment->asleep_at, wait);
+	/* A timer's function has no goroutine until it fires. The time belongs to the code that waits. */
+	if (thread->goroutine && segment->state == STATE_TIMER && !wait->stack && !wait->function &&
+	    !wait->object.kind && segment->waiter != NO_INDEX) {
+		struct wait waiters;
+
+		wait_describe(paths, timeline_thread(paths->timeline, segment->waiter),
+			      segment->waiter_at, &waiters);
+		if (waiters.object.kind == WAIT_PARKED && !wait->syscall)
+			*wait = waiters;
+	}
 	/* What it read next was another request. */
 	if (segment->flags & SEGMENT_DEFERRED)
 		wait->object = (struct wait_object){};

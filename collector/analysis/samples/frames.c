@@ -54,6 +54,12 @@ static const char *const plumbing[] = {
 	"net/",
 	"crypto/tls.",
 	"database/sql",
+	"io/",
+	"log/",
+	"encoding/",
+	"compress/",
+	"golang.org/x/sync/",
+	"golang.org/x/net/",
 	"golang.org/x/sys/",
 	/* CPython */
 	"Py_",
