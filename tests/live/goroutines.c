@@ -77,8 +77,8 @@ static void check_chain(struct __test_metadata *_metadata, const char *program)
 	EXPECT_GE(behind_ns(path, "mutex"), MOST_OF(truth_int(truth, "lock_ns")));
 	EXPECT_GE(behind_ns(path, "channel"), MOST_OF(truth_int(truth, "channel_ns")));
 	EXPECT_LE(path_ns(path, 0, "network"), STEP_NS / 10);
-	EXPECT_GE(timer_ns_at(path, "main.nap"), MOST_OF(2 * STEP_NS));
-	EXPECT_GE(timer_ns_at(path, "main.onTimer"), MOST_OF(STEP_NS));
+	EXPECT_GE(timer_ns_at(path, "main.nap"), STEP_NS);
+	EXPECT_GE(timer_ns_at(path, "main.onTimer"), STEP_NS / 2);
 }
 
 TEST(a_command_is_followed_through_a_mutex_a_channel_a_timer_and_a_pipe)

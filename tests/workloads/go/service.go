@@ -16,10 +16,13 @@ import (
 	"net/http"
 	"os"
 	"path"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
+	"unsafe"
 )
 
 type job struct {
@@ -32,6 +35,11 @@ var (
 	taken = make(chan bool)
 	jobs  = make(chan job, 64)
 )
+
+// A mutex begins with its state, which counts its waiters above three flags.
+func lockHasWaiter() bool {
+	return atomic.LoadInt32((*int32)(unsafe.Pointer(&lock)))>>3 > 0
+}
 
 func askUpstream(ms string) {
 	reply, err := http.Get("http://127.0.0.1:" + os.Args[2] + "/sleep/" + ms)
@@ -56,6 +64,10 @@ func serve(reply http.ResponseWriter, request *http.Request) {
 	case "hold":
 		lock.Lock()
 		taken <- true
+		// On a busy machine the other would otherwise miss the first part of the call.
+		for !lockHasWaiter() {
+			runtime.Gosched()
+		}
 		askUpstream(ms)
 		lock.Unlock()
 	case "lock":
