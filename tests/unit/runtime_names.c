@@ -110,6 +110,26 @@ TEST(python_code_is_forgotten_only_once_the_kernel_would_send_it_again)
 	python_codes_destroy(codes);
 }
 
+TEST(python_code_that_the_collector_read_gives_way_to_any_later_reading)
+{
+	static const struct {
+		const char *texts;
+		bool is_from_kernel;
+		const char *name;
+	} steps[] = { { "af", false, "a" },
+		      { "bf", false, "b" },
+		      { "cf", true, "c" },
+		      { "df", false, "c" } };
+	struct python_codes *codes = python_codes_create();
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		python_codes_add(codes, &(struct wl_python_code){ 6, 1, 1, 1, 1, 1 },
+				 (const u8 *)steps[i].texts, 2, steps[i].is_from_kernel);
+		EXPECT_STREQ(steps[i].name, python_codes_find(codes, 6)->name);
+	}
+	python_codes_destroy(codes);
+}
+
 TEST(labels_become_a_name_a_file_and_a_line)
 {
 	static const char *const cases[][2] = {

@@ -75,9 +75,10 @@ void python_codes_add(struct python_codes *codes, const struct wl_python_code *f
 		return;
 	if (is_from_kernel)
 		*slot_of(codes, fields->id) = fields->id;
-	if (python_codes_find(codes, fields->id))
+	code = python_codes_find(codes, fields->id);
+	if (code && code->is_from_kernel)
 		return;
-	if (++codes->added == ADDED_BETWEEN_SWEEPS) {
+	if (!code && ++codes->added == ADDED_BETWEEN_SWEEPS) {
 		g_hash_table_foreach_remove(codes->by_id, sweep_one, codes);
 		codes->added = 0;
 	}
@@ -88,6 +89,7 @@ void python_codes_add(struct python_codes *codes, const struct wl_python_code *f
 				    fields->file_width),
 		.first_line = fields->first_line,
 		.is_recent = true,
+		.is_from_kernel = is_from_kernel,
 		.table_size = size - texts,
 	};
 	memcpy(code->table, data + texts, code->table_size);

@@ -122,7 +122,11 @@ static void read_code(struct python_frames *python, struct python_host *host,
 {
 	u8 data[2 * PYTHON_MAX_TEXT + PYTHON_MAX_LINE_TABLE];
 	const struct python_text *name = &walk->name_text, *file = &walk->file_text;
+	const struct python_code *known = python_codes_find(python->codes, walk->code_id);
 
+	/* An earlier reading is not trusted: that thread may have woken in the middle of it. */
+	if (known && known->is_from_kernel)
+		return;
 	if (python_find_texts(host, walk) && !python_read(host, data, name->address, name->size) &&
 	    !python_read(host, data + name->size, file->address, file->size) &&
 	    !python_read(host, data + name->size + file->size, walk->lines.address,
@@ -142,6 +146,7 @@ const struct python_stack *python_frames_read(struct python_frames *python,
 	struct python_stack *stack = &python->read;
 	enum python_step step = PYTHON_STEP_FOUND;
 	struct python_walk walk = {};
+	u64 last_read = 0;
 
 	if (!python_start(&host, &walk, taken->thread_pointer, 0))
 		return NULL;
@@ -149,9 +154,10 @@ const struct python_stack *python_frames_read(struct python_frames *python,
 	while (stack->frames->len < WL_PYTHON_MAX_RECORDS * WL_PYTHON_FRAMES_PER_RECORD &&
 	       (step = python_step(&host, &walk)) == PYTHON_STEP_FOUND) {
 		g_array_append_val(stack->frames, walk.found);
-		if (walk.found.code > WL_PYTHON_UNREADABLE &&
-		    !python_codes_find(python->codes, walk.found.code))
-			read_code(python, &host, &walk);
+		if (walk.found.code <= WL_PYTHON_UNREADABLE || walk.found.code == last_read)
+			continue;
+		read_code(python, &host, &walk);
+		last_read = walk.found.code;
 	}
 	stack->ending = step == PYTHON_STEP_ENDED ? WL_PYTHON_COMPLETE : WL_PYTHON_CUT;
 	return stack;
