@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Probes must not kill a program, reach one that is not chosen, or slow one without bound. */
+#include <sched.h>
+#include <sys/mount.h>
+
 #include "probed.h"
 #include "recording.h"
 #include "test.h"
@@ -79,12 +82,22 @@ TEST(a_program_that_copies_its_code_survives_under_a_debugger)
 				"has a debugger already");
 }
 
+/* For this case only. BPF's probes are then not inherited, on kernels that have another way. */
+static void hide_tracefs(void)
+{
+	if (unshare(CLONE_NEWNS) || mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL))
+		test_fail("no mount namespace: %s", strerror(errno));
+	umount2("/sys/kernel/tracing", MNT_DETACH);
+}
+
 TEST(other_users_of_a_program_get_no_breakpoints_and_no_child_loses_a_call)
 {
 	struct child *chosen = SPAWN(probed_copy("forker"), "orders"), *earlier, *later, *recorder;
 
 	/* The other process comes after the probes, and then before them. */
 	for (int round = 0, number = 0; round < 2; round++) {
+		if (round)
+			hide_tracefs();
 		earlier = round ? SPAWN("./forker", "orders") : NULL;
 		EXPECT_EQ(0, probed_order(chosen, ++number, "look"));
 		if (earlier)
@@ -116,6 +129,7 @@ TEST(a_child_that_a_stopped_collector_misses_is_told_of)
 	struct child *chosen = SPAWN(probed_copy("forker"), "orders"), *other, *recorder;
 	char *said;
 
+	hide_tracefs();
 	other = SPAWN("./forker", "orders");
 	probed_order(chosen, 1, "look");
 	probed_order(other, 1, "look");
@@ -127,10 +141,10 @@ TEST(a_child_that_a_stopped_collector_misses_is_told_of)
 	kill(recorder->pid, SIGINT);
 	said = child_stop(recorder, SIGCONT).err;
 	/* The module, and probes that children inherit, need no collector for it. */
-	if (probed_calls(WAKELINE_JSON("funcs"), "forker", "counted") == 50)
+	if (json_array_size(events_named("wakeline.data", "func_entry")) == 50)
 		EXPECT_LACKS(said, "missing");
 	else
-		EXPECT_CONTAINS(said, "50 new processes");
+		EXPECT_CONTAINS(said, "did not wait for their probes");
 }
 
 TEST(a_flood_spread_over_many_probes_loses_them_and_a_rare_one_stays)

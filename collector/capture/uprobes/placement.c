@@ -585,20 +585,22 @@ GPtrArray *placements_detach_written(struct placements *all)
 	return written;
 }
 
-void placements_note_gaps(struct placements *all)
+void placements_note_gaps(struct placements *all, u64 ended_at)
 {
 	LOCKED(&all->state_lock);
 
 	for (guint i = 0; i < all->list->len; i++) {
 		const struct placement *placement = all->list->pdata[i];
 		const char *path = image_path(placement->config->image);
+		u64 live_since = placement_live_since(placement);
 
 		if (placement->trouble)
 			capture_note(all->config.capture, "calls may be missing: %s",
 				     placement->trouble);
 		if (placement->config->only_helps)
 			continue;
-		if (!placement_live_since(placement) && !placement->detached && !placement->trouble)
+		if ((!live_since || live_since > ended_at) && !placement->detached &&
+		    !placement->trouble)
 			capture_note(all->config.capture,
 				     "the recording ended before the probes in %s were in place",
 				     path);

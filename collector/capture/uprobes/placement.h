@@ -43,7 +43,7 @@ struct placement *placements_add(struct placements *all, const struct uprobe_set
 void placement_remove(struct placement *placement, const u32 *sites, u32 count);
 void placement_detach(struct placement *placement);
 GPtrArray *placements_detach_written(struct placements *all);
-void placements_note_gaps(struct placements *all);
+void placements_note_gaps(struct placements *all, u64 ended_at);
 
 /* For any thread. */
 

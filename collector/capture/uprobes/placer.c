@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "capture/uprobes/placer.h"
 
-#include "base/units.h"
 #include "capture/uprobes/copy_risk.h"
 #include "capture/uprobes/file_users.h"
 
@@ -16,6 +15,7 @@ struct placer {
 	u64 files_checked_at;
 	u64 missed_seen;
 	bool has_told_of_forks;
+	bool has_told_of_missed;
 	int has_finished; /* the recording has, but the probes are still in */
 	int is_closing;
 
@@ -61,13 +61,15 @@ static void run_job(void *pointer, void *context)
 	LOCKED(&placer->backend_lock);
 	struct stat status;
 	const struct stat *file = job->at_gate && !fstat(job->request.fd, &status) ? &status : NULL;
-	bool is_closing = g_atomic_int_get(&placer->is_closing);
+	bool has_finished = g_atomic_int_get(&placer->has_finished);
+	/* While probes are in, the gate keeps copied code from processes that it would kill. */
+	bool is_closing = g_atomic_int_get(&placer->is_closing) || (has_finished && !job->at_gate);
 
 	if (job->kind == JOB_ANSWER)
 		answer(job->answers);
 	else if (job->kind == JOB_NARROW)
 		placements_narrow(placer->placements, file);
-	else if (job->arrival.since && g_atomic_int_get(&placer->has_finished))
+	else if (job->arrival.since && has_finished)
 		placements_count_missed(placer->placements, &job->arrival);
 	else if (job->kind == JOB_ADMIT && !is_closing)
 		placements_admit(placer->placements, &job->arrival, file);
@@ -167,6 +169,19 @@ void placer_admit(struct placer *placer, u32 pid)
 		placements_admit(placer->placements, &(struct arrival){ pid }, NULL);
 }
 
+/* At once, so that a snapshot has the note too. */
+static void tell_missed_children(struct placer *placer)
+{
+	const struct ptracer *ptracer = placements_ptracer(placer->placements);
+
+	if (placer->has_told_of_missed || !ptracer || !ptracer_missed_a_child(ptracer))
+		return;
+	placer->has_told_of_missed = true;
+	capture_note(
+		placer->capture,
+		"new processes did not wait for their probes while the collector was stopped or stalled, so calls may be missing");
+}
+
 void placer_tick(struct placer *placer, u64 now)
 {
 	const struct gate *gate = placements_gate(placer->placements);
@@ -185,6 +200,7 @@ void placer_tick(struct placer *placer, u64 now)
 			placer->capture,
 			"forks are followed with ptrace, so that no child misses its probes; with tracefs mounted that is not needed");
 	}
+	tell_missed_children(placer);
 	if (gate && gate_missed(gate) != placer->missed_seen) {
 		placer->missed_seen = gate_missed(gate);
 		queue_job(placer, (struct job){ JOB_NARROW });
@@ -202,7 +218,6 @@ static void count_waiting_arrivals(struct placer *placer)
 {
 	g_autoptr(GAsyncQueue) answers = g_async_queue_new();
 
-	g_atomic_int_set(&placer->has_finished, true);
 	queue_job(placer, (struct job){ JOB_ANSWER, .answers = g_async_queue_ref(answers) });
 	g_async_queue_pop(answers);
 }
@@ -211,16 +226,15 @@ void placer_finish(struct placer *placer)
 {
 	const struct gate *gate = placements_gate(placer->placements);
 	struct ptracer *ptracer = placements_ptracer(placer->placements);
-	u64 unheld = ptracer ? ptracer_count_unheld(ptracer) : 0;
+	u64 ended_at = monotonic_ns();
 
+	g_atomic_int_set(&placer->has_finished, true);
+	if (ptracer)
+		ptracer_catch_up(ptracer);
+	tell_missed_children(placer);
 	if (placements_await_processes(placer->placements))
 		count_waiting_arrivals(placer);
-	placements_note_gaps(placer->placements);
-	if (unheld)
-		capture_note(
-			placer->capture,
-			"%s new process%s ran without waiting for probes while the collector was stopped or stalled, so calls may be missing",
-			COUNT(unheld), unheld == 1 ? "" : "es");
+	placements_note_gaps(placer->placements, ended_at);
 	if (gate && gate_missed(gate))
 		capture_note(
 			placer->capture,

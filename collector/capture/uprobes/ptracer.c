@@ -35,6 +35,7 @@
 #define CHECK_EVERY_MS 100
 #define BLOCKED_AFTER_US 20000
 #define UNBLOCK_PATIENCE_US 1000000
+#define CATCH_UP_PATIENCE_US 5000000
 #define HIGHEST_NICENESS (-20)
 #define FOLLOW_OPTIONS \
 	(PTRACE_O_TRACECLONE | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXEC)
@@ -45,12 +46,13 @@ enum ptracer_message {
 	PTRACER_FOLLOW,
 	PTRACER_HOLD_CHILDREN,
 	PTRACER_RELEASE,
-	PTRACER_COUNT_UNHELD,
+	PTRACER_CATCH_UP,
 	PTRACER_FINISH,
 	/* From the helper. */
 	PTRACER_FOLLOWED, /* value is 0 or an errno; EAGAIN comes early, and is not the last word */
 	PTRACER_FORKED,
-	PTRACER_UNHELD, /* value is the count */
+	PTRACER_UNHELD,
+	PTRACER_CAUGHT_UP, /* value is whether a child was ever not held */
 	PTRACER_REPAIRED, /* value is the site */
 };
 
@@ -61,7 +63,7 @@ struct debugger {
 	struct repairer *repairer;
 	GHashTable *threads; /* those that have been seen */
 	GHashTable *held; /* deadlines, by pid */
-	u64 nr_unheld;
+	bool missed_a_child;
 	bool holds_children;
 	bool collector_is_late;
 };
@@ -154,13 +156,20 @@ static void forget_former_id(struct debugger *debugger, u32 tid)
 		g_hash_table_remove(debugger->threads, INT_KEY(former));
 }
 
+static void note_unheld(struct debugger *debugger)
+{
+	if (!debugger->missed_a_child)
+		tell(debugger, PTRACER_UNHELD, 0, 0);
+	debugger->missed_a_child = true;
+}
+
 static bool holds_child(struct debugger *debugger, u32 tid)
 {
 	if (!debugger->holds_children || procfs_pid_of(tid) != tid)
 		return false;
 	tell(debugger, PTRACER_FORKED, tid, 0);
 	if (debugger->collector_is_late) {
-		debugger->nr_unheld++;
+		note_unheld(debugger);
 		return false;
 	}
 	g_hash_table_insert(debugger->held, INT_KEY(tid), INT_KEY(monotonic_ns() + HOLD_LIMIT_NS));
@@ -207,7 +216,7 @@ static gboolean release_if_late(void *pid, void *deadline, void *context)
 	debugger->collector_is_late |= monotonic_ns() > KEY_INT(deadline);
 	if (!debugger->collector_is_late)
 		return false;
-	debugger->nr_unheld++;
+	note_unheld(debugger);
 	ptrace(PTRACE_CONT, (pid_t)KEY_INT(pid), NULL, NULL);
 	return true;
 }
@@ -229,10 +238,11 @@ static bool obey(struct debugger *debugger, const struct helper_message *order, 
 	case PTRACER_HOLD_CHILDREN:
 		debugger->holds_children = true;
 		break;
-	case PTRACER_COUNT_UNHELD:
+	case PTRACER_CATCH_UP:
 		helper_send(debugger->socket,
-			    (struct helper_message){ PTRACER_UNHELD, 0, debugger->nr_unheld }, -1,
-			    0);
+			    (struct helper_message){ PTRACER_CAUGHT_UP, 0,
+						     debugger->missed_a_child },
+			    -1, 0);
 		break;
 	case PTRACER_RELEASE:
 		debugger->collector_is_late = false;
@@ -324,7 +334,9 @@ struct ptracer {
 	struct ptracer_client client;
 	GThread *thread;
 	GAsyncQueue *answers; /* to PTRACER_FOLLOW: errno + 1 */
-	GAsyncQueue *counts; /* to PTRACER_COUNT_UNHELD, also + 1 */
+	GAsyncQueue *caught_up;
+	int holds_children;
+	int missed_a_child;
 	u32 unanswered;
 	u32 blocked_pid; /* the latest of those */
 };
@@ -337,15 +349,20 @@ static void *listen_to_helper(void *context)
 	int none;
 
 	while (helper_receive(ptracer->helper.socket, &message, &none)) {
+		if (message.type == PTRACER_UNHELD ||
+		    (message.type == PTRACER_CAUGHT_UP && message.value))
+			g_atomic_int_set(&ptracer->missed_a_child, true);
 		if (message.type == PTRACER_FOLLOWED)
 			g_async_queue_push(ptracer->answers, INT_KEY(message.value + 1));
 		else if (message.type == PTRACER_FORKED)
 			client->forked(client->context, message.pid);
-		else if (message.type == PTRACER_UNHELD)
-			g_async_queue_push(ptracer->counts, INT_KEY(message.value + 1));
-		else
+		else if (message.type == PTRACER_CAUGHT_UP)
+			g_async_queue_push(ptracer->caught_up, ptracer);
+		else if (message.type == PTRACER_REPAIRED)
 			client->repaired(client->context, message.pid, message.value);
 	}
+	/* If it was killed, nobody holds the children any more. */
+	g_atomic_int_set(&ptracer->missed_a_child, true);
 	g_async_queue_push(ptracer->answers, INT_KEY(ECHILD + 1));
 	return NULL;
 }
@@ -370,7 +387,7 @@ int ptracer_create(const struct ptracer_client *client, struct ptracer **result)
 		return err;
 	ptracer = g_new(struct ptracer, 1);
 	*ptracer = (struct ptracer){ helper, *client, .answers = g_async_queue_new(),
-				     .counts = g_async_queue_new() };
+				     .caught_up = g_async_queue_new() };
 	*result = ptracer;
 	ptracer->thread = g_thread_new("ptracer", listen_to_helper, ptracer);
 	return 0;
@@ -384,7 +401,7 @@ void ptracer_destroy(struct ptracer *ptracer)
 	g_thread_join(ptracer->thread);
 	helper_wait(&ptracer->helper);
 	g_async_queue_unref(ptracer->answers);
-	g_async_queue_unref(ptracer->counts);
+	g_async_queue_unref(ptracer->caught_up);
 	g_free(ptracer);
 }
 
@@ -430,6 +447,7 @@ int ptracer_follow(struct ptracer *ptracer, u32 pid)
 
 void ptracer_hold_children(struct ptracer *ptracer)
 {
+	g_atomic_int_set(&ptracer->holds_children, true);
 	order(ptracer, PTRACER_HOLD_CHILDREN, 0, -1);
 }
 
@@ -438,11 +456,15 @@ void ptracer_release(struct ptracer *ptracer, u32 pid)
 	order(ptracer, PTRACER_RELEASE, pid, -1);
 }
 
-u64 ptracer_count_unheld(struct ptracer *ptracer)
+bool ptracer_missed_a_child(const struct ptracer *ptracer)
 {
-	void *answer = order(ptracer, PTRACER_COUNT_UNHELD, 0, -1) ?
-			       g_async_queue_timeout_pop(ptracer->counts, UNBLOCK_PATIENCE_US) :
-			       NULL;
+	return g_atomic_int_get(&ptracer->holds_children) &&
+	       g_atomic_int_get(&ptracer->missed_a_child);
+}
 
-	return answer ? KEY_INT(answer) - 1 : 0;
+void ptracer_catch_up(struct ptracer *ptracer)
+{
+	if (!order(ptracer, PTRACER_CATCH_UP, 0, -1) ||
+	    !g_async_queue_timeout_pop(ptracer->caught_up, CATCH_UP_PATIENCE_US))
+		g_atomic_int_set(&ptracer->missed_a_child, true);
 }

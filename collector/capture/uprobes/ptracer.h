@@ -30,7 +30,9 @@ int ptracer_follow(struct ptracer *ptracer, u32 pid);
 /* From now on, forked() is called. */
 void ptracer_hold_children(struct ptracer *ptracer);
 void ptracer_release(struct ptracer *ptracer, u32 pid);
-/* How many children have not waited. */
-u64 ptracer_count_unheld(struct ptracer *ptracer);
+/* Whether a child has not waited, as far as the helper has told. */
+bool ptracer_missed_a_child(const struct ptracer *ptracer);
+/* Waits briefly until the helper has told all. */
+void ptracer_catch_up(struct ptracer *ptracer);
 
 #endif
