@@ -14,6 +14,8 @@
 #include "analysis/messages/messages_private.h"
 #include "analysis/syscalls/syscall_waits.h"
 
+#define AT_ONCE_NS (2 * NSEC_PER_MSEC)
+
 static void add_served(struct messages *messages, struct thread_io *io, struct channel *request,
 		       const struct served_request *served)
 {
@@ -77,14 +79,15 @@ static bool connected_for_same_cause(const struct thread_io *io, const struct cl
 }
 
 /*
- * A pool gives a connection to the next in line as soon as it has read the answer on it. A timer
- * that happens to be due has had no turn in between.
+ * A pool gives a connection to the next in line as soon as it has read the answer on it. Unless
+ * the loop has polled again, a timer that happens to be due has hardly had a turn in between.
  */
 static bool follows_answer_at_once(struct thread_io *io, const struct channel *connection)
 {
 	const struct recent_read *read = recent_read(io, connection->works_for.cause);
 
-	return read && read->object == connection->object->index && !read->acted_on;
+	return read && read->object == connection->object->index && !read->acted_on &&
+	       !io->loop->polled_since_read && io->write.sent - read->start < AT_ONCE_NS;
 }
 
 void write_question(struct messages *messages, struct thread_io *io, struct channel *connection)
