@@ -77,7 +77,8 @@ static void check_chain(struct __test_metadata *_metadata, const char *program)
 	EXPECT_GE(behind_ns(path, "mutex"), MOST_OF(truth_int(truth, "lock_ns")));
 	EXPECT_GE(behind_ns(path, "channel"), MOST_OF(truth_int(truth, "channel_ns")));
 	EXPECT_LE(path_ns(path, 0, "network"), STEP_NS / 10);
-	EXPECT_GE(timer_ns_at(path, "main.nap"), STEP_NS);
+	/* The lengths are checked above. These show that each of the three sleeps has its name. */
+	EXPECT_GE(timer_ns_at(path, "main.nap"), STEP_NS * 3 / 2);
 	EXPECT_GE(timer_ns_at(path, "main.onTimer"), STEP_NS / 2);
 }
 
