@@ -316,7 +316,9 @@ static void save_crowded(bool begins_elsewhere)
 
 	if (begins_elsewhere) {
 		start_thread(s, 1, SECOND);
-		schedule_exit(s, 500, SECOND, 0);
+		schedule_sleep(s, 500, SECOND);
+		schedule_wake(s, MS(399), FIRST, SECOND);
+		schedule_exit(s, MS(399) + 200, SECOND, 0);
 	}
 	schedule_add(s, EV(SCHED_PROCESS_FORK, 1, OWN_CPU(MAIN), MAIN,
 			   .sched_process_fork = { FIRST, MAIN }));
@@ -341,7 +343,7 @@ TEST(threads_that_were_confined_to_one_cpu_gain_from_two)
 	EXPECT_EQ(200, PREDICTED_MS("--faster", "task=2"));
 }
 
-/* As under taskset, which confines itself only once it runs. */
+/* As with a shell that starts taskset, and waits for it. */
 TEST(a_moment_on_another_cpu_does_not_hide_that)
 {
 	save_crowded(true);

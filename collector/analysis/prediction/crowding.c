@@ -15,8 +15,11 @@
 
 /* Threads that waited this much of the time, while some CPUs were never used, were not allowed on those. */
 #define MIN_SHARE_CONFINED 0.1
-/* taskset and container runtimes start on any CPU, so this part of a run does not count. */
-#define STARTING_FRACTION 20
+/*
+ * A CPU counts as used if it was run on, or waited for, this much of what the busiest was. A shell,
+ * taskset or a container runtime runs briefly on any, and confines only its child.
+ */
+#define MIN_SHARE_USED 0.02
 
 struct turning_point {
 	u64 time;
@@ -37,12 +40,34 @@ static int earliest_first(const void *a, const void *b)
 			   ((const struct turning_point *)b)->time);
 }
 
+static void add_cpu_time(GHashTable *ns_by_cpu, const struct actor *actor,
+			 const struct interval *interval)
+{
+	void *cpu = INT_KEY((u64)actor->thread->host << 16 | interval->cpu);
+	u64 ns = MIN(interval->end, actor->end) - MAX(interval->start, actor->start);
+
+	g_hash_table_insert(ns_by_cpu, cpu,
+			    INT_KEY(KEY_INT(g_hash_table_lookup(ns_by_cpu, cpu)) + ns));
+}
+
+static u32 count_used_cpus(GHashTable *ns_by_cpu)
+{
+	g_autoptr(GList) times = g_hash_table_get_values(ns_by_cpu);
+	u64 busiest = 0;
+	u32 count = 0;
+
+	for (const GList *at = times; at; at = at->next)
+		busiest = MAX(busiest, KEY_INT(at->data));
+	for (const GList *at = times; at; at = at->next)
+		count += (double)KEY_INT(at->data) >= MIN_SHARE_USED * (double)busiest;
+	return MAX(count, 1);
+}
+
 static void add_points(GArray *points, const struct script *script, const struct actor *actor,
-		       GHashTable *used)
+		       GHashTable *ns_by_cpu)
 {
 	struct series *states = timeline_states(script->timeline, actor->thread);
 	u64 first = series_count_until(states, actor->start);
-	u64 started = script->from + (script->to - script->from) / STARTING_FRACTION;
 	struct turning_point point = {};
 	struct interval interval;
 	s32 running = 0, waiting = 0;
@@ -55,9 +80,8 @@ static void add_points(GArray *points, const struct script *script, const struct
 		running += point.running;
 		waiting += point.waiting;
 		g_array_append_val(points, point);
-		if (running && interval.end > started)
-			g_hash_table_add(used,
-					 INT_KEY((u64)actor->thread->host << 16 | interval.cpu));
+		if ((running || waiting) && interval.cpu != CPU_UNKNOWN)
+			add_cpu_time(ns_by_cpu, actor, &interval);
 	}
 	g_array_append_vals(points, &(struct turning_point){ actor->end, -running, -waiting }, 1);
 }
@@ -82,7 +106,7 @@ static double share_kept(const struct crowding *crowding, const struct turning_p
 
 struct crowding *crowding_create(struct script *script)
 {
-	g_autoptr(GHashTable) used = g_hash_table_new(NULL, NULL);
+	g_autoptr(GHashTable) ns_by_cpu = g_hash_table_new(NULL, NULL);
 	struct crowding *crowding = g_new0(struct crowding, 1);
 	struct turning_point *points;
 	u64 confined_ns = 0;
@@ -90,8 +114,8 @@ struct crowding *crowding_create(struct script *script)
 
 	crowding->points = g_array_new(FALSE, FALSE, sizeof(*points));
 	for (guint i = 0; i < script->actors->len; i++)
-		add_points(crowding->points, script, actor_at(script, i), used);
-	nr_used = (s32)MAX(g_hash_table_size(used), 1);
+		add_points(crowding->points, script, actor_at(script, i), ns_by_cpu);
+	nr_used = (s32)count_used_cpus(ns_by_cpu);
 	/* With a CPU each they were never in each other's way. */
 	if (script->actors->len <= (u32)nr_used)
 		g_array_set_size(crowding->points, 0);
