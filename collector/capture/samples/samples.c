@@ -10,9 +10,10 @@
 
 /*
  * Work that repeats at a round rate must be met at every phase, and soon. Being prime is not
- * enough: at 499 Hz the samples drift through a cycle of 2 ms only once a second.
+ * enough: at 499 Hz the samples drift through a cycle of 2 ms only once a second. A sample
+ * costs some 26 us in a virtual machine, which sets the limit.
  */
-#define DEFAULT_HZ 431
+#define DEFAULT_HZ 359
 #define OFF UINT64_MAX
 
 #define UPKEEP_EVERY (NSEC_PER_SEC / 2)
