@@ -16,6 +16,7 @@ enum {
 	THEIRS,
 	THIRD,
 	DATABASE = 900,
+	OTHER_DATABASE,
 	EVENTFD
 };
 
@@ -147,6 +148,38 @@ TEST(waiting_for_a_pooled_connection_is_queueing_and_using_it_is_not)
 
 	EXPECT_STREQ("worker-1 network queued for 1", said_at(path, MS(20)));
 	EXPECT_STREQ("worker-2 network", said_at(path, MS(43)));
+}
+
+/* The first holder has replied by the time that it wakes ours, and a third takes its connection. */
+TEST(a_wait_for_a_pool_is_queueing_also_if_it_ends_in_vain)
+{
+	struct service *service = service_create(3);
+	json_t *path;
+
+	service_connect_out(service, DATABASE);
+	service_connect_out(service, OTHER_DATABASE);
+	service_wait_to_read(service, 10, 100, WORKER_1, THEIRS);
+	service_write(service, 200, WORKER_1, OTHER_DATABASE);
+	service_wait_to_read(service, 210, MS(40), WORKER_1, OTHER_DATABASE);
+	service_write(service, MS(40) + 10, WORKER_1, THEIRS);
+
+	service_wait_to_read(service, 10, MS(30), SERVER, THIRD);
+	service_write(service, MS(30) + 100, SERVER, DATABASE);
+	service_wait_to_read(service, MS(30) + 110, MS(60), SERVER, DATABASE);
+	service_write(service, MS(60) + 50, SERVER, THIRD);
+
+	service_wait_to_read(service, 10, MS(1), WORKER_2, OURS);
+	service_futex(service, MS(1) + 20, MS(40) + 20, WORKER_2, WORKER_1);
+	service_futex(service, MS(40) + 30, MS(60) + 20, WORKER_2, SERVER);
+	service_write(service, MS(60) + 100, WORKER_2, DATABASE);
+	service_wait_to_read(service, MS(60) + 110, MS(65), WORKER_2, DATABASE);
+	service_write(service, MS(65) + 50, WORKER_2, OURS);
+	service_save(service);
+	path = path_of_request_from(OURS);
+
+	EXPECT_STREQ("worker-1 network queued for 1", said_at(path, MS(20)));
+	EXPECT_STREQ("server network queued for 3", said_at(path, MS(50)));
+	EXPECT_STREQ("worker-2 network", said_at(path, MS(63)));
 }
 
 /*

@@ -89,17 +89,49 @@ bool graph_is_convoy(struct graph *graph, const struct link *link)
 	return true;
 }
 
+/* The connection that the actor last wrote to. It may have replied to its client since. */
+static const struct object *last_asked(struct graph *graph, u32 actor, u64 time)
+{
+	struct series *writes = messages_writes(graph->messages, actor);
+	u64 index = series_count_until(writes, time) - 1;
+	struct write_record last;
+
+	if (!series_get(writes, index, &last) ||
+	    (last.request.is_reply && !series_get(writes, index - 1, &last)))
+		return NULL;
+	return timeline_object(graph->timeline, last.object);
+}
+
+/* Another may take the connection first. The thread then sleeps again, for any of the pool's. */
+static bool waits_on_for(struct graph *graph, const struct link *link,
+			 const struct write_record *next, const struct object *wanted)
+{
+	struct interval last;
+	u64 ran;
+
+	return sleep_before(graph, timeline_thread(graph->timeline, link->target), next->start,
+			    link->resumed, &last, &ran) &&
+	       last.start >= link->resumed && last.waker != NO_INDEX &&
+	       last_asked(graph, last.waker, last.end) == wanted;
+}
+
 void mark_pooled_connection(struct graph *graph, struct link *link)
 {
 	struct series *own = messages_writes(graph->messages, link->target);
-	struct write_record next, last;
+	const struct object *wanted, *released;
+	struct write_record next;
 
-	if (own && series_get(own, series_count_until(own, link->resumed), &next) &&
-	    !next.request.is_reply &&
-	    series_at(messages_writes(graph->messages, link->source), link->sent, &last) &&
-	    last.object == next.object &&
-	    timeline_object(graph->timeline, next.object)->kind >= WL_OBJECT_TCP &&
-	    graph_turn_before(graph, link->source, link->sent).request != next.request.id)
+	if (!own || !series_get(own, series_count_until(own, link->resumed), &next) ||
+	    next.request.is_reply)
+		return;
+	wanted = timeline_object(graph->timeline, next.object);
+	released = last_asked(graph, link->source, link->sent);
+	if (!released || wanted->kind < WL_OBJECT_TCP ||
+	    graph_turn_before(graph, link->source, link->sent).request == next.request.id)
+		return;
+	if (released == wanted ||
+	    (released->kind == wanted->kind && released->remote_port == wanted->remote_port &&
+	     waits_on_for(graph, link, &next, wanted)))
 		link->flags |= LINK_QUEUED;
 }
 
