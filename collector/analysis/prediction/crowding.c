@@ -16,8 +16,8 @@
 /* Threads that waited this much of the time, while some CPUs were never used, were not allowed on those. */
 #define MIN_SHARE_CONFINED 0.1
 /*
- * A CPU counts as used if it was run on, or waited for, this much of what the busiest was. A shell,
- * taskset or a container runtime runs briefly on any, and confines only its child.
+ * CPUs that together were run on, or waited for, less than this much of the time do not count as
+ * used. A shell, taskset or a container runtime runs briefly on any, and confines only its child.
  */
 #define MIN_SHARE_USED 0.02
 
@@ -50,16 +50,21 @@ static void add_cpu_time(GHashTable *ns_by_cpu, const struct actor *actor,
 			    INT_KEY(KEY_INT(g_hash_table_lookup(ns_by_cpu, cpu)) + ns));
 }
 
-static u32 count_used_cpus(GHashTable *ns_by_cpu)
+static int shortest_first(const void *a, const void *b)
 {
-	g_autoptr(GList) times = g_hash_table_get_values(ns_by_cpu);
-	u64 busiest = 0;
+	return least_first(KEY_INT(a), KEY_INT(b));
+}
+
+static u32 count_used_cpus(GHashTable *ns_by_cpu, u64 wall_ns)
+{
+	g_autoptr(GList) times = g_list_sort(g_hash_table_get_values(ns_by_cpu), shortest_first);
+	u64 ns_so_far = 0;
 	u32 count = 0;
 
-	for (const GList *at = times; at; at = at->next)
-		busiest = MAX(busiest, KEY_INT(at->data));
-	for (const GList *at = times; at; at = at->next)
-		count += (double)KEY_INT(at->data) >= MIN_SHARE_USED * (double)busiest;
+	for (const GList *at = times; at; at = at->next) {
+		ns_so_far += KEY_INT(at->data);
+		count += (double)ns_so_far >= MIN_SHARE_USED * (double)wall_ns;
+	}
 	return MAX(count, 1);
 }
 
@@ -115,7 +120,7 @@ struct crowding *crowding_create(struct script *script)
 	crowding->points = g_array_new(FALSE, FALSE, sizeof(*points));
 	for (guint i = 0; i < script->actors->len; i++)
 		add_points(crowding->points, script, actor_at(script, i), ns_by_cpu);
-	nr_used = (s32)count_used_cpus(ns_by_cpu);
+	nr_used = (s32)count_used_cpus(ns_by_cpu, script->to - script->from);
 	/* With a CPU each they were never in each other's way. */
 	if (script->actors->len <= (u32)nr_used)
 		g_array_set_size(crowding->points, 0);
