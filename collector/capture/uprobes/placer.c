@@ -179,7 +179,7 @@ static void tell_missed_children(struct placer *placer)
 	placer->has_told_of_missed = true;
 	capture_note(
 		placer->capture,
-		"new processes did not wait for their probes while the collector was stopped or stalled, so calls may be missing");
+		"for a while new processes did not wait for their probes, so calls may be missing: the collector or wl-ptracer was stopped, stalled or killed");
 }
 
 void placer_tick(struct placer *placer, u64 now)

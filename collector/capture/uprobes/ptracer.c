@@ -64,6 +64,7 @@ struct debugger {
 	GHashTable *threads; /* those that have been seen */
 	GHashTable *held; /* deadlines, by pid */
 	bool missed_a_child;
+	bool has_told_of_unheld;
 	bool holds_children;
 	bool collector_is_late;
 };
@@ -158,9 +159,12 @@ static void forget_former_id(struct debugger *debugger, u32 tid)
 
 static void note_unheld(struct debugger *debugger)
 {
-	if (!debugger->missed_a_child)
-		tell(debugger, PTRACER_UNHELD, 0, 0);
 	debugger->missed_a_child = true;
+	/* A stopped collector's socket may be full. */
+	if (!debugger->has_told_of_unheld)
+		debugger->has_told_of_unheld =
+			helper_send(debugger->socket, (struct helper_message){ PTRACER_UNHELD }, -1,
+				    MSG_DONTWAIT);
 }
 
 static bool holds_child(struct debugger *debugger, u32 tid)
@@ -246,6 +250,8 @@ static bool obey(struct debugger *debugger, const struct helper_message *order, 
 		break;
 	case PTRACER_RELEASE:
 		debugger->collector_is_late = false;
+		if (debugger->missed_a_child)
+			note_unheld(debugger);
 		if (g_hash_table_remove(debugger->held, INT_KEY(order->pid)))
 			ptrace(PTRACE_CONT, order->pid, NULL, NULL);
 		break;
