@@ -191,7 +191,7 @@ TEST(a_file_cut_at_any_byte_gives_its_whole_chunks)
 		ASSERT_EQ(0, truncate("trace", size));
 		result = compare_random("trace", SMALL_EVENTS, NULL);
 		if (size < sizeof(struct file_header)) {
-			ASSERT_EQ(-ENODATA, error_code(result.error));
+			ASSERT_EQ(size ? -ENODATA : -EMEDIUMTYPE, error_code(result.error));
 			continue;
 		}
 		ASSERT_EQ(0, result.error);
