@@ -13,7 +13,7 @@
  * enough: at 499 Hz the samples drift through a cycle of 2 ms only once a second. A sample
  * costs some 26 us in a virtual machine, which sets the limit.
  */
-#define DEFAULT_HZ 359
+#define DEFAULT_HZ 347
 #define OFF UINT64_MAX
 
 #define UPKEEP_EVERY (NSEC_PER_SEC / 2)
