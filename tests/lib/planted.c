@@ -49,12 +49,15 @@ json_t *require_reason(const struct planted *run, const char *reason, const char
 	s64 truth = truth_int(run->truth, truth_key);
 	s64 awake = j_int(run->thread, "running_ns") + j_int(run->thread, "runnable_ns");
 	s64 others = truth_int(run->truth, "helper_awake_ns") + nearer_causes_ns(run->path);
+	/* TCP_INFO stops counting as the window opens. The writer sleeps on while the reader drains. */
+	s64 draining = strcmp(truth_key, "window_ns") ? 0 :
+							truth_int(run->truth, "helper_awake_ns");
 	s64 found[] = { reason_ns(run->path, reason), reason_ns(run->thread, reason) };
 
 	print_comparison(reason, strcmp(truth_key, "window_ns") ? "its clock" : "TCP_INFO", truth,
 			 found[0]);
 	for (size_t i = 0; i < ARRAY_SIZE(found); i++)
-		if (!found[i] || found[i] > truth + truth / 10 ||
+		if (!found[i] || found[i] > truth + MAX(truth / 10, draining) ||
 		    found[i] < (truth - awake - others) * 9 / 10)
 			test_fail("%s has %" PRId64 " ns of %s, and not %" PRId64 ":\n%s%s",
 				  i ? "threads" : "path", found[i], reason, truth, run->truth,

@@ -50,7 +50,7 @@ static s64 timer_ns_at(json_t *path, const char *function)
 }
 
 /* A sleeper's own clock also counts its wait for a CPU afterwards, so only the plan is sure. */
-#define STEP_NS (150 * NSEC_PER_MSEC)
+#define STEP_NS (400 * NSEC_PER_MSEC)
 #define MOST_OF(ns) ((s64)(ns) / 10 * 9)
 
 static bool is_spoiled(json_t *path)

@@ -16,8 +16,8 @@ from .processes import Failure, Stage
 from .trial import Judged, Run, judge_case, run_case
 from .truth import Truth
 
-BATCHES = 5
-SHORT_BATCHES = 4
+# With a third as many, part of a single request is already the 2% that may be wrong.
+BATCHES = 12
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -25,7 +25,7 @@ def parse_arguments() -> argparse.Namespace:
         prog="tools/accuracy", description="Judges the request analysis on planted cases.")
     parser.add_argument("globs", nargs="*", metavar="CASE", help="names or globs; default: all")
     parser.add_argument("--list", action="store_true", help="only name the cases")
-    parser.add_argument("--short", action="store_true", help="fewer cases, and fewer requests")
+    parser.add_argument("--short", action="store_true", help="fewer cases")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the traces and logs there")
     parser.add_argument("--again", type=Path, metavar="DIR",
                         help="record nothing: judge what --keep left there")
@@ -49,8 +49,7 @@ def record(case: Case, options: argparse.Namespace, trace: Path) -> None:
         stage = Stage(directory, options.programs.resolve())
         try:
             with stage:
-                run = run_case(case, stage, options.wakeline.resolve(), trace,
-                               SHORT_BATCHES if options.short else BATCHES)
+                run = run_case(case, stage, options.wakeline.resolve(), trace, BATCHES)
         except Failure as failure:
             last = [line for line in stage.log_path.read_text().splitlines()
                     if not line.startswith(("work ", "turn "))][-5:]

@@ -17,7 +17,7 @@ import (
 	"unsafe"
 )
 
-const step = 150 * time.Millisecond
+const step = 400 * time.Millisecond
 
 func bystanders() {
 	for i := 0; i < 3; i++ {
