@@ -260,7 +260,7 @@ static const struct batch_head *on_calls(struct checkpointer *cp, const struct b
 	return head;
 }
 
-/* A new process starts inside its parent's calls. */
+/* A new process starts inside its parent's calls. After lost events, its id may still have others. */
 static void inherit_calls(struct live_thread *child, const struct live_thread *parent)
 {
 	const struct coroutine *running = running_coroutine(parent);
@@ -270,9 +270,11 @@ static void inherit_calls(struct live_thread *child, const struct live_thread *p
 			coroutine_get(&child->process->coroutines, running->context);
 
 		copy->tid = child->tid;
+		open_calls_clear(&copy->calls);
 		copy->calls = open_calls_copy(&running->calls);
 		child->context = running->context;
 	} else if (!parent->context) {
+		open_calls_clear(&child->calls);
 		child->calls = open_calls_copy(&parent->calls);
 	}
 	child->inherited_calls = true;
