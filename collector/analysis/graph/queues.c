@@ -102,19 +102,6 @@ static const struct object *last_asked(struct graph *graph, u32 actor, u64 time)
 	return timeline_object(graph->timeline, last.object);
 }
 
-/* Another may take the connection first. The thread then sleeps again, for any of the pool's. */
-static bool waits_on_for(struct graph *graph, const struct link *link,
-			 const struct write_record *next, const struct object *wanted)
-{
-	struct interval last;
-	u64 ran;
-
-	return sleep_before(graph, timeline_thread(graph->timeline, link->target), next->start,
-			    link->resumed, &last, &ran) &&
-	       last.start >= link->resumed && last.waker != NO_INDEX &&
-	       last_asked(graph, last.waker, last.end) == wanted;
-}
-
 void mark_pooled_connection(struct graph *graph, struct link *link)
 {
 	struct series *own = messages_writes(graph->messages, link->target);
@@ -129,9 +116,10 @@ void mark_pooled_connection(struct graph *graph, struct link *link)
 	if (!released || wanted->kind < WL_OBJECT_TCP ||
 	    graph_turn_before(graph, link->source, link->sent).request == next.request.id)
 		return;
+	/* It may end up with another of the pool's, if two come free at once or a third thread is quicker. */
 	if (released == wanted ||
 	    (released->kind == wanted->kind && released->remote_port == wanted->remote_port &&
-	     waits_on_for(graph, link, &next, wanted)))
+	     next.is_taken_over))
 		link->flags |= LINK_QUEUED;
 }
 

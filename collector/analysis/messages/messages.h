@@ -67,7 +67,7 @@ struct write_record {
 	u64 end;
 	struct served_request request;
 	u32 object;
-	u32 reserved;
+	u32 is_taken_over; /* the last to write on that connection was another thread */
 };
 
 #define REQUEST_CUT_START 0x1 /* it arrived before the recording began */

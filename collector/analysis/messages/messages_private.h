@@ -60,6 +60,7 @@ struct channel {
 	struct streams *streams; /* NULL unless the trace tells its messages apart */
 	const struct process *reader;
 	const struct process *writer;
+	const struct thread *last_to_write;
 	/* A pipe: the latest threads to write to it or close an end, which show who has it open. */
 	const struct thread *users[PIPE_USERS];
 	struct read_ref taken_up_by; /* the latest read that took up this request */

@@ -259,7 +259,9 @@ void end_write(struct messages *messages, struct thread_io *io, const struct sys
 		const struct served_write *write =
 			&g_array_index(io->served, struct served_write, i);
 		struct write_record record = { span->start, span->end, write->request,
-					       channel->object->index };
+					       channel->object->index,
+					       channel->last_to_write &&
+						       channel->last_to_write != io->thread };
 
 		series_add(&io->writes, messages->timeline->spool, &record, sizeof(record));
 		if (write->request.is_reply && write->channel->open)
@@ -270,5 +272,6 @@ void end_write(struct messages *messages, struct thread_io *io, const struct sys
 	}
 	if (count)
 		g_array_set_size(io->served, 0);
+	channel->last_to_write = io->thread;
 	io->writing = NULL;
 }
