@@ -11,7 +11,7 @@
 /*
  * Work that repeats at a round rate must be met at every phase, and soon. Being prime is not
  * enough: at 499 Hz the samples drift through a cycle of 2 ms only once a second. A sample
- * costs some 26 us in a virtual machine, which sets the limit.
+ * costs about 30 us in a virtual machine, which sets the limit.
  */
 #define DEFAULT_HZ 347
 #define OFF UINT64_MAX
