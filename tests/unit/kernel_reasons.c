@@ -211,6 +211,24 @@ TEST(faults_are_counted_by_what_they_were_on)
 		"50 major page faults on /data/index.bin");
 }
 
+TEST(a_process_that_only_had_the_page_in_hand_is_not_one_to_record)
+{
+	struct schedule *s = machine();
+	json_t *path;
+
+	schedule_task(s, 77, 77, "compacts", WL_TASK_OUTSIDE);
+	schedule_add(s, EV(PAGE_FAULT, 1000, CPU, APP,
+			   .page_fault = { .sleeps = true, .mapping = WL_MAPPING_ANONYMOUS }));
+	schedule_switch(s, 1000, CPU, APP, WL_STATE_SLEEPING, 0);
+	schedule_add(s, EV(SCHED_WAKING, 5000, CPU + 1, 77,
+			   .sched_waking = { APP, CPU, WL_CAUSE_TASK }));
+	schedule_switch(s, 5000, CPU, 0, WL_STATE_RUNNABLE, APP);
+	path = schedule_path(s, APP, 0, END, false);
+
+	EXPECT_EQ(US(4000), j_int(path, "by_state.blocked"));
+	EXPECT_EQ(0, j_len(path, "unrecorded"));
+}
+
 TEST(a_timer_in_a_fault_stands_for_the_end_of_the_run_if_no_other_can_have_come)
 {
 	static const u64 run_ends[] = { 23000, 35000 }, faulting[] = { 10000 + 3000, 10000 };

@@ -242,6 +242,12 @@ static bool is_io_helper(const struct path_summary *summary, const struct thread
 		g_str_has_prefix(thread->comm, "jbd2/"));
 }
 
+/* Any process may happen to be moving or writing out the page. Recording it would tell nothing. */
+static bool is_memory_pressure(const struct evidence *evidence)
+{
+	return evidence->reason == REASON_SWAP || evidence->reason == REASON_RECLAIM;
+}
+
 /* count: how many paths have this segment. */
 static void add_shared_segment(void *context, const struct segment *segment, u64 count)
 {
@@ -269,7 +275,7 @@ static void add_shared_segment(void *context, const struct segment *segment, u64
 		round_trips_add(summary->round_trips, segment, count);
 	tally_add(&summary->by_thread, segment_carrier(summary->paths, segment), ns);
 	if (segment->state == STATE_BLOCKED && counterpart && counterpart->tid != WL_TID_OTHER &&
-	    !thread_is_traced(counterpart))
+	    !thread_is_traced(counterpart) && !is_memory_pressure(evidence))
 		tally_add(&summary->outside, counterpart->process, ns);
 
 	if (helps) {
