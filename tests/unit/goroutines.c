@@ -323,6 +323,27 @@ TEST(short_lived_goroutines_share_a_line_by_where_they_park)
 	EXPECT_LACKS(text, "polling");
 }
 
+TEST(a_sleep_from_before_the_recording_does_not_get_its_waiters_name)
+{
+	struct schedule *s = go_service(true);
+	u64 stack = schedule_stack(s, "main.handle > runtime.semacquire1");
+	const char *text;
+
+	stint(s, 20, 50, GO, HANDLER, WL_GO_MUTEX);
+	schedule_last(s)->go_stop.stack = stack;
+	transfer(s, 25, GO, "read", ASKED);
+	ready(s, 800, GO, WORKER, WL_GO_BY_TIMER);
+	stint(s, 810, 890, GO, WORKER, WL_GO_EXIT);
+	ready(s, 880, GO, HANDLER, WL_GO_BY_GOROUTINE);
+	stint(s, 900, 950, GO_2, HANDLER, WL_GO_EXIT);
+	ask_until(s, 910, GO_2);
+	schedule_save(s, "wakeline.data");
+
+	text = WAKELINE_OK("path", "-t", "1").out;
+	EXPECT_CONTAINS(text, "goroutine 1 waits for it in main.handle on a mutex");
+	EXPECT_LACKS(text, "goroutine 3 in main.handle");
+}
+
 TEST(what_the_runtime_readies_leads_to_no_goroutine)
 {
 	struct schedule *s = go_service(true);

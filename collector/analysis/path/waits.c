@@ -122,6 +122,17 @@ static void wait_describe(struct paths *paths, const struct thread *thread, u64 
 	}
 }
 
+/* A timer's function has no goroutine until it fires. The time belongs to the code that waits. */
+static bool awaits_timers_function(struct paths *paths, const struct thread *thread,
+				   const struct segment *segment)
+{
+	struct interval unborn;
+
+	return thread->goroutine && segment->state == STATE_TIMER && segment->waiter != NO_INDEX &&
+	       (!timeline_state_at(paths->timeline, thread, segment->asleep_at, &unborn) ||
+		unborn.flags & INTERVAL_FORKED);
+}
+
 void segment_wait(struct paths *paths, const struct segment *segment, struct wait *wait)
 {
 	const struct thread *thread = timeline_thread(paths->timeline, segment->thread);
@@ -137,14 +148,12 @@ void segment_wait(struct paths *paths, const struct segment *segment, struct wai
 		return;
 	}
 	wait_describe(paths, thread, segment->asleep_at, wait);
-	/* A timer's function has no goroutine until it fires. The time belongs to the code that waits. */
-	if (thread->goroutine && segment->state == STATE_TIMER && !wait->stack && !wait->function &&
-	    !wait->object.kind && segment->waiter != NO_INDEX) {
+	if (awaits_timers_function(paths, thread, segment)) {
 		struct wait waiters;
 
 		wait_describe(paths, timeline_thread(paths->timeline, segment->waiter),
 			      segment->waiter_at, &waiters);
-		if (waiters.object.kind == WAIT_PARKED && !wait->syscall)
+		if (waiters.object.kind == WAIT_PARKED)
 			*wait = waiters;
 	}
 	/* What it read next was another request. */
