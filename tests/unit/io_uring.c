@@ -9,7 +9,8 @@ enum {
 	SERVER = 1,
 	BACKEND,
 	POLLER,
-	CLIENT
+	CLIENT,
+	WORKER
 };
 
 enum {
@@ -133,6 +134,68 @@ TEST(a_wait_that_no_completion_explains_is_no_timer)
 	send_on(s, 20025, A);
 
 	EXPECT_WITHIN(US(20000), j_int(path_of(s, "1"), "by_reason.runtime"), 1);
+}
+
+/* A is put aside for a time-out that runs out at 50 ms, and a worker is sending B's reply. */
+static struct schedule *server_with_worker(void)
+{
+	struct schedule *s = server_create();
+
+	schedule_task(s, SERVER, WORKER, "iou-wrk-1", 0);
+	schedule_switch(s, 0, OWN_CPU(WORKER), 0, WL_STATE_RUNNABLE, WORKER);
+	both_arrive(s, 100);
+	submit(s, 121, SERVER, WL_URING_TIMEOUT, 0);
+	submit(s, 125, SERVER, WL_URING_SEND, B);
+	schedule_sleep(s, 130, SERVER);
+	return s;
+}
+
+static void time_out_and_reply(struct schedule *s)
+{
+	complete(s, 50001, SERVER, WL_URING_TIMEOUT, 0, -ETIME);
+	enter(s, 50020, 50030);
+	send_on(s, 50021, A);
+}
+
+TEST(a_time_out_is_not_taken_for_the_send_that_ends_just_before_it)
+{
+	struct schedule *s = server_with_worker();
+
+	enter(s, 120, 50010);
+	complete(s, 49990, WORKER, WL_URING_SEND, B, 100);
+	schedule_wake(s, 49995, WORKER, SERVER);
+	time_out_and_reply(s);
+
+	EXPECT_WITHIN(US(50000), path_ns(path_of(s, "1"), SERVER, "timer"), 1);
+}
+
+/* The worker wakes the server once more, after the completion for which it had woken it. */
+static json_t *path_with_second_wakeup(bool for_a_file)
+{
+	struct schedule *s = server_with_worker();
+
+	enter(s, 120, 20010);
+	complete(s, 20000, WORKER, WL_URING_SEND, B, 100);
+	schedule_wake(s, 20001, WORKER, SERVER);
+	enter(s, 20020, 50010);
+	schedule_sleep(s, 20030, SERVER);
+	if (for_a_file)
+		complete(s, 29999, WORKER, WL_URING_FSYNC, DISK_FILE, 0);
+	schedule_wake(s, 30000, WORKER, SERVER);
+	schedule_sleep(s, 30010, SERVER);
+	schedule_interrupt(s, 50000, WL_CAUSE_TIMER, 0, SERVER);
+	time_out_and_reply(s);
+	return path_of(s, "1");
+}
+
+TEST(a_worker_that_wakes_the_loop_with_no_news_is_not_blamed)
+{
+	EXPECT_WITHIN(US(50000), path_ns(path_with_second_wakeup(false), SERVER, "timer"), 1);
+}
+
+TEST(one_that_has_finished_with_a_file_is_followed)
+{
+	EXPECT_GE(path_ns(path_with_second_wakeup(true), WORKER, "running"), US(9900));
 }
 
 #define TICK 10000

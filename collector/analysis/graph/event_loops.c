@@ -54,9 +54,18 @@ static bool woke_for_others(struct graph *graph, const struct sleep *sleep)
 	       read.flags & READ_TAKES_UP;
 }
 
+/* A ring's time-out that runs out while its thread is being woken has no wake-up of its own. */
+static bool timer_ran_out_meanwhile(struct graph *graph, const struct sleep *sleep)
+{
+	return sleep->context->timer_due &&
+	       ring_woke_for_sockets(graph, sleep->thread, sleep->interval,
+				     MAX(sleep->context->acted_at, sleep->interval->end));
+}
+
 bool provide_deferral(struct graph *graph, const struct sleep *sleep, struct link *link)
 {
-	if (!is_deferral(sleep) || !woke_for_others(graph, sleep))
+	if (!is_deferral(sleep) ||
+	    !(woke_for_others(graph, sleep) || timer_ran_out_meanwhile(graph, sleep)))
 		return false;
 	link->state = sleep->context->timer_due ? STATE_TIMER : STATE_BLOCKED;
 	link->evidence = sleep->context->timer_due ? REASON_NONE : REASON_RUNTIME;
@@ -73,7 +82,8 @@ u64 start_of_deferral(struct graph *graph, const struct sleep *sleep)
 	       sleep_before(graph, sleep->thread, start, sleep->context->floor, &earlier, &ran) &&
 	       is_idle(graph, sleep->thread, &earlier) &&
 	       (served_others(graph, sleep, earlier.end, start) ||
-		ring_woke_for_sockets(graph, sleep->thread, &earlier)))
+		waits_for_poller(graph, sleep->thread, &earlier) ||
+		ring_woke_for_sockets(graph, sleep->thread, &earlier, start)))
 		start = earlier.start;
 	return start;
 }

@@ -111,9 +111,12 @@ bool provide_late_message(struct graph *graph, const struct sleep *sleep, struct
 /* Only for it to take a submission up: no earlier sleep is part of that wait. */
 bool waits_for_poller(struct graph *graph, const struct thread *thread,
 		      const struct interval *sleep);
-/* A ring also wakes its thread for what reads nothing, such as the end of another's send. */
+/*
+ * A ring also wakes its thread for what reads nothing, such as the end of another's send.
+ * The thread stayed awake until the given time.
+ */
 bool ring_woke_for_sockets(struct graph *graph, const struct thread *thread,
-			   const struct interval *sleep);
+			   const struct interval *sleep, u64 until);
 bool provide_ring_completion(struct graph *graph, const struct sleep *sleep, struct link *link);
 
 /* event_loops.c */

@@ -20,14 +20,25 @@ bool waits_for_poller(struct graph *graph, const struct thread *thread,
 	       !uring_cause_of_sleep(graph->ring_wakeups, thread, sleep);
 }
 
+/* A worker also wakes it for a completion that it has seen already, or for the ring's lock. */
+static bool worker_had_no_result(struct graph *graph, const struct thread *thread,
+				 const struct interval *sleep, u64 until)
+{
+	const struct thread *waker = timeline_thread(graph->timeline, sleep->waker);
+
+	return waker && is_uring_worker(waker) && waker->process == thread->process &&
+	       !uring_had_result(graph->ring_wakeups, thread->process, sleep->start, until);
+}
+
 bool ring_woke_for_sockets(struct graph *graph, const struct thread *thread,
-			   const struct interval *sleep)
+			   const struct interval *sleep, u64 until)
 {
 	struct syscall_span span;
 
 	return graph_syscall_at(graph, thread, sleep->start, &span) == SYSCALL_POLL_RING &&
-	       (sleep->state == STATE_NETWORK || waits_for_poller(graph, thread, sleep) ||
-		uring_cause_of_sleep(graph->ring_wakeups, thread, sleep) == STATE_NETWORK);
+	       (sleep->state == STATE_NETWORK ||
+		uring_cause_of_sleep(graph->ring_wakeups, thread, sleep) == STATE_NETWORK ||
+		worker_had_no_result(graph, thread, sleep, until));
 }
 
 bool provide_ring_completion(struct graph *graph, const struct sleep *sleep, struct link *link)

@@ -15,10 +15,14 @@ static inline bool is_uring_poller(const struct thread *thread)
 	return *thread->comm == 'i' && g_str_has_prefix(thread->comm, "iou-sqp-");
 }
 
+static inline bool is_uring_worker(const struct thread *thread)
+{
+	return *thread->comm == 'i' && g_str_has_prefix(thread->comm, "iou-wrk-");
+}
+
 static inline bool is_uring_thread(const struct thread *thread)
 {
-	return is_uring_poller(thread) ||
-	       (*thread->comm == 'i' && g_str_has_prefix(thread->comm, "iou-wrk-"));
+	return is_uring_poller(thread) || is_uring_worker(thread);
 }
 
 #endif

@@ -31,6 +31,7 @@ struct ring_thread {
 struct uring_wakeups {
 	struct timeline *timeline;
 	struct slots threads;
+	struct slots results; /* by process: a series of the times at which is_result() held */
 	u64 disk_completed_at[MAX_HOSTS];
 };
 
@@ -81,11 +82,31 @@ static enum state cause_of_completion(struct uring_wakeups *wakeups,
 	return 0;
 }
 
+/* Something was done that no socket or clock brought about, such as work on a file. */
+static bool is_result(struct uring_wakeups *wakeups, const struct event *ev)
+{
+	const struct wl_io_uring_complete *done = &ev->io_uring_complete;
+
+	return (s64)done->ret != -ETIME && done->op != WL_URING_CLOSE &&
+	       kind_of_object(wakeups, ev, done->object) < WL_OBJECT_TCP;
+}
+
+static void keep_result(struct uring_wakeups *wakeups, const struct event *ev)
+{
+	u32 process = ev->thread->process->index;
+	struct series *times = slots_get(&wakeups->results, process);
+
+	series_add(&times, wakeups->timeline->spool, &ev->time, sizeof(ev->time));
+	slots_set(&wakeups->results, process, times);
+}
+
 static void on_complete(void *context, const struct event *ev)
 {
 	struct ring_thread *thread = ring_thread_of(context, ev->thread);
 	enum state state = cause_of_completion(context, thread, ev);
 
+	if (is_result(context, ev))
+		keep_result(context, ev);
 	/* A worker's own history shows what a file took. */
 	if (state == STATE_NETWORK ? is_uring_thread(ev->thread) :
 				     state && is_uring_poller(ev->thread))
@@ -139,6 +160,7 @@ struct uring_wakeups *uring_wakeups_create(struct timeline *timeline)
 void uring_wakeups_destroy(struct uring_wakeups *wakeups)
 {
 	slots_release(&wakeups->threads, g_free);
+	slots_release(&wakeups->results, NULL);
 	g_free(wakeups);
 }
 
@@ -152,4 +174,12 @@ enum state uring_cause_of_sleep(const struct uring_wakeups *wakeups, const struc
 	    cause.woken_at != sleep->end - sleep->woken_ago || cause.posted_at < sleep->start)
 		return 0;
 	return cause.state;
+}
+
+bool uring_had_result(const struct uring_wakeups *wakeups, const struct process *process, u64 from,
+		      u64 to)
+{
+	u64 time;
+
+	return series_at(slots_get(&wakeups->results, process->index), to, &time) && time >= from;
 }

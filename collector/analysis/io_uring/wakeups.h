@@ -14,5 +14,8 @@ void uring_wakeups_destroy(struct uring_wakeups *wakeups);
 /* STATE_TIMER, STATE_DISK or STATE_NETWORK; 0 if the wake-up stands as it is. */
 enum state uring_cause_of_sleep(const struct uring_wakeups *wakeups, const struct thread *thread,
 				const struct interval *sleep);
+/* Whether an operation completed in this span that was neither on a socket nor a time-out. */
+bool uring_had_result(const struct uring_wakeups *wakeups, const struct process *process, u64 from,
+		      u64 to);
 
 #endif
