@@ -6,12 +6,11 @@
  *	sp    -> [return 0]
  *	frame -> [next frame][return 1]
  *	          `-> [0][return 2]
- *
- * They have a budget like that of long_sleeps.h.
  */
 #ifndef WAKELINE_HOOKS_CALLERS_H
 #define WAKELINE_HOOKS_CALLERS_H
 
+#include <wakeline/hooks/budget.h>
 #include <wakeline/hooks/samples.h>
 #include <wakeline/uprobe.h>
 
@@ -21,16 +20,8 @@
 
 static __attribute__((__noinline__)) bool can_afford_callers(struct session *s)
 {
-	u64 now, paid_until = READ_ONCE(session(s, callers_paid_until));
-
-	if (!is_sampling(s))
-		return false;
-	now = monotonic_ns();
-	if (paid_until > now + CALLERS_BURST * CALLERS_PRICE_NS)
-		return false;
-	WRITE_ONCE(session(s, callers_paid_until),
-		   (paid_until > now ? paid_until : now) + CALLERS_PRICE_NS);
-	return true;
+	return is_sampling(s) && budget_spend(&session(s, callers_paid_until), monotonic_ns(),
+					      CALLERS_PRICE_NS, CALLERS_BURST);
 }
 
 static __attribute__((__noinline__)) int read_callers(u64 *callers, u64 sp, u64 frame)

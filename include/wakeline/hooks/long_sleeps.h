@@ -11,12 +11,12 @@
  * that goes on and on, the collector has every chosen thread visited now and then.
  *
  * Each class of sleeps has its own budget, so a storm of 1 ms naps takes nothing from the one wait
- * of 200 ms among them. A budget is the time up to which stacks are paid for: each moves it on by
- * STACK_PRICE_MS, and it may run BURST stacks ahead of the clock.
+ * of 200 ms among them.
  */
 #ifndef WAKELINE_HOOKS_LONG_SLEEPS_H
 #define WAKELINE_HOOKS_LONG_SLEEPS_H
 
+#include <wakeline/hooks/budget.h>
 #include <wakeline/hooks/samples.h>
 
 #define STACK_PRICE_MS 10
@@ -35,13 +35,9 @@ static __always_inline struct sleeper *sleeper_slot(struct session *s, u64 tid)
 
 static __always_inline bool can_afford(struct session *s, enum sleep_class class, u64 now)
 {
-	u64 price = STACK_PRICE_MS * session(s, sampling).stamps_per_ms;
-	u64 *budget = &session(s, stack_budgets)[class], paid_until = READ_ONCE(*budget);
-
-	if (paid_until > now + price * (class == SLEEP_VISITED ? BURST_OF_VISITS : BURST))
-		return false;
-	WRITE_ONCE(*budget, (paid_until > now ? paid_until : now) + price);
-	return true;
+	return budget_spend(&session(s, stack_budgets)[class], now,
+			    STACK_PRICE_MS * session(s, sampling).stamps_per_ms,
+			    class == SLEEP_VISITED ? BURST_OF_VISITS : BURST);
 }
 
 /* Of the current task, or of one that is off the CPUs. */
