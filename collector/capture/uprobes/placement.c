@@ -399,11 +399,17 @@ static bool lacks_probes(const struct placement *placement, const struct arrival
 		 arrival->since > placement->followed_at);
 }
 
-/* Given what a new process has mapped, which is nothing if it is gone already. */
-static bool may_have_run(const struct placement *placement, GHashTable *inodes)
+/*
+ * Whether the process needs the probes now: one that has yet to open a gated file gets them then.
+ * *inodes keeps what it has mapped, once that had to be read; it is empty if the process is gone.
+ */
+static bool may_have_run(const struct placement *placement, u32 pid, GHashTable **inodes)
 {
-	if (g_hash_table_size(inodes))
-		return is_in(placement, inodes);
+	if (!placement->is_gated)
+		return true;
+	*inodes = *inodes ?: mapped_inodes(pid);
+	if (g_hash_table_size(*inodes))
+		return is_in(placement, *inodes);
 	return placement->may_fork || !image_is_program(placement->config->image);
 }
 
@@ -458,13 +464,13 @@ static void admit(struct placement *placement, const struct arrival *arrival)
 void placements_count_missed(struct placements *all, const struct arrival *arrival)
 {
 	g_autoptr(GPtrArray) live = live_placements(all);
-	g_autoptr(GHashTable) inodes = mapped_inodes(arrival->pid);
+	g_autoptr(GHashTable) inodes = NULL;
 
 	for (guint i = 0; i < live->len; i++) {
 		struct placement *placement = live->pdata[i];
 
 		if (placement->reach == REACH_NARROW && lacks_probes(placement, arrival) &&
-		    (!placement->is_gated || may_have_run(placement, inodes)))
+		    may_have_run(placement, arrival->pid, &inodes))
 			count_late(placement, arrival->since);
 	}
 }
@@ -482,12 +488,9 @@ void placements_admit(struct placements *all, const struct arrival *arrival,
 		if (is_opening && placement->contexts && placement->attached &&
 		    is_selective(placement) && !guard(placement, arrival->pid))
 			continue;
-		if (!lacks_probes(placement, arrival))
-			continue;
-		inodes = inodes ?: mapped_inodes(arrival->pid);
-		if (placement->is_gated && !is_opening && !may_have_run(placement, inodes))
-			continue;
-		admit(placement, arrival);
+		if (lacks_probes(placement, arrival) &&
+		    (is_opening || may_have_run(placement, arrival->pid, &inodes)))
+			admit(placement, arrival);
 	}
 }
 
