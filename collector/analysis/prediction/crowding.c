@@ -10,6 +10,7 @@
  */
 #include <stdlib.h>
 
+#include "analysis/prediction/gallop.h"
 #include "analysis/prediction/script.h"
 #include "base/ranking.h"
 
@@ -153,13 +154,9 @@ void crowding_destroy(struct crowding *crowding)
 static double kept_until(struct crowding *crowding, u64 time)
 {
 	const struct turning_point *points = (const void *)crowding->points->data;
-	guint at = points[crowding->last].time <= time ? crowding->last : 0, step = 1;
+	guint at = points[crowding->last].time <= time ? crowding->last : 0;
 
-	for (; at + step < crowding->points->len && points[at + step].time <= time; step *= 2)
-		at += step;
-	for (; step; step /= 2)
-		if (at + step < crowding->points->len && points[at + step].time <= time)
-			at += step;
+	at = gallop_to(points, sizeof(*points), at, crowding->points->len, time);
 	crowding->last = at;
 	return points[at].kept_ns +
 	       share_kept(crowding, &points[at]) * (double)(time - points[at].time);

@@ -3,6 +3,7 @@
 #include "analysis/prediction/script.h"
 
 #include "analysis/diff/run_times.h"
+#include "analysis/prediction/gallop.h"
 #include "base/ranking.h"
 #include "base/units.h"
 
@@ -153,17 +154,13 @@ u32 script_find(const struct script *script, u32 index, u64 time)
 {
 	struct actor *actor = actor_at(script, index);
 	u32 at = stretch_at(script, actor->found)->start <= time ? actor->found : actor->first;
-	u32 step = 1;
 
 	if (at != actor->found && actor->found > actor->first + LOOK_BACK &&
 	    stretch_at(script, actor->found - LOOK_BACK)->start <= time)
 		at = actor->found - LOOK_BACK;
-	for (; at + step <= actor->last && stretch_at(script, at + step)->start <= time; step *= 2)
-		at += step;
-	for (; step; step /= 2)
-		if (at + step <= actor->last && stretch_at(script, at + step)->start <= time)
-			at += step;
-	return actor->found = at;
+	actor->found = gallop_to(script->stretches->data, sizeof(struct stretch), at,
+				 actor->last + 1, time);
+	return actor->found;
 }
 
 /* A counting sort, since there are about as many needs as stretches. */
