@@ -109,6 +109,8 @@ struct planned_action *capture_would(struct capture *capture, const char *format
 void capture_watch(struct capture *capture, int fd, void (*ready)(void *context, int fd),
 		   void *context);
 void capture_unwatch(struct capture *capture, int fd);
+/* Leaves it out of the next sleep: for a handler that cannot take what is ready, and would spin. */
+void capture_rest_watch(struct capture *capture, int fd);
 
 /* Whether executing this file is what --on-launch waits for. */
 bool capture_launch_matches(const struct capture *capture, const char *path);

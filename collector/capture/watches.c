@@ -7,6 +7,7 @@ struct watch {
 	int fd;
 	void (*ready)(void *context, int fd);
 	void *context;
+	bool is_resting;
 };
 
 GArray *watches_create(void)
@@ -31,6 +32,15 @@ void capture_unwatch(struct capture *capture, int fd)
 			g_array_remove_index(watches, i);
 }
 
+void capture_rest_watch(struct capture *capture, int fd)
+{
+	for (guint i = 0; i < capture->watches->len; i++) {
+		struct watch *watch = &g_array_index(capture->watches, struct watch, i);
+
+		watch->is_resting |= watch->fd == fd;
+	}
+}
+
 void watches_serve(struct capture *capture, u64 timeout)
 {
 	GArray *watches = capture->watches;
@@ -39,8 +49,12 @@ void watches_serve(struct capture *capture, u64 timeout)
 				  (long)(timeout % NSEC_PER_SEC) };
 	guint count = watches->len;
 
-	for (guint i = 0; i < count; i++)
-		polled[i] = (struct pollfd){ g_array_index(watches, struct watch, i).fd, POLLIN };
+	for (guint i = 0; i < count; i++) {
+		struct watch *watch = &g_array_index(watches, struct watch, i);
+
+		polled[i] = (struct pollfd){ watch->is_resting ? -1 : watch->fd, POLLIN };
+		watch->is_resting = false;
+	}
 	if (ppoll(polled, count, &limit, NULL) <= 0)
 		return;
 	/* By descriptor, since a handler may add or remove watches. */

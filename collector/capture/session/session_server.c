@@ -223,8 +223,11 @@ static void accept_client(void *context, int listener)
 	session_free_spare_fds(session);
 	client = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	session_hold_spare_fds(session);
-	if (client < 0)
+	if (client < 0) {
+		/* With no descriptor to be had even so, the client stays in the queue. */
+		capture_rest_watch(recording_capture(session->recording), listener);
 		return;
+	}
 	/* The socket's mode says the same, but someone may have changed that. */
 	if (!getsockopt(client, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
 	    (!peer.uid || peer.uid == invoking_account().uid))
