@@ -7,7 +7,7 @@ TEST_LDLIBS := -ljansson -lm -pthread
 
 SUITE_DIRS := unit live host vm vm-kernel vm-once
 SUITES := $(patsubst %.c,$(BUILD)/%,$(wildcard $(SUITE_DIRS:%=tests/%/*.c)))
-TEST_LIB_OBJS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/lib/*.c))
+TEST_LIB_OBJS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/lib/*.c tests/lib/*/*.c))
 
 $(BUILD)/tests/.kselftest:
 	@mkdir -p $(@D)
@@ -43,7 +43,7 @@ $(WORKLOAD_DIR)/%: tests/workloads/%.cpp
 	$(Q)$(CXX) $(WORKLOAD_CFLAGS) -MMD -MP -MF $@.d -o $@ $< $(WORKLOAD_FLAGS)
 
 -include $(wildcard tests/workloads/*.mk)
--include $(wildcard $(BUILD)/tests/*/*.d)
+-include $(wildcard $(BUILD)/tests/*/*.d $(BUILD)/tests/lib/*/*.d)
 
 .PHONY: workloads tests check print-c-flags
 workloads: $(WORKLOADS)

@@ -3,10 +3,10 @@
 
 #include "base/progress.h"
 #include "base/suggestion.h"
-#include "cli/out_of_memory.h"
 #include "capture/uprobes/helper.h"
+#include "cli/out_of_memory.h"
 #include "cli/verb.h"
-#include "output/terminal.h"
+#include "output/format/terminal.h"
 
 #define EXIT_USAGE 2
 

@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "capture/session/session.h"
 #include "import/advice.h"
-#include "output/terminal.h"
+#include "output/format/terminal.h"
 #include "symbols/namer.h"
 #include "trace/follow.h"
 #include "trace/merge.h"

@@ -7,9 +7,9 @@
 
 #include "base/errno_name.h"
 #include "base/text.h"
-#include "output/json.h"
+#include "output/format/json.h"
 #include "output/labels.h"
-#include "output/syscalls_fd_set.h"
+#include "output/system/syscalls_fd_set.h"
 #include "trace/schema.h"
 
 struct dump {

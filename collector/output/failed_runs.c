@@ -3,12 +3,12 @@
 
 #include <sys/wait.h>
 
-#include "output/labels.h"
 #include "base/errno_name.h"
 #include "base/units.h"
-#include "output/stack_frames.h"
-#include "output/table.h"
-#include "output/terminal.h"
+#include "output/calls/stack_frames.h"
+#include "output/format/table.h"
+#include "output/format/terminal.h"
+#include "output/labels.h"
 
 #define RUNS_SHOWN 10
 #define DEATHS_SHOWN 3

@@ -4,7 +4,7 @@
 #define OUTPUT_FAILED_RUNS_H
 
 #include "analysis/failed_runs.h"
-#include "output/json.h"
+#include "output/format/json.h"
 
 /* "exited with status 1". The caller frees it. */
 char *exit_status_text(u32 status);

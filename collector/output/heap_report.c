@@ -4,10 +4,10 @@
 #include "base/ranking.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "output/plot.h"
-#include "output/stack_frames.h"
-#include "output/table.h"
-#include "output/terminal.h"
+#include "output/calls/stack_frames.h"
+#include "output/format/plot.h"
+#include "output/format/table.h"
+#include "output/format/terminal.h"
 
 #define PLOT_COLUMNS 40
 #define PLOTTED_THREADS 12

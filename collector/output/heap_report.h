@@ -4,7 +4,7 @@
 #define OUTPUT_HEAP_REPORT_H
 
 #include "analysis/heap/heap.h"
-#include "output/json.h"
+#include "output/format/json.h"
 
 struct heap_report {
 	struct heap *heap;

@@ -5,9 +5,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "output/json.h"
+#include "output/format/json.h"
+#include "output/format/table.h"
 #include "output/loss_advice.h"
-#include "output/table.h"
 #include "trace/schema.h"
 
 #define MAX_LOSS_ROWS 20

@@ -4,9 +4,9 @@
 #include <fnmatch.h>
 
 #include "base/text.h"
-#include "output/json.h"
-#include "output/table.h"
-#include "output/terminal.h"
+#include "output/format/json.h"
+#include "output/format/table.h"
+#include "output/format/terminal.h"
 #include "symbols/usdt.h"
 
 /* All the sites of one probe that are of one kind. */

@@ -4,7 +4,7 @@
 #define VIEWER_API_H
 
 #include "analysis/profile/flame.h"
-#include "output/json.h"
+#include "output/format/json.h"
 #include "viewer/params.h"
 
 /* The most rows that an answer has, so that the page stays small. */

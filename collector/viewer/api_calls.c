@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Functions over the selection: statistics, and the calls behind a histogram. */
 #include "base/ranking.h"
-#include "output/calls_json.h"
-#include "output/plot.h"
+#include "output/calls/calls_json.h"
+#include "output/format/plot.h"
 #include "viewer/api.h"
 #include "viewer/pass.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* All that is known of the slice under the pointer. */
-#include "output/moment_text.h"
-#include "output/path_lines.h"
+#include "output/path/path_lines.h"
+#include "output/replay/moment_text.h"
 #include "viewer/api.h"
 #include "viewer/lane.h"
 

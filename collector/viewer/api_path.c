@@ -2,8 +2,8 @@
 /* The critical path, and the summary that suggests one. */
 #include <sys/wait.h>
 
-#include "output/path_json.h"
-#include "output/threads.h"
+#include "output/path/path_json.h"
+#include "output/system/threads.h"
 #include "viewer/api.h"
 
 #define SUMMARY_THREADS 100

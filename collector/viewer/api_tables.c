@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The verbs threads, syscalls and heap, over the selection. */
 #include "output/heap_report.h"
-#include "output/syscalls.h"
-#include "output/threads.h"
+#include "output/system/syscalls.h"
+#include "output/system/threads.h"
 #include "viewer/api.h"
 #include "viewer/pass.h"
 

@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "output/cpus.h"
+#include "output/calls/hot_functions.h"
 #include "output/diff/diff.h"
 #include "output/dump.h"
-#include "output/hot_functions.h"
 #include "output/info.h"
-#include "output/io.h"
-#include "output/syscalls.h"
-#include "output/whatif.h"
+#include "output/path/whatif.h"
+#include "output/system/cpus.h"
+#include "output/system/io.h"
+#include "output/system/syscalls.h"
 #include "trace/copy.h"
 #include "trace/file/format.h"
 #include "trace/merge.h"

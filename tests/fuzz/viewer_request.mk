@@ -2,9 +2,9 @@
 # From an archive, the linker takes only the outputs that the viewer uses.
 $(FUZZ_DIR)/viewer_request: $(call fuzz_objects,trace/*.c trace/*/*.c analysis/*.c \
 	analysis/*/*.c query/*.c viewer/*.c) \
-	$(foreach name,story call_script events env,$(FUZZ_DIR)/tests/lib/$(name).o) \
+	$(patsubst %,$(FUZZ_DIR)/tests/lib/%.o,env $(addprefix written/,story call_script events)) \
 	$(FUZZ_DIR)/output.a
 $(FUZZ_DIR)/viewer_request: FUZZ_FLAGS = $(FUZZ_DIR)/output.a $(TEST_LDLIBS)
 
-$(FUZZ_DIR)/output.a: $(call fuzz_objects,output/*.c)
+$(FUZZ_DIR)/output.a: $(call fuzz_objects,output/*.c output/*/*.c)
 	$(Q)rm -f $@ && $(AR) qcsT $@ $^

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The script behind the CI templates, used as a job would. */
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 static void run_job(const char *program, const char *commands)

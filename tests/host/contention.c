@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The network's reasons and those of locks, for each way in which a program may wait. */
-#include "planted.h"
+#include "recorded/planted.h"
 #include "test.h"
 
 static const char *const styles[] = { "blocking", "poll", "epoll" };

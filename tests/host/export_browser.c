@@ -2,8 +2,8 @@
 /* Exports opened in Chromium: the flame graph by itself, and other formats in speedscope. */
 #include <glib.h>
 
-#include "export_sample.h"
 #include "test.h"
+#include "written/export_sample.h"
 
 /* The page as it is once its scripts have run. No host name resolves. */
 static char *render(const char *url)

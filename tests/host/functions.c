@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* -F on Debian's stripped redis-server, and what else does not depend on the kernel. */
-#include "probed.h"
-#include "recording.h"
+#include "recorded/probed.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 #define REQUESTS 3000

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* --heap, in a launched command and on a running process. */
-#include "heap.h"
+#include "recorded/heap.h"
 
 #include "test.h"
 

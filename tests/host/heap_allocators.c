@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* --heap with each allocator's own functions, with mappings, and with other C libraries. */
-#include "heap.h"
 #include "preload/region.h"
+#include "recorded/heap.h"
 #include "test.h"
 
 #define for_each_way(how)                                                                       \

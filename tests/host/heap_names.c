@@ -3,7 +3,7 @@
 #include <sched.h>
 #include <sys/resource.h>
 
-#include "heap.h"
+#include "recorded/heap.h"
 #include "symbols/image.h"
 #include "test.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* --heap on other people's programs, and against another tool. */
-#include "heap.h"
+#include "recorded/heap.h"
 #include "test.h"
 
 TEST(totals_equal_valgrinds)

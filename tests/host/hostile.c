@@ -4,8 +4,8 @@
 #include <glib.h>
 #include <sys/stat.h>
 
-#include "probed.h"
-#include "recording.h"
+#include "recorded/probed.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

@@ -3,8 +3,8 @@
 #include <sys/shm.h>
 #include <sys/stat.h>
 
-#include "heap.h"
 #include "preload/region.h"
+#include "recorded/heap.h"
 #include "test.h"
 
 #define RECORD "record", "--instrumented", "-e", "sched"

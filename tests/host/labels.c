@@ -7,11 +7,11 @@
 #include <netinet/tcp.h>
 #include <zstd.h>
 
-#include "recording.h"
-#include "rounds.h"
-#include "servers.h"
+#include "recorded/recording.h"
+#include "recorded/rounds.h"
+#include "recorded/servers.h"
+#include "recorded/told.h"
 #include "test.h"
-#include "told.h"
 
 #define TRACE "wakeline.data"
 #define SECRET "swordfish"

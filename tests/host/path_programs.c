@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Critical paths through real programs and servers. */
 #include "path_checks.h"
-#include "rounds.h"
-#include "servers.h"
+#include "recorded/rounds.h"
+#include "recorded/servers.h"
 #include "test.h"
 #include "viewer.h"
 

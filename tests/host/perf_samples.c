@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Files of perf record. tests/unit/import_perf_samples.c has the forms of perf's text. */
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 #define PERIOD_NS 1000000

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* probe.h under other tracers, and --probe on a private copy of PostgreSQL. */
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 TEST(perf_and_bpftrace_see_the_probes)

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "path_checks.h"
-#include "rounds.h"
-#include "runtimes.h"
+#include "recorded/rounds.h"
+#include "recorded/runtimes.h"
 #include "test.h"
 
 #define PYTHON "/usr/bin/python3"

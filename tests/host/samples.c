@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Sampling of Debian's own programs, and in what outlasts a recording. */
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

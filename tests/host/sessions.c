@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/base.h"
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

@@ -3,9 +3,9 @@
 #include "viewer.h"
 
 #include "browser.h"
-#include "schedule.h"
-#include "story.h"
 #include "test.h"
+#include "written/schedule.h"
+#include "written/story.h"
 
 #define MARKUP_NAME "<script>"
 #define MARKUP_FUNCTION "</script><img src=x onerror=alert(1)>"

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "recording.h"
+#include "recorded/recording.h"
 
 #define PREFIX "waits on "
 

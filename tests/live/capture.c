@@ -2,8 +2,8 @@
 /* What the kernel side records, and of whom. */
 #include <time.h>
 
-#include "recording.h"
-#include "rounds.h"
+#include "recorded/recording.h"
+#include "recorded/rounds.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the hooks say about locks, queues and windows. host/contention.c varies the programs. */
-#include "planted.h"
+#include "recorded/planted.h"
 #include "test.h"
 
 TEST(a_full_accept_queue_is_why_a_syn_was_resent)

@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/base.h"
-#include "probed.h"
+#include "recorded/probed.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

@@ -3,9 +3,9 @@
  * -F on programs that count and time themselves. A recording takes seconds to
  * start under emulation, so each one here answers several questions.
  */
-#include "probed.h"
-#include "recording.h"
-#include "rounds.h"
+#include "recorded/probed.h"
+#include "recorded/recording.h"
+#include "recorded/rounds.h"
 #include "test.h"
 
 #define FLOW_FUNCTIONS 25

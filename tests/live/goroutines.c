@@ -3,8 +3,8 @@
 #include <fcntl.h>
 
 #include "path_checks.h"
-#include "recording.h"
-#include "rounds.h"
+#include "recorded/recording.h"
+#include "recorded/rounds.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

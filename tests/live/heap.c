@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What of --heap and --instrumented depends on the kernel. host/ has the rest. */
-#include "heap.h"
+#include "recorded/heap.h"
 
 #include "test.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Programs that wait, ask and serve through io_uring. */
 #include "path_checks.h"
-#include "rounds.h"
+#include "recorded/rounds.h"
 #include "test.h"
 
 #define REQUESTS 3

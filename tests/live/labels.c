@@ -4,9 +4,9 @@
 #include <sys/wait.h>
 
 #include "base/base.h"
-#include "recording.h"
+#include "recorded/recording.h"
+#include "recorded/told.h"
 #include "test.h"
-#include "told.h"
 
 #define TRACE "wakeline.data"
 #define SECRET "hunter"

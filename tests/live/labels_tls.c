@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* --labels through OpenSSL's reads and writes. */
+#include "recorded/told.h"
 #include "test.h"
-#include "told.h"
 
 #define TRACE "wakeline.data"
 #define LABELS "GET /first|GET /second|GET /third|GET /fourth"

@@ -2,7 +2,7 @@
 /* A recording under pressure: full rings, preempted writers, a collector that is killed. */
 #include <sys/stat.h>
 
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 #include "trace/trace.h"
 

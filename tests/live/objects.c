@@ -3,7 +3,7 @@
 #include <limits.h>
 
 #include "fd_sets.h"
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

@@ -2,7 +2,7 @@
 /* Thread states and critical paths of programs that know their own answer. */
 #include "analysis/timeline.h"
 #include "path_checks.h"
-#include "rounds.h"
+#include "recorded/rounds.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

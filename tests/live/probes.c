@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* --probe, on private copies of programs that say what they passed. */
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 static json_t *hits(json_t *events, const char *probe)

@@ -3,8 +3,8 @@
 #include <arpa/inet.h>
 #include <sys/socket.h>
 
-#include "service.h"
 #include "test.h"
+#include "written/service.h"
 
 #define SLEEP_MS 1000
 

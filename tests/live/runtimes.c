@@ -2,7 +2,7 @@
 /* What the kernel side reads of runtimes. tests/host/runtimes.c has the other versions, and more. */
 #include <signal.h>
 
-#include "runtimes.h"
+#include "recorded/runtimes.h"
 #include "test.h"
 
 #define PYTHON "/usr/bin/python3"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The stacks that a recording takes by default, in a program that has no frame pointers. */
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 #include "trace/trace.h"
 

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 
 #include "capture/session/session.h"
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 
 #include "base/units.h"
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

@@ -2,7 +2,7 @@
 /* syscalls, io, merging and bundles, on real recordings. */
 #include <string.h>
 
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 TEST(a_connection_has_the_bytes_that_the_program_sent_and_received)

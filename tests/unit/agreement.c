@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The verbs, the exports, the HTML report and the viewer give one answer to one question. */
 #include "test.h"
-#include "traffic.h"
 #include "viewer.h"
+#include "written/traffic.h"
 
 #define TRACE "wakeline.data"
 #define NO_WINDOW 0, UINT32_MAX

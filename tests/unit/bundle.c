@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Bundles, checked with tar and binutils. */
-#include "events.h"
 #include "test.h"
+#include "written/events.h"
 
 /* A trace of one call, by address alone, in a stripped program with a separate debug file. */
 static char *make_trace(void)

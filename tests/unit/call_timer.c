@@ -2,8 +2,8 @@
 /* How a trigger pairs calls while they are being recorded. */
 #include "trace/call_timer.h"
 
-#include "events.h"
 #include "test.h"
+#include "written/events.h"
 
 #define F 1
 #define SP 0x7000000

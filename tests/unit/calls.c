@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The calls analysis on written-out events: one case for each way in which a call can go. */
-#include "call_script.h"
 #include "test.h"
+#include "written/call_script.h"
 
 #define TOTALS(name) (script_function(s, name)->totals)
 #define PART(name, part) (TOTALS(name).total.ns[CALL_##part])

@@ -3,8 +3,8 @@
  * Seeded programs with threads, coroutines, exceptions and sleeps. The truth is
  * kept another way than the analysis goes: every tick is added to every open call.
  */
-#include "call_script.h"
 #include "test.h"
+#include "written/call_script.h"
 
 #define FUNCTIONS 6
 #define THREADS 3

@@ -4,11 +4,11 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "events.h"
 #include "test.h"
 #include "trace/file/format.h"
 #include "trace/schema.h"
 #include "trace/trace.h"
+#include "written/events.h"
 
 #define START NSEC_PER_SEC
 #define ROUND_NS 1000

@@ -2,9 +2,9 @@
 /* On random traces, a window that is read from a checkpoint equals one read from the start. */
 #include "analysis/calls/calls.h"
 #include "analysis/timeline.h"
-#include "events.h"
-#include "random_machine.h"
 #include "test.h"
+#include "written/events.h"
+#include "written/random_machine.h"
 
 #define SEEDS 40
 #define STEPS 600

@@ -6,8 +6,8 @@
 
 #include "base/base.h"
 #include "base/progress.h"
-#include "export_sample.h"
 #include "test.h"
+#include "written/export_sample.h"
 
 /* Options are checked from left to right, so --help after them tests all and runs nothing. */
 static int check_command_lines(const char *text, const char *start)

@@ -2,9 +2,9 @@
 /* Written-out waits for the network and for locks: what each is blamed on, and what is not. */
 #include <wakeline/locks.h>
 
-#include "schedule.h"
 #include "test.h"
 #include "trace/flow.h"
+#include "written/schedule.h"
 
 enum {
 	MAIN = 1,

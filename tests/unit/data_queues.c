@@ -3,9 +3,9 @@
 #include <netinet/in.h>
 
 #include "analysis/messages/data_queues.h"
-#include "events.h"
 #include "test.h"
 #include "trace/flow.h"
+#include "written/events.h"
 
 #define DATA (TCPHDR_ACK | TCPHDR_PSH)
 #define SENDER 7

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 
 #include "analysis/diff/noise.h"
-#include "service.h"
 #include "test.h"
-#include "written_stacks.h"
+#include "written/service.h"
+#include "written/written_stacks.h"
 
 #define MS(ms) ((u64)(ms)*1000)
 #define MS_NS(ms) ((s64)(ms)*1000000)

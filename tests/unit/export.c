@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Stacks and tables, read back by the programs that they are for; and the export verb's files. */
-#include "call_script.h"
-#include "export_sample.h"
 #include "test.h"
+#include "written/call_script.h"
+#include "written/export_sample.h"
 
 #define EVIL_FOLDED EVIL_COMM_SHOWN ";@</text><script>a\\x3bb]]>&\\x0a\\xff\xef\xbf\xbf \xc3\xa9"
 

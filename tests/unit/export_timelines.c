@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The perfetto and chrome formats, each read back into lines of "track|name|start|end". */
-#include "call_script.h"
-#include "export_sample.h"
 #include "test.h"
+#include "written/call_script.h"
+#include "written/export_sample.h"
 
 /* protoc's text form as JSON. Each message's repeated fields, and only those, are arrays. */
 static json_t *parse_message(char ***lines)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The funcs verb, on written-out traces. */
-#include "call_script.h"
-#include "export_sample.h"
 #include "test.h"
+#include "written/call_script.h"
+#include "written/export_sample.h"
 
 static json_t *function(json_t *answer, const char *name)
 {

@@ -5,9 +5,9 @@
 
 #include "analysis/path/summary.h"
 #include "analysis/requests/request_list.h"
-#include "schedule.h"
 #include "test.h"
-#include "written_stacks.h"
+#include "written/schedule.h"
+#include "written/written_stacks.h"
 
 /* Go's threads never sleep unless a case says so: only the scheduler's events tell the waits. */
 enum {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The heap verb, on written-out allocations. */
-#include "events.h"
 #include "test.h"
+#include "written/events.h"
 
 #define MS NSEC_PER_MSEC
 

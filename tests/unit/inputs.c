@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* How a trace may arrive: compressed, through a pipe, inside a page, or in a foreign format. */
-#include "story.h"
 #include "test.h"
+#include "written/story.h"
 
 #define SWITCHES 2000
 

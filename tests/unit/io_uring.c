@@ -2,8 +2,8 @@
 /* Written-out rings, with no packets: a server's requests, and what their paths blame. */
 #include <wakeline/io_uring.h>
 
-#include "schedule.h"
 #include "test.h"
+#include "written/schedule.h"
 
 enum {
 	SERVER = 1,

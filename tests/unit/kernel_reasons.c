@@ -3,9 +3,9 @@
 #include <wakeline/goroutines.h>
 #include <wakeline/stalls.h>
 
-#include "schedule.h"
 #include "test.h"
 #include "trace/cgroup_owner.h"
+#include "written/schedule.h"
 
 #define ID "3f2a91c07be45d1e8a6b0c9d2e7f41a35b8c6d0e9f1a2b3c4d5e6f708192a3b4"
 #define UID "6d1f02aa-1b2c-4d3e-8f90-a1b2c3d4e5f6"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Inputs at and past the limits of Documentation/limits.md, under a cap on memory and CPU time. */
-#include "events.h"
 #include "symbols/names.h"
 #include "test.h"
+#include "written/events.h"
 
 /* A sanitizer reserves terabytes, and is several times slower. */
 #ifdef __SANITIZE_ADDRESS__

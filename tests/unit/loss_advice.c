@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Advice about lost events fits their cause. */
-#include "events.h"
 #include "output/loss_advice.h"
 #include "test.h"
+#include "written/events.h"
 
 static char *info_of_loss(enum wl_loss cause, u16 cpu)
 {

@@ -2,9 +2,9 @@
 /* Several traces as one: of different machines by their packets, of one machine by its clock. */
 #include <netinet/in.h>
 
-#include "events.h"
 #include "test.h"
 #include "trace/merge.h"
+#include "written/events.h"
 
 #define CLIENT 200
 #define SERVER 100

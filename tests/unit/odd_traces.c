@@ -3,9 +3,9 @@
  * Small traces that ask for far more work or memory than their size. Each gets its answer or a
  * refusal; one that got neither would run for hours.
  */
-#include "call_script.h"
-#include "schedule.h"
 #include "test.h"
+#include "written/call_script.h"
+#include "written/schedule.h"
 
 #define FIRST_TID 1000
 

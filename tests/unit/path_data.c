@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Following data through event loops and across hosts. */
-#include "schedule.h"
 #include "test.h"
+#include "written/schedule.h"
 
 enum {
 	CLIENT = 1,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Following data, against a simulation that knows where each request was at every microsecond. */
 #include "test.h"
-#include "traffic.h"
+#include "written/traffic.h"
 
 #define SEEDS 45
 

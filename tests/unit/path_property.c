@@ -4,8 +4,8 @@
  * thread's state and waker as it goes. The critical path is then worked out for
  * each microsecond on its own, and must be what the walk finds.
  */
-#include "schedule.h"
 #include "test.h"
+#include "written/schedule.h"
 
 #define SEEDS 60
 #define THREADS 7 /* with the idle task, 0 */

@@ -2,8 +2,8 @@
 /* Waits that are cut short and taken up again, and waits that a deadline ends. */
 #include <sys/wait.h>
 
-#include "schedule.h"
 #include "test.h"
+#include "written/schedule.h"
 
 enum {
 	MAIN = 1,

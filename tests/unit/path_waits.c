@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Naming waits, and keeping the answer short. */
-#include "schedule.h"
 #include "test.h"
+#include "written/schedule.h"
 
 enum {
 	MAIN = 1,

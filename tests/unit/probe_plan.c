@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What -F decides before it touches the kernel. */
 #include "capture/probes/plan.h"
-#include "probed.h"
+#include "recorded/probed.h"
 #include "test.h"
 
 static char *flow(void)

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the answers make of samples and of long sleeps' stacks, on written-out schedules. */
-#include "service.h"
 #include "test.h"
-#include "written_stacks.h"
+#include "written/service.h"
+#include "written/written_stacks.h"
 
 #define TRACE "wakeline.data"
 #define MS(ms) ((u64)(ms)*1000)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The verbs at and replay, on the trace of story.c. */
-#include "story.h"
 #include "test.h"
+#include "written/story.h"
 
 static void save_story(void)
 {

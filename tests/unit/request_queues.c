@@ -2,8 +2,8 @@
 /* What a request's path says of the time in which it waited for others, on written-out servers. */
 #include <wakeline/runtimes.h>
 
-#include "service.h"
 #include "test.h"
+#include "written/service.h"
 
 enum {
 	SERVER = SERVICE_PID,

@@ -7,8 +7,8 @@
 
 #include "capture/recording/request_timer.h"
 #include "capture/recording/served_sockets.h"
-#include "events.h"
 #include "test.h"
+#include "written/events.h"
 
 #define MS(time) ((u64)(time)*NSEC_PER_MSEC)
 #define THRESHOLD 50

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The clock of a request, and the verbs that list and sum requests, on written-out servers. */
-#include "service.h"
 #include "test.h"
+#include "written/service.h"
 
 enum {
 	SERVER = SERVICE_PID,

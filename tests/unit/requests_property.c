@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Seeded queues in front of pools, whose simulation knows each request's wait and its own time. */
-#include "service.h"
 #include "test.h"
+#include "written/service.h"
 
 #define SEEDS 12
 #define REQUESTS 60

@@ -4,8 +4,8 @@
 #include <wakeline/goroutines.h>
 #include <wakeline/runtimes.h>
 
-#include "schedule.h"
 #include "test.h"
+#include "written/schedule.h"
 
 enum {
 	MAIN = 1,

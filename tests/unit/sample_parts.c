@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Putting the kernel's records of one thread's stacks together. */
 #include "capture/samples/taken.h"
-#include "events.h"
 #include "test.h"
+#include "written/events.h"
 
 #define TID 7
 #define IP 0x401000

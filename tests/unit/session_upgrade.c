@@ -6,7 +6,7 @@
 #include <sys/un.h>
 
 #include "base/base.h"
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 enum {

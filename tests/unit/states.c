@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Thread states, and the wake-up walk, where the scheduler's events are awkward. */
-#include "schedule.h"
 #include "test.h"
+#include "written/schedule.h"
 
 enum {
 	A = 1,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Names for addresses, held against what binutils say of the same files. */
 #include "image_reading.h"
-#include "probed.h"
+#include "recorded/probed.h"
 #include "symbols/namer.h"
 #include "symbols/unwind.h"
 #include "test.h"

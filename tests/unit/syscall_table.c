@@ -3,9 +3,9 @@
 #include <sys/socket.h>
 
 #include "capture/syscall_numbers.h"
-#include "events.h"
 #include "test.h"
 #include "trace/syscall_table.h"
+#include "written/events.h"
 
 enum {
 	ALICE = 10,

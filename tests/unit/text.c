@@ -2,7 +2,7 @@
 /* Units as people type them, and text as programs name things. */
 #include "base/text.h"
 #include "base/units.h"
-#include "output/json.h"
+#include "output/format/json.h"
 #include "test.h"
 
 static u64 parsed(int (*parse)(const char *, u64 *), const char *text)

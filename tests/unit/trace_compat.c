@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Files of earlier releases keep their answers; what a later one adds is passed over. */
-#include "events.h"
 #include "test.h"
 #include "trace/file/sink.h"
+#include "written/events.h"
 
 /* Made by tests/data/record-format-sample. The program's own numbers are the answers. */
 TEST(the_sample_of_version_1_gives_its_answers)

@@ -2,11 +2,11 @@
 /* What goes into a trace file comes out again, or its absence is reported. */
 #include <fcntl.h>
 
-#include "events.h"
 #include "test.h"
 #include "trace/file/format.h"
 #include "trace/schema.h"
 #include "trace/stream.h"
+#include "written/events.h"
 
 static u64 random_value(GRand *random)
 {

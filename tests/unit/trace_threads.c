@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* However many threads encode and decode a trace, it is the same trace. */
-#include "events.h"
 #include "test.h"
 #include "trace/stream.h"
+#include "written/events.h"
 
 #define NR_EVENTS 700000
 #define FIRST_TIME NSEC_PER_SEC

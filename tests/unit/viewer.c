@@ -4,8 +4,8 @@
 
 #include <sys/stat.h>
 
-#include "story.h"
 #include "test.h"
+#include "written/story.h"
 
 static struct viewer view_story(void)
 {

@@ -3,8 +3,8 @@
 #include <netinet/in.h>
 
 #include "analysis/io/disks.h"
-#include "events.h"
 #include "test.h"
+#include "written/events.h"
 
 enum {
 	ALICE = 10,

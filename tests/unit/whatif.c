@@ -2,9 +2,9 @@
 /* Predictions for written-out runs, whose answers are worked out by hand. */
 #include <math.h>
 
-#include "random_machine.h"
 #include "test.h"
-#include "written_stacks.h"
+#include "written/random_machine.h"
+#include "written/written_stacks.h"
 
 #define MS(ms) ((u64)(ms)*1000)
 #define PIPE 5

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "module.h"
+#include "recorded/module.h"
 #include "test.h"
 
 #define RING_SIZE (1 << 20)

@@ -2,7 +2,7 @@
 /* What is particular to recording with the module. The live and vm suites cover the rest. */
 #include "trace/trace.h"
 
-#include "module.h"
+#include "recorded/module.h"
 #include "test.h"
 
 #define CLOCK_SOURCE "/sys/devices/system/clocksource/clocksource0/current_clocksource"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Recording without being root. The module's device is root's, so this is with BPF. */
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 #define AS_NOBODY "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"

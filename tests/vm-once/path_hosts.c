@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* A connection's two ends, recorded apart and by different clocks. */
-#include "distant_server.h"
-#include "events.h"
 #include "path_checks.h"
-#include "rounds.h"
+#include "recorded/distant_server.h"
+#include "recorded/rounds.h"
 #include "test.h"
 #include "trace/stream.h"
+#include "written/events.h"
 
 #define REQUESTS 10
 

@@ -3,8 +3,8 @@
 #include <sched.h>
 #include <sys/mount.h>
 
-#include "probed.h"
-#include "recording.h"
+#include "recorded/probed.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 static bool is_stopped(const struct child *child)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Containers are chosen by their ids, and threads carry their cgroups. */
-#include "cgroups.h"
+#include "recorded/cgroups.h"
 #include "test.h"
 
 #define FIRST "3f2a91c07be45d1e8a6b0c9d2e7f41a35b8c6d0e9f1a2b3c4d5e6f708192a3b4"

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Packets that a link loses, against the kernel's own count. */
 #include "accuracy.h"
-#include "distant_server.h"
-#include "planted.h"
+#include "recorded/distant_server.h"
+#include "recorded/planted.h"
 #include "test.h"
 
 #define MIN_RTO_NS (200 * NSEC_PER_MSEC)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Waits for memory come back with their reasons, as long as the program or the kernel saw them. */
-#include "cgroups.h"
-#include "path_checks.h"
-#include "test.h"
 #include "accuracy.h"
+#include "path_checks.h"
+#include "recorded/cgroups.h"
+#include "test.h"
 
 #define SLOW_TO_READ "/dev/mapper/slow-to-read"
 #define SLOW_TO_WRITE "/dev/mapper/slow-to-write"

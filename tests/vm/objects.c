@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Files, packets and syscalls that need a machine of the test's own. */
 #include "fd_sets.h"
-#include "recording.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 TEST(the_32_bit_abi_has_descriptor_sets_and_message_bytes_too)

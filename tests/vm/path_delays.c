@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Delays that are planted in a disk and in a link come back on the critical path. */
-#include "distant_server.h"
 #include "path_checks.h"
-#include "rounds.h"
+#include "recorded/distant_server.h"
+#include "recorded/rounds.h"
 #include "test.h"
 
 #define DELAY_NS (200 * NSEC_PER_MSEC)

@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Time that a CPU quota takes comes back as "throttled", as much as the kernel has counted. */
-#include "cgroups.h"
-#include "path_checks.h"
-#include "test.h"
 #include "accuracy.h"
+#include "path_checks.h"
+#include "recorded/cgroups.h"
+#include "test.h"
 
 #define V1 "/run/cpu-v1"
 

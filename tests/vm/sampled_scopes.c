@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Samples where the threads are chosen by cgroup or by launch, and in rotated files. */
-#include "cgroups.h"
-#include "recording.h"
+#include "recorded/cgroups.h"
+#include "recorded/recording.h"
 #include "test.h"
 
 #define TRACE "wakeline.data"

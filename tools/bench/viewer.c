@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 #include "browser.h"
-#include "events.h"
+#include "written/events.h"
 
 #define EVENTS 20000000
 #define CPUS 8

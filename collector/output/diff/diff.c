@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/failed_runs.h"
+#include "output/format/table.h"
+#include "output/format/terminal.h"
 #include "output/reasons/reasons.h"
-#include "output/table.h"
-#include "output/terminal.h"
 
 #define COMMAND_COLUMNS 50
 #define PARTINGS_SHOWN 8

@@ -3,7 +3,7 @@
 #ifndef OUTPUT_DIFF_DIFF_H
 #define OUTPUT_DIFF_DIFF_H
 
-#include "output/json.h"
+#include "output/format/json.h"
 #include "query/comparison.h"
 
 #define DIFF_COLUMNS 6

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* One page that needs nothing else: the table, and the flame graph of the change. */
+#include "output/calls/flame_svg.h"
 #include "output/diff/diff.h"
-#include "output/flame_svg.h"
-#include "output/markup.h"
+#include "output/format/markup.h"
 
 static const char head[] =
 	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"

@@ -2,7 +2,7 @@
 /* The Trace Event format. It has only processes and threads, so other tracks get made-up ids. */
 #include "output/export/printable.h"
 #include "output/export/tracks.h"
-#include "output/json.h"
+#include "output/format/json.h"
 
 /* Above every real id, of any of the first 64 machines. */
 #define MADE_UP_ID(track) ((1U << 30) + (track)->id)

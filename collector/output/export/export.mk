@@ -1,3 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-only
 PACKAGES += zlib
-$(BUILD)/collector/output/flame_svg.o: collector/output/flame_svg.js
+$(BUILD)/collector/output/calls/flame_svg.o: collector/output/calls/flame_svg.js

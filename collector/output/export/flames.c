@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The two forms of a flame graph: folded stacks, and the picture. */
 #include "base/text.h"
+#include "output/calls/flame_svg.h"
 #include "output/export/export.h"
-#include "output/flame_svg.h"
 
 static const struct {
 	enum flame_weight weight;

@@ -3,8 +3,8 @@
 #include "output/export/tables.h"
 
 #include "analysis/io/disks.h"
-#include "output/path_lines.h"
 #include "base/errno_name.h"
+#include "output/path/path_lines.h"
 #include "trace/schema.h"
 
 struct tables {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What goes onto tracks once the trace is read: states, wake-ups, CPUs, the path and losses. */
-#include "output/path_lines.h"
 #include "output/export/tracks_private.h"
+#include "output/path/path_lines.h"
 #include "trace/schema.h"
 
 static const struct track *state_track(struct tracks *tracks, const struct thread *thread)

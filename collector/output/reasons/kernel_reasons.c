@@ -3,8 +3,8 @@
 
 #include "analysis/reasons/kernel_stalls.h"
 #include "base/units.h"
-#include "output/cgroups.h"
 #include "output/labels.h"
+#include "output/system/cgroups.h"
 
 /* A quota that has been lifted reads as the largest number. */
 static bool has_quota(const struct evidence *evidence)

@@ -2,8 +2,8 @@
 #include "output/reasons/oom_kills.h"
 
 #include "base/units.h"
-#include "output/cgroups.h"
-#include "output/terminal.h"
+#include "output/format/terminal.h"
+#include "output/system/cgroups.h"
 
 #define KILLS_SHOWN 10
 

@@ -3,7 +3,7 @@
 #ifndef OUTPUT_REASONS_OOM_KILLS_H
 #define OUTPUT_REASONS_OOM_KILLS_H
 
-#include "output/json.h"
+#include "output/format/json.h"
 #include "trace/catalog.h"
 
 /* Says nothing if there are none. */

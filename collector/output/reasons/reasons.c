@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/reasons/reasons.h"
 
+#include "output/path/path_json.h"
+#include "output/reasons/kernel_reasons.h"
 #include "output/reasons/lock_reasons.h"
 #include "output/reasons/network_reasons.h"
-#include "output/reasons/kernel_reasons.h"
-#include "output/path_json.h"
 #include "output/reasons/runtime_reasons.h"
 
 void evidence_append(GString *text, struct catalog *catalog, const struct evidence *evidence,

@@ -4,7 +4,7 @@
 #define OUTPUT_REASONS_REASONS_H
 
 #include "analysis/reasons/reasons.h"
-#include "output/json.h"
+#include "output/format/json.h"
 
 /* Appends, say, "2,000 page faults on index.bin". occurrences is 0 where none were counted. */
 void evidence_append(GString *text, struct catalog *catalog, const struct evidence *evidence,

@@ -3,9 +3,9 @@
 
 #include "base/ranking.h"
 #include "base/units.h"
+#include "output/format/terminal.h"
 #include "output/labels.h"
 #include "output/reasons/reasons.h"
-#include "output/terminal.h"
 
 #define TEXT_COLUMN 27
 /* Every program takes some page faults: a line needs this much time, and share of its threads'. */

@@ -3,7 +3,7 @@
 #ifndef OUTPUT_REASONS_THREAD_REASONS_H
 #define OUTPUT_REASONS_THREAD_REASONS_H
 
-#include "output/json.h"
+#include "output/format/json.h"
 #include "query/threads.h"
 
 /* The largest of all rows, each with what one would change. Says nothing if none matters. */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/reasons/unseen_reasons.h"
 
-#include "output/terminal.h"
+#include "output/format/terminal.h"
 
 #define MIN_PERCENT 20
 

@@ -4,7 +4,7 @@
 #define OUTPUT_REASONS_UNSEEN_REASONS_H
 
 #include "analysis/path/summary.h"
-#include "output/json.h"
+#include "output/format/json.h"
 
 /* Only those that could explain much of this path, which usually is none. */
 void unseen_reasons_print(struct catalog *catalog, const struct path_summary *summary);

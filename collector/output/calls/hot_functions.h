@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Where samples say that time went: as tables and as JSON. */
+#ifndef OUTPUT_CALLS_HOT_FUNCTIONS_H
+#define OUTPUT_CALLS_HOT_FUNCTIONS_H
+
+#include "analysis/samples/hot_functions.h"
+#include "output/format/json.h"
+
+void hot_functions_print_heading(const struct hot_functions *functions);
+/* A limit of 0 is none. */
+void hot_functions_print(const struct hot_functions *functions, enum hot_order order, u64 limit);
+/* Its callers, callees and lines. */
+void hot_function_print(const struct hot_functions *functions, const struct hot_function *function,
+			u64 limit);
+/* Says how to get names, if functions with none have much of the time. Returns whether it did. */
+bool print_missing_names(const struct hot_functions *functions);
+/* That, and whether samples are few or their stacks cut short. */
+void hot_functions_print_caveats(const struct hot_functions *functions);
+
+/* ranked is from hot_functions_ranked(). */
+void hot_functions_json(struct json *json, const char *key, const GPtrArray *ranked, u64 limit);
+
+#endif
