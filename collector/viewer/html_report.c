@@ -8,6 +8,9 @@
 /* A longer text is cut, so that no trace can make the page huge. */
 #define LONGEST_TEXT 400
 
+static const char *const style_sheets[] = { "common.css", "tables.css", "flame.css", "paths.css",
+					    "report.css" };
+
 static const struct {
 	const char *question;
 	u32 needs; /* events of one of these groups; 0 for none */
@@ -98,7 +101,8 @@ static int append_page(GString *page, struct model *model)
 	g_autoptr(GHashTable) added = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
 	g_string_append(page, asset_text("report.html"));
-	g_string_append_printf(page, "<style>\n%s</style>\n", asset_text("common.css"));
+	for (size_t i = 0; i < ARRAY_SIZE(style_sheets); i++)
+		g_string_append_printf(page, "<style>\n%s</style>\n", asset_text(style_sheets[i]));
 	g_string_append(page, "<script type=\"importmap\">{\"imports\": {");
 	append_module(page, added, ENTRY_MODULE);
 	g_string_append(page, "}}</script>\n");

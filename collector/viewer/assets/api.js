@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/** Asks the server. The shapes of its answers are in ../answers.d.ts. */
+/** Asks the server. The shapes of its answers are in ../answers*.d.ts. */
 
 /** @typedef {Record<string, string | number | number[] | string[] | null | undefined>} Arguments */
 

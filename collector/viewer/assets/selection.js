@@ -1,25 +1,41 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /** The selection: what the user can do with it, and the answers that it needs from the server. */
 
-/** @import { Span } from './state.js' */
+/** @import { Span, State } from './state.js' */
 import { ask, question } from './api.js';
 import { showProblem } from './header.js';
 import { onUpdate, pathArguments, state, update } from './state.js';
 import { trace } from './trace.js';
-import { viewAround } from './viewport.js';
+import { viewAround, viewShowing } from './viewport.js';
 
 /** @returns {Span | null} of the slice that was clicked, or else the one dragged out */
 function selectedSpan() {
 	return trace.picked ? [trace.picked.start_ns, trace.picked.end_ns] : state.span;
 }
 
-export function followSelection() {
-	const along = selectedSpan();
+/** The arguments that hold a tab's answer to the selection. */
+export function scope() {
+	return { span: state.span, thread: state.thread };
+}
 
+/** @param {number} time */
+export function showTime(time) {
+	update({ mark: time, view: viewShowing(time) });
+}
+
+/**
+ * Shows a path, on the timeline and in its tab.
+ * @param {Partial<State>} subject those of follow, along, reply and request that name it
+ */
+export function follow(subject) {
 	update({
-		follow: trace.picked?.thread ?? state.thread ?? -1, along, reply: '', tab: 'path',
-		view: along ? viewAround(...along) : state.view,
+		follow: -1, along: null, reply: '', request: null, tab: 'path',
+		view: subject.along ? viewAround(...subject.along) : state.view, ...subject,
 	});
+}
+
+export function followSelection() {
+	follow({ follow: trace.picked?.thread ?? state.thread ?? -1, along: selectedSpan() });
 }
 
 export function zoomToSelection() {
@@ -30,7 +46,7 @@ export function zoomToSelection() {
 }
 
 export function stopFollowing() {
-	update({ follow: null, along: null });
+	update({ follow: null, along: null, request: null });
 }
 
 export function clearSelection() {

@@ -15,11 +15,20 @@
  * @property {Span | null} along the part of its life; null for all
  * @property {string} wakeups "1" to follow only wake-ups
  * @property {string} reply "1" to leave out what the thread did for other requests
+ * @property {number | null} request the id of the request that is followed
  * @property {string} others "1" to show the threads that are not on the path too
  * @property {string} toggled the keys of rows that are not as open as by default
  * @property {string} filter
  * @property {string} tab
  * @property {string} weight of the flame graph
+ * @property {string} flameZoom the box that fills the flame graph
+ * @property {string} flameSearch
+ * @property {string} pathZoom likewise in the path's flame graph
+ * @property {string} pathSearch
+ * @property {string} group of requests, by its address or label
+ * @property {string} box that was dragged around some requests
+ * @property {string} funcSearch
+ * @property {string} failure the kind of failed syscall that is open
  * @property {string} func whose histogram is shown
  * @property {Span | null} bucket of that histogram
  * @property {string} search
@@ -32,10 +41,11 @@ const DEFAULTS = {
 	view: null, span: null, thread: null, lane: '', at: null, mark: null,
 	follow: null, along: null, wakeups: '', reply: '', others: '', toggled: '', filter: '',
 	tab: 'selection', weight: 'wall', func: '', bucket: null, search: '', skip: null,
-	theme: '',
+	request: null, group: '', box: '', flameZoom: '', flameSearch: '', pathZoom: '', pathSearch: '',
+	funcSearch: '', failure: '', theme: '',
 };
 const SPANS = ['view', 'span', 'at', 'along', 'bucket'];
-const NUMBERS = ['thread', 'mark', 'follow', 'skip'];
+const NUMBERS = ['thread', 'mark', 'follow', 'request', 'skip'];
 
 /** Rewriting the URL costs a browser as much as a frame, so it waits for a pause in the gesture. */
 const SAVE_DELAY_MS = 400;
@@ -121,6 +131,7 @@ export function pathArguments() {
 		along: state.along,
 		wakeups: state.wakeups || null,
 		reply: state.reply || null,
+		request: state.request,
 	};
 }
 

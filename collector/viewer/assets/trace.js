@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /** What the page knows of the trace: its outline, and answers that several parts use. */
 
-/** @import { Detail, Overview, PathAnswer, Thread } from '../answers.js' */
+/**
+ * @import { Detail, Overview, Thread } from '../answers.js'
+ * @import { PathAnswer } from '../answers_paths.js'
+ */
 
 export const trace = {
 	/** @type {Overview} */

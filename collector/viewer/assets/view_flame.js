@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /** The flame graph, with its root at the top. A click on a box widens it to the whole. */
 
-/** @import { FlameAnswer, FlameBox } from '../answers.js' */
+/** @import { FlameAnswer, FlameBox } from '../answers_flame.js' */
 import { STATES, colorOfName, inkOn, themed } from './colors.js';
 import { button, el, quiet } from './dom.js';
 import { duration, percent } from './format.js';

@@ -2,7 +2,7 @@
 /** Function statistics, and a function's histogram. */
 
 /**
- * @import { FunctionRow, FunctionsAnswer, Histogram } from '../answers.js'
+ * @import { FunctionRow, FunctionsAnswer, Histogram } from '../answers_tables.js'
  * @import { TableOptions } from './table.js'
  */
 import { stackedBar } from './charts.js';

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /** The heap: what is still allocated, by stack, by thread, and by when it was allocated. */
 
-/** @import { HeapAnswer } from '../answers.js' */
+/** @import { HeapAnswer } from '../answers_tables.js' */
 import { areaChart } from './charts.js';
 import { el, quiet } from './dom.js';
 import { count, counted, instant, size, threadName } from './format.js';

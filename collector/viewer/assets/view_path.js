@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /** A critical path's summary. */
 
-/** @import { PathAnswer } from '../answers.js' */
+/** @import { PathAnswer } from '../answers_paths.js' */
 import { statesBar } from './charts.js';
 import { swatch } from './colors.js';
 import { el, quiet } from './dom.js';

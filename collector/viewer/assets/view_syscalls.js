@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /** Syscalls by name, and those that failed. */
 
-/** @import { SyscallsAnswer } from '../answers.js' */
+/** @import { SyscallsAnswer } from '../answers_tables.js' */
 import { el, quiet } from './dom.js';
 import { count, duration, instant } from './format.js';
 import { leftOut, table } from './table.js';

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /** The summary of a trace, and the table of its threads. */
 
-/** @import { Status, Summary, ThreadsAnswer } from '../answers.js' */
+/**
+ * @import { Status } from '../answers.js'
+ * @import { Summary } from '../answers_paths.js'
+ * @import { ThreadsAnswer } from '../answers_threads.js'
+ */
 import { stackedBar } from './charts.js';
 import { el, facts } from './dom.js';
 import { count, duration, threadName } from './format.js';

@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/** The Critical path tab. */
+
+/** @import { Panel } from './panels.js' */
+import { button, el, quiet } from './dom.js';
+import { stopFollowing } from './selection.js';
+import { state, update } from './state.js';
+import { reveal } from './timeline.js';
+import { trace } from './trace.js';
+import { pathTitle, pathView } from './view_path.js';
+
+function make() {
+	if (!trace.path)
+		return [quiet(trace.awaited ? 'Following…' :
+			'Click a call or a thread’s name, or drag out a span, and then choose Follow.')];
+	return [el('div', { class: 'tools' },
+		el('h3', {}, pathTitle(trace.path)),
+		button('Wake-ups only', () => update({ wakeups: state.wakeups ? '' : '1' }), Boolean(state.wakeups)),
+		button('Show other threads', () => update({ others: state.others ? '' : '1' }),
+			Boolean(state.others)),
+		button('Stop following', stopFollowing)),
+	pathView(trace.path, reveal)];
+}
+
+/** @type {Panel} */
+export const pathPanel = {
+	title: 'Critical path',
+	uses: () => [trace.path, trace.awaited && !trace.path, state.others],
+	make,
+};
