@@ -135,6 +135,13 @@ static void settle(struct browser *browser)
 	browser_wait_for(browser, "$('[aria-busy]') && !$('[aria-busy=true]')");
 }
 
+static void set_size(struct browser *browser, int width, int height)
+{
+	browser_call(browser, "Emulation.setDeviceMetricsOverride",
+		     "{\"width\": %d, \"height\": %d, \"deviceScaleFactor\": 1, \"mobile\": false}",
+		     width, height);
+}
+
 static void open_tab(struct browser *browser)
 {
 	static const char *const domains[] = { "Runtime", "Log", "Network", "Inspector" };
@@ -148,9 +155,7 @@ static void open_tab(struct browser *browser)
 	browser->session = j_str(tab, "sessionId");
 	for (size_t i = 0; i < G_N_ELEMENTS(domains); i++)
 		browser_call(browser, strf("%s.enable", domains[i]), "{}");
-	browser_call(browser, "Emulation.setDeviceMetricsOverride",
-		     "{\"width\": %d, \"height\": %d, \"deviceScaleFactor\": 1, \"mobile\": false}",
-		     BROWSER_WIDTH, BROWSER_HEIGHT);
+	set_size(browser, BROWSER_WIDTH, BROWSER_HEIGHT);
 }
 
 void browser_navigate(struct browser *browser, const char *url)
@@ -211,6 +216,18 @@ void browser_drag(struct browser *browser, struct point from, struct point to, i
 	settle(browser);
 }
 
+void browser_double_click(struct browser *browser, struct point at, double drift)
+{
+	static const char second[] = ", \"button\": \"left\", \"clickCount\": 2";
+	struct point beside = { at.x + drift, at.y };
+
+	browser_click_at(browser, at);
+	browser_hover(browser, beside);
+	mouse(browser, "mousePressed", beside, 0, second);
+	mouse(browser, "mouseReleased", beside, 0, second);
+	settle(browser);
+}
+
 void browser_click_at(struct browser *browser, struct point at)
 {
 	browser_drag(browser, at, at, 0);
@@ -239,17 +256,53 @@ void browser_wheel(struct browser *browser, struct point at, double pixels, int 
 	settle(browser);
 }
 
+/* The browser itself acts on a key, as by moving the focus, only if it has this number. */
+static int virtual_key_code(const char *key)
+{
+	static const struct {
+		const char *key;
+		int code;
+	} named[] = {
+		{ "Backspace", 8 },  { "Tab", 9 },	  { "Enter", 13 },    { "Escape", 27 },
+		{ "Space", 32 },     { "PageUp", 33 },	  { "PageDown", 34 }, { "End", 35 },
+		{ "Home", 36 },	     { "ArrowLeft", 37 }, { "ArrowUp", 38 },  { "ArrowRight", 39 },
+		{ "ArrowDown", 40 },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(named); i++)
+		if (!strcmp(key, named[i].key))
+			return named[i].code;
+	return g_ascii_toupper(*key);
+}
+
+void browser_key_with(struct browser *browser, const char *key, int modifiers)
+{
+	const char *code = key[1] ? key :
+				    strf("%s%c", g_ascii_isdigit(*key) ? "Digit" : "Key",
+					 g_ascii_toupper(*key));
+	const char *meaning = strcmp(key, "Space") != 0 ? key : " ";
+	const char *text = !strcmp(key, "Enter") ? "\r" : meaning[1] ? "" : meaning;
+
+	for (int up = 0; up < 2; up++)
+		browser_call(browser, "Input.dispatchKeyEvent",
+			     "{\"type\": \"%s\", \"key\": \"%s\", \"code\": \"%s\", \"text\": %s,"
+			     " \"windowsVirtualKeyCode\": %d, \"modifiers\": %d}",
+			     up ? "keyUp" : "keyDown", meaning, code, quoted(up ? "" : text),
+			     virtual_key_code(key), modifiers);
+	settle(browser);
+}
+
 void browser_key(struct browser *browser, const char *key)
 {
-	const char *code = key[1] ? key : strf("Key%c", g_ascii_toupper(*key));
-	const char *text = strcmp(key, "Enter") != 0 ?
-				   "" :
-				   ", \"text\": \"\\r\", \"windowsVirtualKeyCode\": 13";
+	browser_key_with(browser, key, 0);
+}
 
-	browser_call(browser, "Input.dispatchKeyEvent",
-		     "{\"type\": \"keyDown\", \"key\": \"%s\", \"code\": \"%s\"%s}", key, code,
-		     text);
-	browser_call(browser, "Input.dispatchKeyEvent",
-		     "{\"type\": \"keyUp\", \"key\": \"%s\", \"code\": \"%s\"}", key, code);
+void browser_resize(struct browser *browser, int width, int height)
+{
+	set_size(browser, width, height);
+	/* The page hears of it in its next frame. */
+	browser_eval(
+		browser,
+		"new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))");
 	settle(browser);
 }

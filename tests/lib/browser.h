@@ -45,12 +45,17 @@ struct point browser_locate(struct browser *browser, const char *format, ...) TE
 
 void browser_hover(struct browser *browser, struct point at);
 void browser_click_at(struct browser *browser, struct point at);
+/* The second click is this many pixels to the right of the first. */
+void browser_double_click(struct browser *browser, struct point at, double drift);
 void browser_click(struct browser *browser, const char *selector);
 /* The element of this kind that has exactly this text. */
 void browser_click_text(struct browser *browser, const char *selector, const char *text);
 void browser_drag(struct browser *browser, struct point from, struct point to, int modifiers);
 void browser_wheel(struct browser *browser, struct point at, double pixels, int modifiers);
-/* A lower-case letter, "Enter" or "Escape". */
+/* A lower-case letter, a digit, or a name such as "Enter", "Tab", "Space" or "ArrowDown". */
 void browser_key(struct browser *browser, const char *key);
+void browser_key_with(struct browser *browser, const char *key, int modifiers);
+/* Until the next page is opened. */
+void browser_resize(struct browser *browser, int width, int height);
 
 #endif
