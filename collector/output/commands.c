@@ -61,7 +61,7 @@ static bool is_naming_option(const char *word)
 }
 
 /* A compiler's source. An assembler's is a temporary file, so it goes by its output as a linker does. */
-static const char *file_of(struct catalog *catalog, const struct process *process)
+const char *file_of_process(struct catalog *catalog, const struct process *process)
 {
 	g_auto(GStrv) words = g_strsplit(process->command_line, " ", -1);
 	const char *output = NULL;
@@ -85,7 +85,8 @@ GArray *files_worked_on(struct catalog *catalog, const GArray *threads)
 
 	for (guint i = 0; i < threads->len; i++) {
 		const struct tally_entry *entry = &g_array_index(threads, struct tally_entry, i);
-		const char *file = file_of(catalog, ((const struct thread *)entry->key)->process);
+		const char *file =
+			file_of_process(catalog, ((const struct thread *)entry->key)->process);
 
 		tally_add(&by_file, file, entry->amount);
 		ns += entry->amount;

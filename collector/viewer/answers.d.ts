@@ -23,6 +23,8 @@ export interface Thread {
 	process: number;
 	tid: number;
 	comm: string;
+	/** Its number, if it is one. */
+	goroutine?: number;
 	kernel: boolean;
 	idle: boolean;
 	rows: number;
@@ -37,6 +39,8 @@ export interface Process {
 	parent_pid: number;
 	parent: number;
 	command: string;
+	/** That it compiled or made. */
+	file?: string;
 }
 
 export interface Overview extends Status {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the trace holds, as far as it has been read: the page lays its rows out from this. */
+#include "output/commands.h"
 #include "trace/schema.h"
 #include "viewer/api.h"
 
@@ -82,6 +83,12 @@ static void put_losses(struct json *json, const struct model *model)
 	json_end_array(json);
 }
 
+/* A choice of threads is by their ids, and a goroutine has its process's. */
+static bool shows_goroutine(const struct model *model, const struct thread *thread)
+{
+	return thread->goroutine && thread_filter_wants(&model->source.scope.filter, thread);
+}
+
 static void put_threads(struct json *json, const struct model *model, bool *process_is_shown)
 {
 	const struct timeline *timeline = model->timeline;
@@ -90,7 +97,7 @@ static void put_threads(struct json *json, const struct model *model, bool *proc
 	for (guint i = 0; i < timeline->catalog->threads->len; i++) {
 		const struct thread *thread = timeline_thread(timeline, i);
 
-		if (!model_shows(model, thread))
+		if (!model_shows(model, thread) && !shows_goroutine(model, thread))
 			continue;
 		process_is_shown[thread->process->index] = true;
 		json_begin_object(json, NULL);
@@ -98,6 +105,8 @@ static void put_threads(struct json *json, const struct model *model, bool *proc
 		json_put_uint(json, "process", thread->process->index);
 		json_put_uint(json, "tid", thread->tid);
 		json_put_string(json, "comm", thread->comm);
+		if (thread->goroutine)
+			json_put_uint(json, "goroutine", thread->goroutine);
 		json_put_bool(json, "kernel", thread->flags & WL_TASK_KERNEL);
 		json_put_bool(json, "idle",
 			      states_life(timeline->states, thread)->first_active == UINT64_MAX);
@@ -109,14 +118,18 @@ static void put_threads(struct json *json, const struct model *model, bool *proc
 	json_end_array(json);
 }
 
-static void put_processes(struct json *json, const GPtrArray *processes, const bool *is_shown)
+static void put_processes(struct json *json, struct catalog *catalog, const bool *is_shown)
 {
+	const GPtrArray *processes = catalog->processes;
+
 	json_begin_array(json, "processes");
 	for (guint i = 0; i < processes->len; i++) {
 		const struct process *process = processes->pdata[i];
+		const char *file;
 
 		if (!is_shown[i])
 			continue;
+		file = file_of_process(catalog, process);
 		json_begin_object(json, NULL);
 		json_put_uint(json, "index", i);
 		json_put_uint(json, "host", process->host);
@@ -124,6 +137,8 @@ static void put_processes(struct json *json, const GPtrArray *processes, const b
 		json_put_uint(json, "parent_pid", process->parent_pid);
 		json_put_int(json, "parent", process->parent ? (s64)process->parent->index : -1);
 		json_put_string(json, "command", process->command_line);
+		if (file)
+			json_put_string(json, "file", file);
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -152,7 +167,7 @@ static int answer_overview(struct model *model, const struct params *params, str
 	answer_status(model, params, json);
 	put_losses(json, model);
 	put_threads(json, model, process_is_shown);
-	put_processes(json, processes, process_is_shown);
+	put_processes(json, model->timeline->catalog, process_is_shown);
 	put_meters(json, model->meters);
 	g_free(process_is_shown);
 	return 0;

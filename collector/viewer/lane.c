@@ -86,6 +86,12 @@ static u32 cpu_part(const struct timeline *timeline, const struct occupancy *occ
 	return thread_is_traced(thread) ? CPU_RECORDED : CPU_OTHERS;
 }
 
+/* Go gives an ended goroutine's record to the next, and between the two there is neither. */
+static bool is_lived(const struct interval *interval)
+{
+	return interval->end > interval->start && !(interval->flags & INTERVAL_FORKED);
+}
+
 /* False if the record is not drawn. */
 static bool read_slice(const struct lane *lane, const void *record, struct slice *slice)
 {
@@ -101,7 +107,7 @@ static bool read_slice(const struct lane *lane, const void *record, struct slice
 	case LANE_STATES:
 		slice->name = state_names[interval->state];
 		slice->style = interval->state;
-		return interval->end > interval->start;
+		return is_lived(interval);
 	case LANE_SYSCALLS:
 		slice->syscall = *(const struct syscall_span *)record;
 		slice->name = catalog_name(timeline->catalog, lane->thread->host,
@@ -155,8 +161,7 @@ static bool next_segment(const struct lane *lane, u64 time, struct slice *slice)
 		return false;
 	slice->start = segment->start;
 	slice->end = segment->end;
-	slice->thread =
-		explanation_thread(lane->path, segment_carrier(lane->path->paths, segment)->index);
+	slice->thread = explanation_thread(lane->path, segment->thread);
 	slice->name = slice->thread ? slice->thread->comm : "";
 	slice->style = segment->state | (segment->flags & SEGMENT_INFERRED ? SLICE_INFERRED : 0);
 	return true;
@@ -171,6 +176,26 @@ bool lane_next(const struct lane *lane, u64 time, struct slice *slice)
 	return lane->kind < LANE_PATH && next_in_series(lane, time, slice);
 }
 
+/* Lanes are read forwards only, so this halves the times from which the next slice is too early. */
+bool lane_previous(const struct lane *lane, u64 time, struct slice *slice)
+{
+	struct slice next;
+	bool found = false;
+
+	for (u64 low = 0, high = time; low < high;) {
+		u64 middle = low + (high - low) / 2;
+
+		if (lane_next(lane, middle, &next) && next.start < time) {
+			*slice = next;
+			found = true;
+			low = MAX(middle + 1, next.end);
+		} else {
+			high = middle;
+		}
+	}
+	return found;
+}
+
 static struct share time_share(u64 start, u64 end, u32 part)
 {
 	return (struct share){ start, end, end - start, part };
@@ -180,7 +205,8 @@ static struct share state_share(const void *timeline, const void *record)
 {
 	const struct interval *interval = record;
 
-	return time_share(interval->start, interval->end, interval->state);
+	return time_share(interval->start, is_lived(interval) ? interval->end : interval->start,
+			  interval->state);
 }
 
 static struct share cpu_share(const void *timeline, const void *record)

@@ -62,6 +62,8 @@ int lane_open(struct lane *lane, struct model *model, const struct params *param
 
 /* The first slice that ends after this time. */
 bool lane_next(const struct lane *lane, u64 time, struct slice *slice);
+/* The last slice that starts before this time. */
+bool lane_previous(const struct lane *lane, u64 time, struct slice *slice);
 
 /* What its time divides into; NULL if it has no such parts, or is empty. It stays the model's. */
 struct totals *lane_totals(const struct lane *lane);

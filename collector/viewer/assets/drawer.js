@@ -3,11 +3,14 @@
 
 import { askOnce, messageOf, question } from './api.js';
 import { button, byId, el, present, quiet } from './dom.js';
-import { duration, threadName } from './format.js';
+import { duration } from './format.js';
+import { keepingFocus } from './focus.js';
 import { PANELS } from './panels.js';
-import { followSelection } from './selection.js';
+import { followSelection, threadToFollow } from './selection.js';
 import { differ, onUpdate, state, update } from './state.js';
-import { trace } from './trace.js';
+import { actorName, trace } from './trace.js';
+
+const RESIZE_STEP = 60;
 
 const panel = byId('panel');
 
@@ -21,29 +24,44 @@ function openTab() {
 	return Object.hasOwn(PANELS, state.tab) ? state.tab : 'selection';
 }
 
+/** @param {number | null} index */
+function threadOf(index) {
+	return index === null ? undefined : trace.threads.get(index);
+}
+
 function showBar() {
-	const thread = state.thread === null ? undefined : trace.threads.get(state.thread);
-	const from = [openTab(), state.span, thread];
+	const thread = threadOf(state.thread);
+	const followed = threadOf(threadToFollow());
+	const from = [openTab(), state.span, thread, followed];
 
 	if (!differ(barFrom, from))
 		return;
 	barFrom = from;
 	for (const tab of byId('tabs').children)
 		tab.ariaSelected = String(tab.id === `tab-${openTab()}`);
-	byId('scope').replaceChildren(...present([
+	byId('follow').textContent = followed ? `Follow ${actorName(followed)}` : 'Follow';
+	keepingFocus(byId('scope'), byId('follow'), present([
 		el('span', { class: 'quiet' }, thread || state.span ? 'Selected:' : 'The whole trace'),
-		thread && button(`${threadName(thread)} ×`, () => update({ thread: null })),
+		thread && button(`${actorName(thread)} ×`, () => update({ thread: null })),
 		state.span && button(`${duration(state.span[1] - state.span[0])} ×`, () => update({ span: null })),
 	]));
 }
+
+class NotByGoroutine extends Error {}
 
 /** @param {AbortSignal} signal */
 async function makeContent(signal) {
 	if (!trace.overview.loaded)
 		return [quiet('Reading the trace…')];
 	try {
-		return await PANELS[openTab()].make((name, args) => askOnce(question(name, args), signal));
+		return await PANELS[openTab()].make(async (name, args) => {
+			if (typeof args?.thread === 'number' && threadOf(args.thread)?.goroutine)
+				throw new NotByGoroutine();
+			return askOnce(question(name, args), signal);
+		});
 	} catch (error) {
+		if (error instanceof NotByGoroutine)
+			return [quiet('This tab counts by thread. Follow shows where a goroutine’s time went.')];
 		return [el('p', { class: 'warning' }, messageOf(error))];
 	}
 }
@@ -60,16 +78,18 @@ async function showPanel() {
 	panel.ariaBusy = 'true';
 	const { signal } = making;
 	const content = await makeContent(signal);
-	const focused = document.activeElement?.id;
 
 	if (signal.aborted)
 		return;
-	panel.replaceChildren(...present(content));
+	keepingFocus(panel, panel, present(content));
 	panel.ariaBusy = String(!trace.overview.loaded);
 	if (isNewTab)
 		panel.scrollTop = 0;
-	if (focused)
-		document.getElementById(focused)?.focus();
+}
+
+/** @param {number} height */
+function resize(height) {
+	byId('drawer').style.setProperty('--height', `${Math.min(Math.max(height, 36), innerHeight - 180)}px`);
 }
 
 function makeResizable() {
@@ -77,10 +97,12 @@ function makeResizable() {
 
 	grip.addEventListener('pointerdown', (event) => grip.setPointerCapture(event.pointerId));
 	grip.addEventListener('pointermove', (event) => {
-		const height = Math.min(Math.max(innerHeight - event.clientY, 36), innerHeight - 150);
-
 		if (grip.hasPointerCapture(event.pointerId))
-			byId('drawer').style.height = `${height}px`;
+			resize(innerHeight - event.clientY);
+	});
+	grip.addEventListener('keydown', ({ key }) => {
+		if (key === 'ArrowUp' || key === 'ArrowDown')
+			resize(byId('drawer').offsetHeight + (key === 'ArrowUp' ? RESIZE_STEP : -RESIZE_STEP));
 	});
 }
 

@@ -44,7 +44,7 @@ function refresh() {
 		return;
 	shownFrom = from;
 	document.title = `${title} · Wakeline`;
-	byId('title').textContent = title;
+	byId('title').textContent = byId('title').title = title;
 	byId('facts').replaceChildren(`${duration(end - start)} · ${counted(events, 'event')} · `,
 		el('span', { class: lost || !complete ? 'warning' : '' },
 			`${count(lost)} lost`, missed > 0 && ` · switches missed: ${count(missed)}`,

@@ -2,9 +2,13 @@
 /** Starts the viewer, and shows the trace as it is being read. */
 
 import { ask, question } from './api.js';
+import { startCursor } from './cursor.js';
 import { startDrawer } from './drawer.js';
 import { startGestures } from './gestures.js';
 import { showProblem, startHeader } from './header.js';
+import { startKeys } from './keys.js';
+import { startMinimap } from './minimap.js';
+import { startScrolling } from './scrolling.js';
 import { startSelection } from './selection.js';
 import { update } from './state.js';
 import { startTimeline } from './timeline.js';
@@ -23,7 +27,11 @@ async function look() {
 // In this order, since each part's listener uses what those before it have worked out.
 startHeader();
 startSelection();
+startScrolling();
+startMinimap();
 startTimeline();
 startDrawer();
 startGestures();
+startCursor();
+startKeys();
 look().catch(showProblem);

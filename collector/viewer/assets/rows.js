@@ -1,19 +1,24 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /** Lays the timeline's rows out: the machines, then their processes as a tree. */
 
-/** @import { Process, Thread } from '../answers.js' */
-import { count, threadName } from './format.js';
+/**
+ * @import { State } from './state.js'
+ * @import { Process, Thread } from '../answers.js'
+ */
+import { count } from './format.js';
 import { state } from './state.js';
-import { trace } from './trace.js';
+import { actorName, trace } from './trace.js';
 
 /**
  * @typedef {object} Row
  * @property {string} kind "heading", "gap", or the kind of its lane
+ * @property {string} id its lane or its key; "" for a gap
  * @property {string} lane "" if it has none
  * @property {number} y
  * @property {number} height
  * @property {number} indent
  * @property {string} [name]
+ * @property {string} [file] that a process compiled or made
  * @property {string} [note]
  * @property {boolean} [minor]
  * @property {number} [thread]
@@ -31,13 +36,18 @@ const HEIGHTS = {
 /** Beyond these, rows start closed. */
 const MOST_CPUS_OPEN = 8;
 const MOST_CALL_ROWS_OPEN = 12;
-const DEEPEST_INDENT = 6;
+const MOST_GOROUTINES_OPEN = 16;
 
 class Layout {
 	/** @type {Row[]} */
 	rows = [];
 	height = 0;
 	toggled = new Set(state.toggled.split(','));
+
+	/** @param {boolean} unfolds what is closed gets its rows too */
+	constructor(unfolds) {
+		this.unfolds = unfolds;
+	}
 
 	/**
 	 * @param {string} lane or "heading" or "gap"
@@ -48,7 +58,7 @@ class Layout {
 
 		this.rows.push({
 			kind, lane: kind === lane ? '' : lane, y: this.height, height: HEIGHTS[kind],
-			...more, indent: Math.min(more.indent ?? 0, DEEPEST_INDENT),
+			id: kind === lane ? more.key ?? '' : lane, indent: 0, ...more,
 		});
 		this.height += HEIGHTS[kind];
 	}
@@ -70,7 +80,7 @@ class Layout {
 		const open = this.isOpen(key, byDefault);
 
 		this.add('heading', { key, open, ...more });
-		return open;
+		return open || this.unfolds;
 	}
 }
 
@@ -142,10 +152,25 @@ function addThread(layout, thread, indent) {
 	if (open && thread.heap)
 		layout.add(`heap.${index}`, { ...inner, name: 'heap', parts: ['live'] });
 	Object.assign(layout.rows[first], {
-		name: threadName(thread), minor: false, indent: Math.min(indent, DEEPEST_INDENT), open,
+		name: actorName(thread), minor: false, indent, open,
 		key: rows || thread.syscalls || thread.heap ? `t${index}` : undefined,
 	});
 	layout.add('gap');
+}
+
+/**
+ * @param {Layout} layout
+ * @param {Process} process
+ * @param {Thread[]} goroutines
+ * @param {number} indent
+ */
+function addGoroutines(layout, process, goroutines, indent) {
+	const open = isNarrowed() || goroutines.length <= MOST_GOROUTINES_OPEN;
+	const heading = { name: 'Goroutines', note: count(goroutines.length), indent };
+
+	if (goroutines.length && layout.heading(foldKey(`g${process.index}`), open, heading))
+		for (const goroutine of goroutines)
+			addThread(layout, goroutine, indent + 1);
 }
 
 /**
@@ -187,12 +212,28 @@ function childrenOf(processes, withCalls) {
 }
 
 /**
+ * The thread that gives each process its name, whether or not that thread is shown.
+ * @param {Thread[]} threads
+ */
+function leadersOf(threads) {
+	const pids = new Map(trace.overview.processes.map(({ index, pid }) => [index, pid]));
+	/** @type {Map<number, Thread>} */
+	const leaders = new Map();
+
+	for (const thread of threads)
+		if (!leaders.has(thread.process) || (!thread.goroutine && thread.tid === pids.get(thread.process)))
+			leaders.set(thread.process, thread);
+	return leaders;
+}
+
+/**
  * @param {Layout} layout
  * @param {Thread[]} threads
  */
 function addProcesses(layout, threads) {
 	/** @type {Map<number, Thread[]>} */
 	const members = new Map();
+	const leaders = leadersOf(trace.overview.threads);
 
 	for (const thread of threads)
 		append(members, thread.process, thread);
@@ -206,12 +247,13 @@ function addProcesses(layout, threads) {
 	for (let next = pending.pop(); next; next = pending.pop()) {
 		const { process, indent } = next;
 		const own = members.get(process.index) ?? [];
-		const leader = own.find((thread) => thread.tid === process.pid) ?? own[0];
-		const name = `${leader.comm} ${process.pid}${onHost(process.host)}`;
+		const name = `${leaders.get(process.index)?.comm} ${process.pid}${onHost(process.host)}`;
 
-		if (!layout.heading(`p${process.index}`, true, { name, note: process.command, indent }))
+		if (!layout.heading(foldKey(`p${process.index}`), true,
+			{ name, file: process.file, note: process.command, indent }))
 			continue;
-		for (const thread of own)
+		addGoroutines(layout, process, own.filter((it) => it.goroutine), indent + 1);
+		for (const thread of own.filter((it) => !it.goroutine))
 			addThread(layout, thread, indent + 1);
 		for (const child of below(process.index, indent + 1))
 			pending.push(child);
@@ -222,14 +264,29 @@ function isNarrowed() {
 	return Boolean(state.filter || (trace.path && !state.others));
 }
 
-/** The threads that the filter and the path leave. */
-function chosenThreads() {
+/**
+ * A heading that was closed among all rows must not hide what a filter or a path leaves.
+ * @param {string} key
+ */
+function foldKey(key) {
+	return isNarrowed() ? `${key}n` : key;
+}
+
+/** @returns {(thread: Thread) => boolean} */
+function filterTest() {
 	const wanted = state.filter.toLowerCase();
 	const commands = new Map(trace.overview.processes.map(({ index, command }) => [index, command]));
-	const onPath = trace.path && !state.others ? new Set(trace.path.threads) : null;
 
-	return trace.overview.threads.filter((thread) => (!onPath || onPath.has(thread.index)) &&
-		`${threadName(thread)} ${commands.get(thread.process)}`.toLowerCase().includes(wanted));
+	return (thread) => `${actorName(thread)} ${commands.get(thread.process)}`.toLowerCase().includes(wanted);
+}
+
+/** @returns {(thread: Thread) => boolean} */
+function pathTest() {
+	if (!trace.path || state.others)
+		return () => true;
+	const onPath = new Set([...trace.path.threads, ...trace.pathGoroutines?.goroutines ?? []]);
+
+	return (thread) => onPath.has(thread.index);
 }
 
 /**
@@ -242,15 +299,18 @@ function chosenThreads() {
 function addGroup(layout, key, name, threads) {
 	const open = isNarrowed() || !layout.rows.some((row) => row.key?.[0] === 'p');
 
-	if (threads.length && layout.heading(key, open, { name, note: count(threads.length) }))
+	if (threads.length && layout.heading(foldKey(key), open, { name, note: count(threads.length) }))
 		for (const thread of threads)
 			addThread(layout, thread, 1);
 }
 
-/** @returns {{rows: Row[], height: number}} */
-export function layOut() {
-	const layout = new Layout();
-	const threads = chosenThreads();
+/**
+ * @param {boolean} [unfolds] closed headings get their rows too
+ * @returns {{rows: Row[], height: number}}
+ */
+export function layOut(unfolds = false) {
+	const layout = new Layout(unfolds);
+	const threads = trace.overview.threads.filter(pathTest()).filter(filterTest());
 	const users = threads.filter((thread) => !thread.kernel);
 	const active = new Set(users.filter((thread) => !thread.idle).map((thread) => thread.process));
 
@@ -260,4 +320,41 @@ export function layOut() {
 	addGroup(layout, 'k', 'Kernel threads', threads.filter((thread) => thread.kernel));
 	addGroup(layout, 'i', 'Asleep throughout', users.filter((thread) => !active.has(thread.process)));
 	return layout;
+}
+
+/**
+ * What must change for the filter and the path to leave this thread.
+ * @param {Thread} thread
+ * @returns {Partial<State>}
+ */
+export function widening(thread) {
+	return { ...!filterTest()(thread) && { filter: '' }, ...!pathTest()(thread) && { others: '1' } };
+}
+
+/**
+ * The keys of the closed rows that hide a lane.
+ * @param {number} thread
+ * @param {string} lane one of its own
+ */
+export function foldsOver(thread, lane) {
+	const layout = new Layout(true);
+	const { rows } = layOut(true);
+	const [kind, , depth] = lane.split('.');
+	const keys = [];
+	let at = rows.findIndex((row) => row.thread === thread);
+
+	if (kind !== 'states' && !layout.isOpen(`t${thread}`, true))
+		keys.push(`t${thread}`);
+	if (Number(depth) >= MOST_CALL_ROWS_OPEN && !layout.isOpen(`d${thread}`, false))
+		keys.push(`d${thread}`);
+	for (let indent = rows[at]?.indent; indent > 0 && at > 0;) {
+		const row = rows[--at];
+
+		if (row.kind !== 'heading' || row.indent >= indent)
+			continue;
+		indent = row.indent;
+		if (!row.open)
+			keys.push(row.id);
+	}
+	return keys;
 }

@@ -4,6 +4,7 @@
 /**
  * @import { Row } from './rows.js'
  * @import { Span } from './state.js'
+ * @import { PathAnswer } from '../answers_paths.js'
  */
 import { question } from './api.js';
 import { themed } from './colors.js';
@@ -13,10 +14,11 @@ import { drawLane } from './draw_lanes.js';
 import { drawPath } from './draw_path.js';
 import { duration } from './format.js';
 import { showProblem } from './header.js';
-import { LABEL_WIDTH, label } from './labels.js';
+import { label, labelWidth } from './labels.js';
 import { laneOf, wantPicture } from './pictures.js';
-import { layOut } from './rows.js';
-import { differ, onUpdate, pathArguments, state } from './state.js';
+import { foldsOver, layOut, widening } from './rows.js';
+import { bringIntoSight, rememberPlace, restorePlace } from './scrolling.js';
+import { amend, differ, onUpdate, pathArguments, state, toggling } from './state.js';
 import { trace } from './trace.js';
 import { Scale } from './viewport.js';
 
@@ -26,6 +28,7 @@ const MOST_COLUMNS = 4096;
 const MOST_LANES = 256;
 /** Rows this far beyond the screen are fetched too, so that scrolling finds them drawn. */
 const OVERSCAN = 60;
+const THREAD_LANES = ['calls', 'states', 'syscalls'];
 
 const root = byId('timeline');
 const scroller = byId('scroller');
@@ -40,24 +43,26 @@ let rowsFrom = [];
 let labelsFrom = [];
 /** @type {Span | null} */
 let dragged = null;
+/** @type {PathAnswer | null} as of the rows */
+let pathShown = null;
 let frame = 0;
 
 /** @returns {Row[]} those that stay at the top */
 function pinnedRows() {
-	if (!trace.path)
+	if (!pathShown)
 		return [];
 	return [{
-		kind: 'path', lane: 'path', y: AXIS_HEIGHT + 3, height: 22, indent: 0,
-		name: 'Critical path', note: duration(trace.path.end_ns - trace.path.start_ns),
+		kind: 'path', id: 'path', lane: 'path', y: AXIS_HEIGHT + 3, height: 22, indent: 0,
+		name: 'Critical path', note: duration(pathShown.end_ns - pathShown.start_ns),
 	}];
 }
 
 function pinnedHeight() {
-	return AXIS_HEIGHT + (trace.path ? 28 : 0);
+	return AXIS_HEIGHT + (pathShown ? 28 : 0);
 }
 
 export function currentScale() {
-	return new Scale(LABEL_WIDTH, scroller.clientWidth - 4);
+	return new Scale(labelWidth(), scroller.clientWidth - 4);
 }
 
 /** @param {number} y from the timeline's top */
@@ -74,45 +79,64 @@ export function showDragged(span) {
 	redraw();
 }
 
-function arrange() {
-	const from = [trace.overview, trace.path, state.toggled, state.filter, state.others];
+/** @returns {Row[]} those that the keys can go to, from the top */
+export function allRows() {
+	return [...pinnedRows(), ...rows.filter((row) => row.id)];
+}
 
-	if (!differ(rowsFrom, from))
+function arrange() {
+	const from = [trace.overview, trace.path, trace.pathGoroutines, state.toggled, state.filter,
+		state.others];
+
+	// Until the path is known, the rows stay: all threads in between would lose the place.
+	if (!differ(rowsFrom, from) || (state.follow !== null && trace.awaited > 0 && rows.length > 0))
 		return;
+	const keepPlace = rememberPlace(rows,
+		trace.path === pathShown ? undefined : (trace.path ?? pathShown)?.thread);
 	const layout = layOut();
 	const empty = byId('empty');
 
 	rowsFrom = from;
 	rows = layout.rows;
+	pathShown = trace.path;
 	byId('labels').style.height = `${layout.height}px`;
-	byId('pinned').replaceChildren(...pinnedRows().map(label));
 	scroller.style.top = `${pinnedHeight()}px`;
 	empty.hidden = rows.length > 0 || !trace.overview.loaded;
 	empty.textContent = state.filter ? 'No thread matches the filter.' :
 		'This trace has no threads to show.';
+	keepPlace(rows);
 }
 
 /**
- * Scrolls to a thread's row, unless that can be seen.
- * @param {number} thread
+ * Brings a thread into sight, or the lane of it that has the selected slice. Whatever hid it is
+ * undone: the filter, the path's choice of threads, and closed rows.
+ * @param {number} index
  */
-export function reveal(thread) {
-	arrange();
-	const row = rows.find((it) => it.thread === thread);
+export function reveal(index) {
+	const thread = trace.threads.get(index);
+	const [kind, owner] = state.lane.split('.');
+	const lane = THREAD_LANES.includes(kind) && Number(owner) === index ? state.lane : `states.${index}`;
 
-	if (row && (row.y < scroller.scrollTop ||
-		row.y + 3 * row.height > scroller.scrollTop + scroller.clientHeight))
-		scroller.scrollTop = row.y - scroller.clientHeight / 3;
+	if (!thread)
+		return;
+	amend(widening(thread));
+	amend({ toggled: toggling(foldsOver(index, lane)), cursor: lane });
+	for (const row of [rows.find((it) => it.thread === index), rows.find((it) => it.lane === lane)])
+		if (row)
+			bringIntoSight(row);
 }
 
 function visibleRows() {
 	const top = scroller.scrollTop - OVERSCAN;
 	const bottom = scroller.scrollTop + scroller.clientHeight + OVERSCAN;
 	const visible = rows.filter((row) => row.y + row.height > top && row.y < bottom);
-	const from = [rows, visible[0], visible.length, state.thread];
+	const from = [rows, visible[0], visible.length, state.thread, state.cursor, labelWidth()];
 
-	if (differ(labelsFrom, from))
-		byId('labels').replaceChildren(...visible.filter((row) => row.kind !== 'gap').map(label));
+	if (differ(labelsFrom, from)) {
+		byId('pinned').replaceChildren(...pinnedRows().map(label));
+		byId('labels').replaceChildren(...visible.filter((row) => row.id).map(label));
+		root.setAttribute('aria-activedescendant', `row-${state.cursor}`);
+	}
 	labelsFrom = from;
 	return visible;
 }
@@ -223,7 +247,7 @@ function fetchLanes(scale, visible) {
 	return wantPicture(question('lanes', {
 		span: [scale.from, scale.to],
 		columns: Math.min(Math.ceil(scale.width / COLUMN_WIDTH), MOST_COLUMNS),
-		lanes: [...pinnedRows(), ...visible].map((row) => row.lane).filter(Boolean)
+		lanes: [...trace.path ? pinnedRows() : [], ...visible].map((row) => row.lane).filter(Boolean)
 			.slice(0, MOST_LANES),
 		...trace.path && pathArguments(),
 		// The same question has a new answer when more has been read.
@@ -254,9 +278,12 @@ export function startTimeline() {
 	onUpdate(() => {
 		// The server can be at work while the next frame is awaited.
 		arrange();
+		restorePlace();
 		fetchLanes(currentScale(), visibleRows());
 		redraw();
 	});
 	scroller.addEventListener('scroll', redraw);
 	new ResizeObserver(redraw).observe(root);
+	// Paper has another width, and is printed on with no frame in between.
+	matchMedia('print').addEventListener('change', draw);
 }

@@ -5,6 +5,7 @@
  * @import { Detail, Overview, Thread } from '../answers.js'
  * @import { PathAnswer } from '../answers_paths.js'
  */
+import { threadName } from './format.js';
 
 export const trace = {
 	/** @type {Overview} */
@@ -20,7 +21,10 @@ export const trace = {
 	picked: null,
 	/** @type {PathAnswer | null} the path that is followed */
 	path: null,
-	/** How many of those two are still being asked for. */
+	/** @type {{goroutines: number[]} | null} those that are on it */
+	pathGoroutines: null,
+	hasGoroutines: false,
+	/** How many of those answers are still being asked for. */
 	awaited: 0,
 };
 
@@ -28,4 +32,10 @@ export const trace = {
 export function setOverview(overview) {
 	trace.overview = overview;
 	trace.threads = new Map(overview.threads.map((thread) => [thread.index, thread]));
+	trace.hasGoroutines = overview.threads.some((thread) => thread.goroutine);
+}
+
+/** @param {Thread} thread or a goroutine */
+export function actorName(thread) {
+	return thread.goroutine ? `goroutine ${thread.goroutine}` : threadName(thread);
 }

@@ -2,10 +2,12 @@
 /** The span of time on the screen, and the ways in which it moves. */
 
 /** @import { Span } from './state.js' */
-import { state, update } from './state.js';
+import { glide, state } from './state.js';
 import { trace } from './trace.js';
 
 const SHORTEST_VIEW_NS = 100;
+
+let anchor = 0.5;
 
 /** @returns {Span} never empty */
 export function wholeSpan() {
@@ -54,22 +56,24 @@ export function viewShowing(time) {
 	return time >= from && time <= to ? state.view : confined(time - (to - from) / 2, to - from);
 }
 
-/**
- * @param {number} factor below 1 zooms in
- * @param {number} anchor the part of the width, from the left, that stays where it is
- */
-export function zoom(factor, anchor) {
+/** @param {number} part of the width, from the left, that is to stay where it is in a zoom */
+export function aimAt(part) {
+	anchor = Math.min(Math.max(part, 0), 1);
+}
+
+/** @param {number} factor below 1 zooms in */
+export function zoom(factor) {
 	const [from, to] = visibleSpan();
 	const length = Math.max((to - from) * factor, SHORTEST_VIEW_NS);
 
-	update({ view: confined(from + (to - from - length) * anchor, length) });
+	glide(confined(from + (to - from - length) * anchor, length));
 }
 
 /** @param {number} widths */
 export function pan(widths) {
 	const [from, to] = visibleSpan();
 
-	update({ view: confined(from + (to - from) * widths, to - from) });
+	glide(confined(from + (to - from) * widths, to - from));
 }
 
 /** Between times and the canvas's pixels. */
