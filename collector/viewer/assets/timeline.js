@@ -283,7 +283,7 @@ export function startTimeline() {
 		redraw();
 	});
 	scroller.addEventListener('scroll', redraw);
-	new ResizeObserver(redraw).observe(root);
+	new ResizeObserver(draw).observe(root);
 	// Paper has another width, and is printed on with no frame in between.
 	matchMedia('print').addEventListener('change', draw);
 }
