@@ -15,12 +15,12 @@ fuzz_objects = $(patsubst %.c,$(FUZZ_DIR)/%.o,$(wildcard $(addprefix collector/,
 $(FUZZ_DIR)/%.o: %.c | have-packages $(GENERATED)
 	$(call say,FUZZCC)
 	@mkdir -p $(@D)
-	$(Q)$(FUZZ_CC) $(CPPFLAGS) $(FUZZ_CFLAGS) $(FUZZ_COVERAGE) -MMD -MP -c -o $@ $<
+	$(Q)$(FUZZ_CC) $(CPPFLAGS) -Itests/lib $(FUZZ_CFLAGS) $(FUZZ_COVERAGE) -MMD -MP -c -o $@ $<
 
 FUZZERS := $(patsubst tests/fuzz/%.c,$(FUZZ_DIR)/%,$(wildcard tests/fuzz/*.c))
 $(FUZZERS): $(FUZZ_DIR)/%: $(FUZZ_DIR)/tests/fuzz/%.o $(BUILD)/libwakeline.a
 	$(call say,LD)
 	$(Q)$(FUZZ_CC) $(FUZZ_CFLAGS) -fsanitize=fuzzer -o $@ $(sort $(filter %.o,$^)) \
-		$(BUILD)/libwakeline.a $(FUZZ_FLAGS) $(LDLIBS)
+		$(filter $(FUZZ_DIR)/%.a,$^) $(BUILD)/libwakeline.a $(FUZZ_FLAGS) $(LDLIBS)
 
 -include $(wildcard tests/fuzz/*.mk) $(shell find $(FUZZ_DIR) -name '*.d' 2>/dev/null)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <yajl/yajl_parse.h>
 
-#include "../lib/story.h"
+#include "written/story.h"
 #include "viewer/router.h"
 
 #define TOKEN "t"
