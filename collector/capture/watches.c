@@ -48,6 +48,7 @@ void watches_serve(struct capture *capture, u64 timeout)
 	struct timespec limit = { (time_t)(timeout / NSEC_PER_SEC),
 				  (long)(timeout % NSEC_PER_SEC) };
 	guint count = watches->len;
+	int ready;
 
 	for (guint i = 0; i < count; i++) {
 		struct watch *watch = &g_array_index(watches, struct watch, i);
@@ -55,7 +56,11 @@ void watches_serve(struct capture *capture, u64 timeout)
 		polled[i] = (struct pollfd){ watch->is_resting ? -1 : watch->fd, POLLIN };
 		watch->is_resting = false;
 	}
-	if (ppoll(polled, count, &limit, NULL) <= 0)
+	ready = ppoll(polled, count, &limit, NULL);
+	/* It refuses more descriptors than the process's limit, which others can lower. */
+	if (ready < 0 && errno != EINTR)
+		nanosleep(&limit, NULL);
+	if (ready <= 0)
 		return;
 	/* By descriptor, since a handler may add or remove watches. */
 	for (guint i = 0; i < count; i++) {

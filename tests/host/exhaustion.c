@@ -127,6 +127,36 @@ TEST(a_session_without_descriptors_notes_the_gap_and_can_be_stopped)
 	EXPECT_CONTAINS(WAKELINE_OK("threads").err, "ulimit -n");
 }
 
+static long sleeps_of(pid_t pid)
+{
+	static const char key[] = "\nvoluntary_ctxt_switches:";
+
+	return strtol(strstr(test_read_file(strf("/proc/%d/status", pid), NULL), key) + strlen(key),
+		      NULL, 10);
+}
+
+/* A collector that spins never sleeps. */
+TEST(a_session_that_cannot_even_poll_goes_on_sleeping)
+{
+	struct puppet *puppet = puppet_start(NULL);
+	struct rlimit files;
+	struct child *client;
+	pid_t collector;
+	long sleeps;
+
+	use_private_sessions();
+	WAKELINE_OK("start", "--sample", "off", "-p", puppet->pid);
+	collector = collector_of_session();
+	ASSERT_EQ(0, prlimit(collector, RLIMIT_NOFILE, NULL, &files));
+	set_limit(collector, RLIMIT_NOFILE, 1);
+	client = WAKELINE_SPAWN("status");
+	sleeps = sleeps_of(collector);
+	WAIT_UNTIL(sleeps_of(collector) > sleeps + 10);
+	set_limit(collector, RLIMIT_NOFILE, files.rlim_cur);
+	EXPECT_EQ(0, child_finish(client).status);
+	WAKELINE_OK("stop");
+}
+
 FIXTURE(flight)
 {
 	struct puppet *puppet;
