@@ -179,6 +179,7 @@ static json_t *path_with_second_wakeup(bool for_a_file)
 	schedule_wake(s, 20001, WORKER, SERVER);
 	enter(s, 20020, 50010);
 	schedule_sleep(s, 20030, SERVER);
+	complete(s, 29998, WORKER, WL_URING_LINK_TIMEOUT, 0, -ECANCELED);
 	if (for_a_file)
 		complete(s, 29999, WORKER, WL_URING_FSYNC, DISK_FILE, 0);
 	schedule_wake(s, 30000, WORKER, SERVER);

@@ -58,8 +58,8 @@ static bool woke_for_others(struct graph *graph, const struct sleep *sleep)
 static bool timer_ran_out_meanwhile(struct graph *graph, const struct sleep *sleep)
 {
 	return sleep->context->timer_due &&
-	       ring_woke_for_sockets(graph, sleep->thread, sleep->interval,
-				     MAX(sleep->context->acted_at, sleep->interval->end));
+	       ring_woke_without_result(graph, sleep->thread, sleep->interval,
+					MAX(sleep->context->acted_at, sleep->interval->end));
 }
 
 bool provide_deferral(struct graph *graph, const struct sleep *sleep, struct link *link)
@@ -73,6 +73,15 @@ bool provide_deferral(struct graph *graph, const struct sleep *sleep, struct lin
 	return true;
 }
 
+static bool waits_in_ring_for_poller(struct graph *graph, const struct thread *thread,
+				     const struct interval *sleep)
+{
+	struct syscall_span span;
+
+	return graph_syscall_at(graph, thread, sleep->start, &span) == SYSCALL_POLL_RING &&
+	       waits_for_poller(graph, thread, sleep);
+}
+
 u64 start_of_deferral(struct graph *graph, const struct sleep *sleep)
 {
 	u64 start = sleep->interval->start, ran;
@@ -82,8 +91,8 @@ u64 start_of_deferral(struct graph *graph, const struct sleep *sleep)
 	       sleep_before(graph, sleep->thread, start, sleep->context->floor, &earlier, &ran) &&
 	       is_idle(graph, sleep->thread, &earlier) &&
 	       (served_others(graph, sleep, earlier.end, start) ||
-		waits_for_poller(graph, sleep->thread, &earlier) ||
-		ring_woke_for_sockets(graph, sleep->thread, &earlier, start)))
+		waits_in_ring_for_poller(graph, sleep->thread, &earlier) ||
+		ring_woke_without_result(graph, sleep->thread, &earlier, start)))
 		start = earlier.start;
 	return start;
 }

@@ -112,11 +112,11 @@ bool provide_late_message(struct graph *graph, const struct sleep *sleep, struct
 bool waits_for_poller(struct graph *graph, const struct thread *thread,
 		      const struct interval *sleep);
 /*
- * A ring also wakes its thread for what reads nothing, such as the end of another's send.
- * The thread stayed awake until the given time.
+ * Whether the thread was woken in a ring by a socket, as at the end of another's send, or by a
+ * worker with nothing to show. until is when it next slept or acted.
  */
-bool ring_woke_for_sockets(struct graph *graph, const struct thread *thread,
-			   const struct interval *sleep, u64 until);
+bool ring_woke_without_result(struct graph *graph, const struct thread *thread,
+			      const struct interval *sleep, u64 until);
 bool provide_ring_completion(struct graph *graph, const struct sleep *sleep, struct link *link);
 
 /* event_loops.c */

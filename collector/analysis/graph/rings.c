@@ -30,8 +30,8 @@ static bool worker_had_no_result(struct graph *graph, const struct thread *threa
 	       !uring_had_result(graph->ring_wakeups, thread->process, sleep->start, until);
 }
 
-bool ring_woke_for_sockets(struct graph *graph, const struct thread *thread,
-			   const struct interval *sleep, u64 until)
+bool ring_woke_without_result(struct graph *graph, const struct thread *thread,
+			      const struct interval *sleep, u64 until)
 {
 	struct syscall_span span;
 

@@ -82,12 +82,16 @@ static enum state cause_of_completion(struct uring_wakeups *wakeups,
 	return 0;
 }
 
-/* Something was done that no socket or clock brought about, such as work on a file. */
+/*
+ * Something was done that no socket or clock brought about, such as work on a file. A close
+ * names no object, but a server's are mostly of sockets.
+ */
 static bool is_result(struct uring_wakeups *wakeups, const struct event *ev)
 {
 	const struct wl_io_uring_complete *done = &ev->io_uring_complete;
 
-	return (s64)done->ret != -ETIME && done->op != WL_URING_CLOSE &&
+	return done->op != WL_URING_TIMEOUT && done->op != WL_URING_LINK_TIMEOUT &&
+	       done->op != WL_URING_CLOSE && (s64)done->ret != -ECANCELED &&
 	       kind_of_object(wakeups, ev, done->object) < WL_OBJECT_TCP;
 }
 
