@@ -25,18 +25,18 @@ static struct data_queue *packet_queue(struct data_queues *queues, const struct 
 	struct wl_addresses addresses;
 	struct flow flow;
 
-	recycle_unheld(queues);
+	data_queues_recycle(queues);
 	/* These share one queue, in which their sequence numbers tell them apart. */
 	if (packet_has_only_numbers(ev))
-		return tcp_queue(queues, &(struct flow){});
+		return data_queue_of_tcp(queues, &(struct flow){});
 	if (ev->size < sizeof(addresses) ||
 	    (packet->protocol != IPPROTO_TCP && packet->protocol != IPPROTO_UDP))
 		return NULL;
 	memcpy(&addresses, ev->data, sizeof(addresses));
 	flow = flow_between(&addresses, packet->ports, ev->host);
 	if (packet->protocol == IPPROTO_UDP)
-		return queue_of_flow(queues, IPPROTO_UDP, &flow);
-	return tcp_queue(queues, &flow);
+		return data_queue_of_flow(queues, IPPROTO_UDP, &flow);
+	return data_queue_of_tcp(queues, &flow);
 }
 
 static void note_ending(struct data_queue *queue, const struct wl_net_dev_queue *segment)
@@ -45,7 +45,7 @@ static void note_ending(struct data_queue *queue, const struct wl_net_dev_queue 
 		return;
 	queue->is_finished = !(segment->tcp_flags & TCPHDR_SYN);
 	queue->reverse->is_finished |= !!(segment->tcp_flags & TCPHDR_RST);
-	file_connection(queue);
+	data_queue_refile(queue);
 }
 
 /* What a segment says wherever it is seen. Its acknowledgement retires those of the other way. */
@@ -128,7 +128,7 @@ static struct data_queue *transmit_segment(struct data_queue *wire, const struct
 
 	if (unlikely(translation->is_pending) && translation->numbers == numbers_of(segment)) {
 		translation->is_pending = false;
-		queue = tcp_queue(wire->queues, &translation->socket);
+		queue = data_queue_of_tcp(wire->queues, &translation->socket);
 		note_ending(wire, segment);
 	}
 	if (unlikely(segment->tcp_flags & TCPHDR_SYN)) {
@@ -220,7 +220,8 @@ static struct message receive_datagram(struct data_queue *queue, const struct ev
 	}
 	entry.message.arrived = ev->time;
 	entry.message.port = ev->netif_receive_skb.ports >> 16;
-	queue = udp_port_queue(queue->queues, ev->host, ev->netif_receive_skb.ports & 0xffff);
+	queue = data_queue_of_udp_port(queue->queues, ev->host,
+				       ev->netif_receive_skb.ports & 0xffff);
 	entries_add(&queue->unread, MAX_UNREAD, &entry);
 	return entry.message;
 }

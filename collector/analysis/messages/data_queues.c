@@ -98,7 +98,7 @@ static void queue_recycle(struct data_queue *queue)
 	g_ptr_array_add(queues->spare, queue);
 }
 
-void file_connection(struct data_queue *queue)
+void data_queue_refile(struct data_queue *queue)
 {
 	struct data_queue *keeper = queue->keeper;
 	bool is_closed = queue->is_finished && queue->reverse->is_finished;
@@ -121,7 +121,7 @@ static void recycle_oldest(GQueue *unheld)
 	queue_recycle(queue);
 }
 
-void recycle_unheld(struct data_queues *queues)
+void data_queues_recycle(struct data_queues *queues)
 {
 	while (unlikely(queues->unheld_open.length > MAX_UNHELD_OPEN))
 		recycle_oldest(&queues->unheld_open);
@@ -132,7 +132,7 @@ void recycle_unheld(struct data_queues *queues)
 struct data_queue *data_queue_hold(struct data_queue *queue)
 {
 	if (queue && !queue->keeper->holders++)
-		file_connection(queue);
+		data_queue_refile(queue);
 	return queue;
 }
 
@@ -145,8 +145,8 @@ void data_queue_release(struct data_queue *queue)
 		return;
 	}
 	/* The other end may not have been accepted yet, or a child may have this one. */
-	file_connection(queue);
-	recycle_unheld(queue->queues);
+	data_queue_refile(queue);
+	data_queues_recycle(queue->queues);
 }
 
 struct data_queue *data_queue_create(struct data_queues *queues)
@@ -170,7 +170,8 @@ static struct data_queue *add_flow(struct data_queues *queues, int protocol,
 	return queue;
 }
 
-struct data_queue *queue_of_flow(struct data_queues *queues, int protocol, const struct flow *flow)
+struct data_queue *data_queue_of_flow(struct data_queues *queues, int protocol,
+				      const struct flow *flow)
 {
 	struct data_queue *queue = g_hash_table_lookup(table_of(queues, protocol), flow);
 	struct flow reversed;
@@ -185,23 +186,23 @@ struct data_queue *queue_of_flow(struct data_queues *queues, int protocol, const
 		queue->reverse->reverse = queue;
 		queue->reverse->keeper = queue;
 	}
-	file_connection(queue);
+	data_queue_refile(queue);
 	return queue;
 }
 
-struct data_queue *tcp_queue(struct data_queues *queues, const struct flow *flow)
+struct data_queue *data_queue_of_tcp(struct data_queues *queues, const struct flow *flow)
 {
 	struct data_queue **recent = recent_slot(queues, flow);
 
 	if (unlikely(!*recent || memcmp(&(*recent)->flow, flow, sizeof(*flow))))
-		*recent = queue_of_flow(queues, IPPROTO_TCP, flow);
+		*recent = data_queue_of_flow(queues, IPPROTO_TCP, flow);
 	return current(*recent);
 }
 
-struct data_queue *udp_port_queue(struct data_queues *queues, u16 host, u16 port)
+struct data_queue *data_queue_of_udp_port(struct data_queues *queues, u16 host, u16 port)
 {
-	return queue_of_flow(queues, IPPROTO_UDP,
-			     &(struct flow){ .destination_port = port, .host = host });
+	return data_queue_of_flow(queues, IPPROTO_UDP,
+				  &(struct flow){ .destination_port = port, .host = host });
 }
 
 struct data_queue *data_queue_from_socket(struct data_queues *queues, const struct object *socket)
@@ -212,7 +213,7 @@ struct data_queue *data_queue_from_socket(struct data_queues *queues, const stru
 		return NULL;
 	flow = flow_between(&socket->addresses, WL_PORTS(socket->local_port, socket->remote_port),
 			    socket->host);
-	return data_queue_hold(tcp_queue(queues, &flow));
+	return data_queue_hold(data_queue_of_tcp(queues, &flow));
 }
 
 struct data_queue *data_queue_to_socket(struct data_queues *queues, const struct object *socket,
@@ -221,7 +222,7 @@ struct data_queue *data_queue_to_socket(struct data_queues *queues, const struct
 	struct data_queue *out = data_queue_from_socket(queues, socket);
 
 	if (socket->kind == WL_OBJECT_UDP && local_port)
-		return data_queue_hold(udp_port_queue(queues, socket->host, local_port));
+		return data_queue_hold(data_queue_of_udp_port(queues, socket->host, local_port));
 	return out ? out->reverse : NULL;
 }
 

@@ -143,14 +143,15 @@ static inline void entries_add(struct entries *list, u32 limit, const struct ent
 }
 
 /* These three make the queue if there is none, and do not hold it. */
-struct data_queue *queue_of_flow(struct data_queues *queues, int protocol, const struct flow *flow);
-struct data_queue *tcp_queue(struct data_queues *queues, const struct flow *flow);
+struct data_queue *data_queue_of_flow(struct data_queues *queues, int protocol,
+				      const struct flow *flow);
+struct data_queue *data_queue_of_tcp(struct data_queues *queues, const struct flow *flow);
 /* Datagrams from every sender queue up at one port. */
-struct data_queue *udp_port_queue(struct data_queues *queues, u16 host, u16 port);
+struct data_queue *data_queue_of_udp_port(struct data_queues *queues, u16 host, u16 port);
 
 /* Puts the connection last in the list of unheld ones that it now belongs in, if any. */
-void file_connection(struct data_queue *queue);
+void data_queue_refile(struct data_queue *queue);
 /* Only while no queue is in hand. */
-void recycle_unheld(struct data_queues *queues);
+void data_queues_recycle(struct data_queues *queues);
 
 #endif

@@ -150,6 +150,8 @@ void crowding_destroy(struct crowding *crowding)
 	g_free(crowding);
 }
 
+_Static_assert(!offsetof(struct turning_point, time), "gallop_to() needs the time first");
+
 /* A thread's times only go forward, so the search gallops from where the last one ended. */
 static double kept_until(struct crowding *crowding, u64 time)
 {

@@ -149,6 +149,8 @@ static void cut_actor(struct script *script, struct crowding *crowding, u32 inde
 	begin_stretch(&cutter, actor->end, STRETCH_FREE, STATE_BLOCKED);
 }
 
+_Static_assert(!offsetof(struct stretch, start), "gallop_to() needs the time first");
+
 /* Searches mostly go a little forward in time, so each gallops from where the last one ended. */
 u32 script_find(const struct script *script, u32 index, u64 time)
 {

@@ -400,7 +400,7 @@ static bool lacks_probes(const struct placement *placement, const struct arrival
 }
 
 /*
- * Whether the process needs the probes now: one that has yet to open a gated file gets them then.
+ * Whether the process needs the probes now. If the file is gated, it can get them as it opens it.
  * *inodes keeps what it has mapped, once that had to be read; it is empty if the process is gone.
  */
 static bool may_have_run(const struct placement *placement, u32 pid, GHashTable **inodes)
