@@ -7,6 +7,8 @@
  */
 #include "analysis/profile/flame.h"
 
+#include "analysis/profile/idle_threads.h"
+
 static guint node_hash(const void *key)
 {
 	const struct flame_node *node = key;
@@ -47,6 +49,12 @@ static void add_weight(struct flame_node *node, u64 weight)
 		node->total += weight;
 }
 
+static void add_samples(struct flame_node *node, u64 samples)
+{
+	for (; node && samples; node = node->parent)
+		node->samples += samples;
+}
+
 static struct flame_node *innermost(struct flame *flame, const struct profile_entry *entry,
 				    bool per_thread)
 {
@@ -81,6 +89,8 @@ static void add_entry(struct flame *flame, const struct profile_entry *entry, bo
 		add_weight(node, entry->bytes);
 	else if (flame->weight != FLAME_OFF_CPU)
 		add_weight(node, entry->times.ns[CALL_CPU]);
+	if (flame->weight != FLAME_OFF_CPU)
+		add_samples(node, entry->samples);
 	if (flame->weight != FLAME_WALL && flame->weight != FLAME_OFF_CPU)
 		return;
 
@@ -145,6 +155,39 @@ struct flame *flame_create(const struct profile *profile, enum flame_weight weig
 		add_entry(flame, entries->pdata[i], per_thread);
 	lay_out(flame);
 	return flame;
+}
+
+static struct flame *create_divided(const struct profile *profile, enum flame_weight weight,
+				    GHashTable *idle_threads, bool of_idle)
+{
+	const GPtrArray *entries = profile_entries(profile);
+	struct flame *flame = flame_create_sum();
+
+	flame->weight = weight;
+	for (guint i = 0; i < entries->len; i++) {
+		struct profile_entry entry = *(const struct profile_entry *)entries->pdata[i];
+		bool is_idle = g_hash_table_contains(idle_threads, entry.thread);
+
+		if (of_idle && !is_idle)
+			continue;
+		for (int part = 0; part < NR_CALL_PARTS; part++)
+			if ((is_idle && may_be_idling(part)) != of_idle)
+				entry.times.ns[part] = 0;
+		add_entry(flame, &entry, false);
+	}
+	lay_out(flame);
+	return flame;
+}
+
+struct flame *flame_create_without_idle(const struct profile *profile, enum flame_weight weight,
+					GHashTable *idle_threads)
+{
+	return create_divided(profile, weight, idle_threads, false);
+}
+
+struct flame *flame_create_of_idle(const struct profile *profile, GHashTable *idle_threads)
+{
+	return create_divided(profile, FLAME_OFF_CPU, idle_threads, true);
 }
 
 /* The node in this flame that has the same names from the root down as another's. */

@@ -30,6 +30,7 @@ struct flame_node {
 	u32 depth; /* the root's is 0 */
 	u64 total;
 	u64 self;
+	u64 samples; /* that divided the CPU time in its total */
 	u64 compared[2]; /* in a comparison: its total before and after */
 	u64 offset; /* of its left edge from the root's, with siblings in order of name */
 	struct flame_node *parent;
@@ -50,6 +51,11 @@ struct flame {
 /* Threads of one name are merged, unless per_thread. It needs the profile no longer. */
 struct flame *flame_create(const struct profile *profile, enum flame_weight weight,
 			   bool per_thread);
+/* The wall or off-CPU time without the sleeps of these threads, from idle_threads_find(). */
+struct flame *flame_create_without_idle(const struct profile *profile, enum flame_weight weight,
+					GHashTable *idle_threads);
+/* Just those sleeps. */
+struct flame *flame_create_of_idle(const struct profile *profile, GHashTable *idle_threads);
 /* Empty, and not laid out: for adding others to, each divided by some count. */
 struct flame *flame_create_sum(void);
 /* rename gives the name under which threads are merged. */
