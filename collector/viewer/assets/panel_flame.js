@@ -3,13 +3,12 @@
 
 /** @import { Panel } from './panels.js' */
 import { scope } from './selection.js';
-import { state, update } from './state.js';
+import { state } from './state.js';
 import { flameView } from './view_flame.js';
 
 /** @type {Panel} */
 export const flamePanel = {
 	title: 'Flame graph',
 	uses: () => [state.span, state.thread, state.weight],
-	make: async (ask) =>
-		[flameView(await ask('flame', scope()), state.weight, (weight) => update({ weight }))],
+	make: async (ask) => [flameView(await ask('flame', scope()))],
 };

@@ -1,9 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /** Starts the page that report --html writes. The answers that it needs are in the page. */
 
-/** @import { Child } from './dom.js' */
+/**
+ * @import { Child } from './dom.js'
+ * @import { Section } from './report_contents.js'
+ */
 import { applyTheme, stateSwatches } from './colors.js';
 import { byId, el, quiet } from './dom.js';
+import { counted } from './format.js';
+import { contentsView, goToChosenSection, sectionView } from './report_contents.js';
+import { failuresSection } from './report_failures.js';
+import { keepTablesFitted } from './report_tables.js';
+import { onUpdate, state } from './state.js';
 import { flameView } from './view_flame.js';
 import { NO_FUNCTIONS, functionsView } from './view_functions.js';
 import { NO_HEAP, heapView } from './view_heap.js';
@@ -19,39 +27,71 @@ function answer(name) {
 	return JSON.parse(document.getElementById(`answer-${name}`)?.textContent ?? 'null');
 }
 
-/**
- * @param {string} title
- * @param {Child[]} content
- */
-function section(title, ...content) {
-	return el('section', {}, el('h2', {}, title), ...content);
+const [status, summary, findings, flames, functions, heap, syscalls] =
+	['status', 'summary', 'findings', 'flame', 'functions', 'heap', 'syscalls'].map(answer);
+
+function flameSection() {
+	const holder = el('div', {}, flameView(flames));
+	let { weight } = state;
+
+	onUpdate(() => {
+		const focused = document.activeElement?.id ?? '';
+
+		if (weight === state.weight)
+			return;
+		weight = state.weight;
+		holder.replaceChildren(flameView(flames));
+		document.getElementById(focused)?.focus({ preventScroll: true });
+	});
+	return [holder];
+}
+
+function pathSection() {
+	if (!summary.path)
+		return [quiet('No scheduling is recorded, so there is no path.')];
+	return [el('h3', {}, pathTitle(summary.path)), el('div', { class: 'legend' }, ...stateSwatches()),
+		pathView(summary.path)];
 }
 
 /**
- * @param {string} weight
- * @returns {HTMLElement}
+ * In the order of the verb's text.
+ * @returns {Section[]}
  */
-function flame(weight) {
-	const view = flameView(answer('flame'), weight, (other) => view.replaceWith(flame(other)));
+function sections() {
+	/** @type {[string, string, Child[] | null][]} */
+	const all = [
+		['failed', 'What failed', findings && failuresSection(findings)],
+		['path', 'Critical path', pathSection()],
+		['flame', 'Flame graph', flameSection()],
+		['threads', 'Threads', [summary.threads.length ? threadsView(summary) : quiet('None is recorded.')]],
+		['functions', 'Functions',
+			[functions?.functions.length ? functionsView(functions) : quiet(NO_FUNCTIONS)]],
+		['heap', 'Leaks', [heap ? heapView(heap) : quiet(NO_HEAP)]],
+		['syscalls', 'Failing syscalls', [syscalls ? failuresView(syscalls) : quiet(NO_SYSCALLS)]],
+	];
 
-	return view;
+	return all.flatMap(([key, title, content]) => (content ? [{ key, title, content }] : []));
 }
 
-const [status, summary, functions, heap, syscalls] =
-	['status', 'summary', 'functions', 'heap', 'syscalls'].map(answer);
+function lossWarning() {
+	return el('p', { class: 'warning', attributes: { id: 'losses' } },
+		`${counted(status.lost, 'event')} could not be recorded; “wakeline info” says where.`);
+}
 
-applyTheme('');
-document.title = `${status.title} · Wakeline report`;
-byId('report').append(
-	el('h1', {}, status.title),
-	summaryView(status, summary),
-	el('div', { class: 'legend' }, ...stateSwatches()),
-	section('Critical path', ...summary.path ?
-		[el('h3', {}, pathTitle(summary.path)), pathView(summary.path)] :
-		[quiet('No scheduling is recorded, so there is no path.')]),
-	section('Flame graph', flame('wall')),
-	section('Functions', functions?.functions.length ? functionsView(functions) : quiet(NO_FUNCTIONS)),
-	section('Leaks', heap ? heapView(heap) : quiet(NO_HEAP)),
-	section('Failing syscalls', syscalls ? failuresView(syscalls) : quiet(NO_SYSCALLS)),
-	section('Threads', summary.threads.length ? threadsView(summary) : quiet('None is recorded.')));
-byId('report').ariaBusy = 'false';
+function showReport() {
+	const page = byId('report');
+	const shown = sections();
+
+	document.title = `${status.title} · Wakeline report`;
+	page.append(el('h1', {}, status.title), status.lost ? lossWarning() : '', summaryView(status, summary),
+		contentsView(shown), ...shown.map(sectionView));
+	keepTablesFitted(page);
+	goToChosenSection();
+	page.ariaBusy = 'false';
+}
+
+applyTheme(state.theme);
+// Paper is white.
+addEventListener('beforeprint', () => applyTheme('light'));
+addEventListener('afterprint', () => applyTheme(state.theme));
+showReport();

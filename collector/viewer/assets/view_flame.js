@@ -1,76 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/** The flame graph, with its root at the top. A click on a box widens it to the whole. */
+/** The flame graphs that a page can have: the critical path's, and the choice among the others. */
 
 /** @import { FlameAnswer, FlameBox } from '../answers_flame.js' */
-import { STATES, colorOfName, inkOn, themed } from './colors.js';
-import { button, el, quiet } from './dom.js';
-import { duration, percent } from './format.js';
+/** @import { Place } from './flame_graph.js' */
+import { el, quiet } from './dom.js';
+import { FlameGraph } from './flame_graph.js';
+import { counted, duration } from './format.js';
+import { state, update } from './state.js';
 
-const WEIGHTS = { wall: 'Wall', cpu: 'CPU', off_cpu: 'Off-CPU' };
-/** As in the server's enum flame_kind. */
-const KINDS = ['root', 'thread', 'function', 'syscall', 'wait', 'kernel'];
-const ROW_HEIGHT = 19;
-const NARROWEST = 1 / 2000;
+/** @type {Place} */
+const OF_SELECTION = { id: 'flame', zoomKey: 'flameZoom', searchKey: 'flameSearch' };
+/** @type {Place} */
+const OF_PATH = { id: 'path-flame', zoomKey: 'pathZoom', searchKey: 'pathSearch' };
 
-/**
- * @param {FlameBox} box
- * @returns {Partial<CSSStyleDeclaration>}
- */
-function colorsOf({ kind, name }) {
-	if (KINDS[kind] === 'function')
-		return { background: colorOfName(name, 'var(--call-lightness)') };
-	if (KINDS[kind] !== 'wait')
-		return { background: ['syscall', 'kernel'].includes(KINDS[kind]) ? 'var(--syscall)' : 'var(--line)' };
-	const state = STATES.find((it) => name === `[${it}]`) ?? 'blocked';
-
-	return { background: `var(--${state})`, color: inkOn(themed(state)) };
-}
+const WEIGHTS = /** @type {const} */ ([
+	{ name: 'wall', label: 'Wall' },
+	{ name: 'cpu', label: 'CPU' },
+	{ name: 'off_cpu', label: 'Off-CPU' },
+	{ name: 'sampled', label: 'Sampled CPU', optional: true },
+	{ name: 'idle', label: 'Idle threads', optional: true },
+]);
 
 /**
  * @param {FlameBox[]} boxes
- * @param {FlameBox} focus
- * @returns {HTMLElement}
+ * @param {Place} [place]
  */
-function graph(boxes, focus) {
-	const end = focus.offset + focus.total;
-	const shown = boxes.filter(({ offset, total }) =>
-		offset < end && offset + total > focus.offset && total >= focus.total * NARROWEST);
-	const rows = 1 + shown.reduce((deepest, { depth }) => Math.max(deepest, depth), 0);
-	const element = el('div', { class: 'flame', style: { height: `${rows * ROW_HEIGHT}px` } },
-		...shown.map((box) => el('div', {
-			attributes: {
-				'data-name': box.name, 'data-value': box.total,
-				title: `${box.name}\n${duration(box.total)}, ${percent(box.total, boxes[0].total)}` +
-					`\nin itself ${duration(box.self)}`,
-			},
-			style: {
-				top: `${box.depth * ROW_HEIGHT}px`,
-				left: `${100 * Math.max(box.offset - focus.offset, 0) / focus.total}%`,
-				width: `${100 * Math.min(box.total / focus.total, 1)}%`,
-				opacity: box.depth < focus.depth ? '0.55' : '',
-				...colorsOf(box),
-			},
-			click: () => element.replaceWith(graph(boxes, box)),
-		}, box.total > focus.total / 60 && `${box.name}  ${duration(box.total)}`)));
-
-	return element;
-}
-
-/** @param {FlameBox[]} boxes */
-export function flameGraph(boxes) {
-	return boxes.length ? graph(boxes, boxes[0]) : quiet('There is no such time to show.');
+export function flameGraph(boxes, place = OF_PATH) {
+	return boxes.length ? new FlameGraph(boxes, place).element : quiet('There is no such time to show.');
 }
 
 /**
+ * The graph of the state's weight. The caller makes it again when that changes.
  * @param {FlameAnswer} answer
- * @param {string} weight
- * @param {(weight: string) => void} choose
  */
-export function flameView(answer, weight, choose) {
-	const boxes = Object.hasOwn(answer, weight) ? answer[weight] : [];
+export function flameView(answer) {
+	const offered = WEIGHTS.filter((it) => !('optional' in it) || answer[it.name]?.length);
+	const { name: weight } = offered.find(({ name }) => name === state.weight) ?? offered[0];
+	const leavesOutIdle = answer.idle.length > 0 && (weight === 'wall' || weight === 'off_cpu');
 
 	return el('div', {},
-		el('div', { class: 'tools' }, ...Object.entries(WEIGHTS).map(([name, label]) =>
-			button(label, () => choose(name), name === weight))),
-		flameGraph(boxes));
+		el('div', { class: 'tools' },
+			...offered.map(({ name, label }) => el('button', {
+				attributes: { id: `flame-weight-${name}`, 'aria-pressed': name === weight },
+				click: () => update({ weight: name }),
+			}, label)),
+			leavesOutIdle && el('span', { class: 'quiet', attributes: { id: 'flame-idle' } },
+				`without ${duration(answer.idle[0].total)} of sleep by `,
+				counted(answer.idle_threads, 'idle thread'))),
+		flameGraph(answer[weight] ?? [], OF_SELECTION));
 }
