@@ -1,7 +1,51 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The HTML report in a browser, compared with the verbs' JSON. */
+#include "firefox.h"
 #include "page.h"
 #include "test.h"
+#include "written/written_stacks.h"
+
+#define JOBS 40
+#define JOB_US 2000
+#define MAKE 1
+
+/* Of the page's elements that match, those that are not wholly between its sides. */
+#define CUT_OFF                                                                             \
+	"$$('#report :is(h1, h3, p, dd, a, th, td, button, input, .flame-boxes > *)')"      \
+	".filter((it) => it.getBoundingClientRect().right > document.body.clientWidth + 1)" \
+	".map((it) => it.outerHTML.slice(0, 80)).slice(0, 3).join()"
+#define SHOWN_THREADS "$$('#threads tbody tr').filter((it) => it.offsetHeight).length"
+
+static char *report_url(const char *trace)
+{
+	WAKELINE_OK("report", "-i", trace, "--html", "report.html");
+	return strf("file://%s", scratch_path("report.html"));
+}
+
+/* make runs one compiler after another, each of which spends half of its time parsing. */
+static void save_build(const char *trace, bool with_calls)
+{
+	char *parse = strf("parse_%0150d", 0);
+	struct schedule *s = schedule_create();
+	u64 now = 0;
+
+	schedule_running(s, MAKE, "make");
+	for (u32 job = 2; job < 2 + JOBS; job++, now += JOB_US + 100) {
+		schedule_fork(s, now, MAKE, job, "cc");
+		schedule_sleep(s, now + 1, MAKE);
+		schedule_samples(s, now, now + JOB_US / 2, job, strf("main > %s", parse));
+		schedule_samples(s, now + JOB_US / 2, now + JOB_US, job, "main > emit");
+		if (with_calls)
+			schedule_call(s, now + 10, now + 1010, job, strf("%s_%u", parse, job));
+		schedule_exit(s, now + JOB_US - 1, job, MAKE);
+	}
+	schedule_save(s, trace);
+}
+
+static s64 number(struct browser *browser, const char *expression)
+{
+	return j_int(browser_eval(browser, "%s", expression), "");
+}
 
 TEST(the_report_opens_from_disk_with_the_numbers_of_the_verb)
 {
@@ -19,14 +63,112 @@ TEST(the_report_opens_from_disk_with_the_numbers_of_the_verb)
 		  number_in_cell(browser, "functions", "fetch_page", "wall"));
 	EXPECT_CONTAINS(first_numbers(browser, "leaks"), truth_str(truth, "leaked_bytes"));
 	EXPECT_EQ(1, number_in_cell(browser, "failures", "missing/template.html", "failures"));
-	browser_click_text(browser, "#report button", "CPU");
-	EXPECT_EQ(
-		j_int(fetch, "cpu_ns"),
-		j_int(browser_eval(
-			      browser,
-			      "+$(':not(.path-flame) > .flame [data-name=fetch_page]').dataset.value"),
-		      ""));
+	browser_click(browser, "#flame-weight-cpu");
+	EXPECT_EQ(j_int(fetch, "cpu_ns"),
+		  number(browser, "+$('#flame-boxes [data-name=fetch_page]').dataset.value"));
 	browser_stop(browser);
+}
+
+TEST(the_findings_have_the_failed_run_that_the_verb_begins_with)
+{
+	struct viewer viewer;
+	json_t *findings;
+
+	EXPECT_EQ(1, WAKELINE("record", "--", "cat", "missing.txt").status);
+	viewer = VIEWER_SPAWN();
+	findings = viewer_ask(viewer, "findings");
+	EXPECT_EQ(1, j_int(findings, "failed_runs.0.exit_status"));
+	EXPECT_STREQ(json_dumps(j_get(WAKELINE_JSON("report"), "failed_runs"), 0),
+		     json_dumps(j_get(findings, "failed_runs"), 0));
+	EXPECT_FALSE(j_bool(findings, "requests_lead"));
+	viewer_stop(viewer);
+}
+
+TEST(long_tables_are_folded_and_the_contents_lead_to_each_section)
+{
+	struct browser *browser = browser_start();
+
+	save_build("build.data", false);
+	browser_open(browser, report_url("build.data"));
+	EXPECT_STREQ("Critical path\nFlame graph\nThreads\nFunctions\nLeaks\nFailing syscalls",
+		     browser_text(browser, "#contents"));
+	EXPECT_LT(number(browser, "document.body.offsetHeight"), 3 * BROWSER_HEIGHT);
+	EXPECT_EQ(10, number(browser, SHOWN_THREADS));
+	browser_click_text(browser, "#threads th", "blocked");
+	EXPECT_EQ(10, number(browser, SHOWN_THREADS));
+	browser_click(browser, "#threads-unfold");
+	EXPECT_EQ(JOBS + 1, number(browser, SHOWN_THREADS));
+
+	browser_eval(browser, "$('#contents-threads').focus()");
+	browser_key(browser, "Enter");
+	EXPECT_EQ(0, number(browser,
+			    "Math.trunc($('#section-threads').getBoundingClientRect().top) | 0"));
+	EXPECT_STREQ("section-threads",
+		     j_str(browser_eval(browser, "document.activeElement.id"), ""));
+	browser_stop(browser);
+}
+
+TEST(nothing_is_cut_off_on_a_small_screen_or_on_paper)
+{
+	static const int widths[] = { 1024, 390 };
+	const int a4_width = 718;
+	char *trace = strf("%0200d.data", 0);
+	struct browser *browser = browser_start();
+
+	save_build(trace, true);
+	browser_open(browser, strf("%s#theme=dark&flameSearch=parse", report_url(trace)));
+	for (size_t i = 0; i < ARRAY_SIZE(widths); i++) {
+		browser_resize(browser, widths[i], BROWSER_HEIGHT);
+		EXPECT_STREQ("", j_str(browser_eval(browser, CUT_OFF), ""));
+		EXPECT_LE(number(browser, "document.documentElement.scrollWidth"), widths[i]);
+	}
+
+	browser_call(browser, "Emulation.setEmulatedMedia", "{\"media\": \"print\"}");
+	browser_eval(browser, "dispatchEvent(new Event('beforeprint'))");
+	browser_resize(browser, a4_width, BROWSER_HEIGHT);
+	EXPECT_STREQ("", j_str(browser_eval(browser, CUT_OFF), ""));
+	EXPECT_EQ(JOBS + 1, number(browser, SHOWN_THREADS));
+	EXPECT_STREQ("rgb(255, 255, 255)",
+		     j_str(browser_eval(browser, "getComputedStyle(document.body).backgroundColor"),
+			   ""));
+	EXPECT_EQ(0, number(browser, "$$('.flame-boxes > *, .stacked > *, .swatch').filter((it) =>"
+				     " getComputedStyle(it).printColorAdjust !== 'exact').length"));
+	browser_stop(browser);
+}
+
+static const char *firefox_text(struct firefox *firefox, const char *selector)
+{
+	return j_str(firefox_eval(firefox, strf("$('%s').innerText", selector)), "");
+}
+
+TEST(firefox_shows_the_same_numbers_and_can_search_and_zoom)
+{
+	const char *emit_percent = "Math.round(100 * $('#flame-boxes [data-name=emit]').offsetWidth"
+				   " / $('#flame-boxes').offsetWidth)";
+	struct firefox *firefox = firefox_start();
+	json_t *shown;
+
+	save_build("wakeline.data", false);
+	firefox_open(firefox, report_url("wakeline.data"));
+	shown = firefox_eval(firefox, "$$('#path-lines tbody tr').map((it) =>"
+				      " Number(it.querySelector('[data-value]').dataset.value))");
+	EXPECT_STREQ(column_of(WAKELINE_JSON("report"), "path.summary", "ns"),
+		     json_dumps(shown, 0));
+	EXPECT_STREQ("", j_str(firefox_eval(firefox, CUT_OFF), ""));
+	EXPECT_EQ(10, j_int(firefox_eval(firefox, SHOWN_THREADS), ""));
+	firefox_click(firefox, "#threads-unfold");
+	EXPECT_EQ(JOBS + 1, j_int(firefox_eval(firefox, SHOWN_THREADS), ""));
+
+	firefox_click(firefox, "#flame-weight-cpu");
+	EXPECT_STREQ("CPU time by 80 samples", firefox_text(firefox, "#flame-samples"));
+	firefox_type(firefox, "#flame-search", "emit");
+	EXPECT_CONTAINS(firefox_text(firefox, "#flame-matches"), "Matches: 40.0 ms");
+	firefox_click(firefox, "#flame-boxes [data-name=main]");
+	WAIT_UNTIL(strstr(j_str(firefox_eval(firefox, "location.hash"), ""), "flameZoom"));
+	firefox_open(firefox, j_str(firefox_eval(firefox, "location.href"), ""));
+	EXPECT_EQ(50, j_int(firefox_eval(firefox, emit_percent), ""));
+	EXPECT_STREQ("emit  40.0 ms", firefox_text(firefox, "#flame-boxes .match"));
+	firefox_stop(firefox);
 }
 
 TEST_HARNESS_MAIN
