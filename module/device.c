@@ -1,5 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* /dev/wakeline; wakeline/ioctl.h describes it. */
+/*
+ * /dev/wakeline; wakeline/ioctl.h describes it.
+ *
+ * Why the module is safe to load:
+ *
+ * - The device has mode 0600, and opening it needs CAP_SYS_ADMIN whatever its mode.
+ * - Each request is copied once and then checked.
+ * - User space can damage a ring, but only head is used as an index, and only masked. No record is
+ *   longer than the slack behind the ring.
+ * - If the collector is killed, the last close detaches every probe, waits for those still running,
+ *   then frees the memory. A kernel worker removes the breakpoints, so no signal interrupts that.
+ * - rmmod is refused during a recording, and two recordings share nothing.
+ * - Every possible CPU has its ring from the start, so hotplug needs no allocation. A sampling
+ *   timer that is moved to another CPU stops.
+ * - Rings larger than the free memory are refused.
+ * - Each probe's prototype is checked against the kernel's headers at compile time. compat.h holds
+ *   the differences between kernels.
+ */
 #include <linux/capability.h>
 #include <linux/fs.h>
 #include <linux/miscdevice.h>

@@ -4,6 +4,9 @@
  *
  *   sched_waking 9, sched_wakeup 9    the first, which runs in the waker
  *   sched_wakeup 9 alone              that one
+ *
+ * interrupts.c gives a wake-up's cause. Where the trace cannot show timers, a thread in nanosleep
+ * that nobody is signalling is taken to be woken by one.
  */
 #include "import/importer.h"
 

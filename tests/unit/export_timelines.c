@@ -1,5 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The perfetto and chrome formats, each read back into lines of "track|name|start|end". */
+/*
+ * The perfetto and chrome formats, each read back into lines of "track|name|start|end".
+ *
+ * Debian does not package Perfetto's trace processor, so protoc decodes that format against
+ * tests/data/perfetto.proto.
+ */
 #include "test.h"
 #include "written/call_script.h"
 #include "written/export_sample.h"

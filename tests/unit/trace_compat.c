@@ -57,7 +57,7 @@ static void write_chunks(const u8 *columns, u32 size, u32 nr_events)
 	sink_release(&sink);
 }
 
-/* The example in Documentation/trace-format.md, with more that this release does not know. */
+/* The example in trace/file/format.h, with more that this release does not know. */
 TEST(unknown_chunks_types_and_fields_are_skipped)
 {
 	/* clang-format off */

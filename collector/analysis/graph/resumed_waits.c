@@ -12,6 +12,10 @@
  * The parts are found among the syscalls, by their results, so a part is still
  * known if its wake-up was lost. They are joined only if something other than a
  * timer ended the last: a loop that polls to the end stays a row of timer sleeps.
+ *
+ * The parts must be on the same futex, descriptor, child or set of descriptors. The
+ * work between them must be brief, read no data, send nothing on the connection
+ * that is waited for, and not wake the thread that ends the wait.
  */
 #include "analysis/graph/provider.h"
 

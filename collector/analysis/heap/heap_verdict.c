@@ -7,6 +7,10 @@
  *	a buffer	1 6 1 7 1 8 1 9		steady: it falls back to its earlier level
  *
  * If frees may be among the lost events, growing becomes incomplete.
+ *
+ * The steps are 16 to 32 equal parts of the time in which the process was allocating. A pause
+ * counts for 10 ms at most, so idle time around the load hides nothing. The rate is that of the
+ * later half, per second of real time.
  */
 #include "analysis/heap/heap_private.h"
 #include "base/ranking.h"

@@ -5,6 +5,11 @@
  *   spinner runs, a timer fires and wakes A        A's sleep is timer, with no waker
  *   B unlocks a mutex and wakes A                  blocked; the waker is B
  *   spinner runs, B's packet arrives and wakes A   network; the waker is B, when it sent
+ *
+ * A wake-up from an irq/ or napi/ thread belongs to the device, like one from an interrupt. An
+ * uninterruptible sleep that the kernel counts as I/O wait is disk even if a timer or a kworker
+ * ends it, as happens on stacked devices. Other sleeps are not, since io_uring claims I/O wait for
+ * anything.
  */
 #include "analysis/sched/wakeups.h"
 

@@ -3,6 +3,12 @@
  * The region is a System V segment that is marked for removal from the start:
  * Linux lets processes attach to it by id until the last has gone. So it needs
  * no descriptor in the program, cannot be truncated, and outlives no one.
+ *
+ * The library is part of our binary. It names no C library and no symbol
+ * version, so one file loads under glibc and musl. Each recording writes it to a
+ * directory in /tmp, or in /var/tmp or /dev/shm if that is mounted noexec. If
+ * processes outlive the recording the directory stays, since they may execute
+ * others, and a later recording removes it.
  */
 #include "capture/inprocess/shared.h"
 

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A program that was not found beforehand is held at its exec until it has its probes. Under
+ * --on-launch that is done wherever it is. Under a command it is done in the working directory, in
+ * those that the arguments mention, and beside a program that has run, but in no system directory.
+ */
 #include "capture/probes/launch_hold.h"
 
 #include <mntent.h>

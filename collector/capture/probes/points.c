@@ -10,6 +10,9 @@
  *
  * Those places are found in the code where calls are direct, and learned while
  * recording where they are not.
+ *
+ * No uretprobe is used without --fast-returns, even for a function that throws
+ * nothing: a signal handler can unwind through any frame.
  */
 #include "capture/probes/functions.h"
 

@@ -6,7 +6,7 @@
  *   sys_exit id=0 ret=512     =>    id      0   0   1
  *   sys_exit id=1 ret=64            ret   512 512  64
  *
- * Each column is compressed alone. Documentation/trace-format.md has the details.
+ * Each column is compressed alone. format.h has the details.
  */
 #include <zstd.h>
 

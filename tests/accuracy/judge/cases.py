@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The planted cases. A request's path is the list of steps that the service takes for it."""
+"""The planted cases. A request's path is the list of steps that the service takes for it.
+
+To add a case, add a Case below: its servers, the judged client and the other clients. The
+services are in ../services/, and ../test_judge.py tests the rules on made-up paths.
+"""
 
 from dataclasses import dataclass, replace
 

@@ -1,5 +1,30 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""The rules of Documentation/accuracy.md: a path against what was planted."""
+"""A path against what was planted. Documentation/accuracy.md has the results.
+
+The request is found in `wakeline requests --json` by its client's port and its time. Each
+planted nanosecond then gets one verdict, by the path's segment at that time:
+
+right    It names the true process, and the thread where the log has it. It is timer for a sleep,
+         running for computing, or runnable for either. It is queued just when the request was
+         waiting its turn; behind a lock or in BLPOP, it may be either. Behind a pool, any busy
+         member is the true one. For gil and gc it gives that reason, or is runnable in that
+         process, since a thread meets neither until it has a CPU.
+unknown  It is unknown, or blocked in one of the recorded servers.
+wrong    It is anything else, or is missing.
+
+A case fails, and the exit status is 1, if:
+
+- over 2% of its planted time is wrong;
+- under 90% is right, unless it waits on an in-memory queue of a single-threaded runtime, or is
+  a Go case recorded with --no-goroutines;
+- the median request's length is over 5% from what its client measured, from connecting or
+  sending to the reply;
+- a request is not listed;
+- a path advises recording another process. All that a request waited for is recorded, so only a
+  client that had connected and not yet sent may be named;
+- the round trips of the N+1 case are miscounted;
+- it is about waiting, and under 15% of its planted time was waiting.
+"""
 
 import re
 from collections.abc import Collection, Iterator

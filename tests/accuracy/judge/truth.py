@@ -7,6 +7,20 @@
 The log has three pieces of *work* and three *turns* at one resource. From when r was sent
 until its turn came, the work of those who held the resource is planted as queued; then its
 own is. The gaps between pieces of work are nobody's in the log, and are not judged.
+
+A request's URL lists the steps that the service takes for it. /lock/call:8001/sleep:25 takes a
+mutex, and with it held asks port 8001 to sleep for 25 ms. The request's key goes along as ?id=.
+The services log these lines, with times from CLOCK_REALTIME:
+
+    work KEY PID TID sleep|cpu START END
+        This thread slept or computed for that request. In Go, TID is 0.
+    work KEY PID TID gil|gc START END
+        The request was held up by this holder of the GIL, or by a collection.
+    turn KEY RESOURCE queue|lock SLOTS ASKED GOT RELEASED
+        The request waited for a lock, a worker, a connection or an event loop, and then had it.
+
+A server cannot see a request wait in its socket, so such a wait counts from when the client was
+seen to have sent it. For redis, the judge writes the lines from the server's TIME.
 """
 
 import itertools

@@ -23,7 +23,7 @@ import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 
 /**
- * Documentation/accuracy.md defines the steps and the log.
+ * ../judge/truth.py defines the steps and the log.
  *
  * <pre>
  * usage: Pools PORT MODE

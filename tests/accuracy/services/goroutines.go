@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 
-// A net/http service. Documentation/accuracy.md defines the steps and the log.
+// A net/http service. ../judge/truth.py defines the steps and the log.
 //
 // usage: goroutines PORT
 package main

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // usage: UV_THREADPOOL_SIZE=1 node loop.cjs PORT http|http2
-// Documentation/accuracy.md defines the steps and the log.
+// ../judge/truth.py defines the steps and the log.
 const crypto = require('node:crypto');
 const { once } = require('node:events');
 const fs = require('node:fs');

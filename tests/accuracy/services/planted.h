@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What the C services share. Documentation/accuracy.md defines the steps and the log. */
+/* What the C services share. ../judge/truth.py defines the steps and the log. */
 #ifndef PLANTED_H
 #define PLANTED_H
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What the Python services share. Documentation/accuracy.md defines the steps and the log."""
+"""What the Python services share. ../judge/truth.py defines the steps and the log."""
 
 import itertools
 import os

@@ -1,5 +1,5 @@
 -- SPDX-License-Identifier: GPL-2.0-only
--- Functions that write the log of Documentation/accuracy.md to the server's own.
+-- Functions that write the log of ../judge/truth.py to the server's own.
 CREATE TABLE account AS SELECT 0 AS balance;
 
 CREATE FUNCTION now_ns() RETURNS bigint LANGUAGE sql AS
