@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-# The kernel module. See Documentation/module.md.
+# The kernel module. See Documentation/install.md.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 MODULE_BUILD ?= $(BUILD)/module
