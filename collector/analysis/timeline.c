@@ -301,6 +301,17 @@ struct series *timeline_syscalls(const struct timeline *timeline, const struct t
 	return own ? own->kept : NULL;
 }
 
+struct series *timeline_sleeping_syscalls(const struct timeline *timeline,
+					  const struct thread *thread)
+{
+	const struct syscall_spans *spans = timeline->syscalls;
+	const struct thread_syscalls *own = slots_get(&spans->threads, thread->index);
+
+	if (!own)
+		return NULL;
+	return spans->keep_all && spans->keep_sleeping ? own->sleeping : own->kept;
+}
+
 u32 timeline_nr_cpus(const struct timeline *timeline, u16 host)
 {
 	return timeline->private->cpus[host].count;

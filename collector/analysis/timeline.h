@@ -74,6 +74,9 @@ void timeline_keep_interval(struct timeline *timeline, const struct thread *acto
 /* Each series is in time order, and NULL if it is empty. */
 struct series *timeline_states(const struct timeline *timeline, const struct thread *thread);
 struct series *timeline_syscalls(const struct timeline *timeline, const struct thread *thread);
+/* Those of KEEP_SLEEPING_SYSCALLS, whatever else is kept: a path must not depend on who asks. */
+struct series *timeline_sleeping_syscalls(const struct timeline *timeline,
+					  const struct thread *thread);
 struct series *timeline_cpu(const struct timeline *timeline, u16 host, u32 cpu); /* occupancy */
 u32 timeline_nr_cpus(const struct timeline *timeline, u16 host);
 

@@ -119,7 +119,8 @@ struct interval graph_interval_before(const struct graph *graph, u32 actor, u64 
 enum syscall_kind graph_syscall_at(struct graph *graph, const struct thread *thread, u64 time,
 				   struct syscall_span *span)
 {
-	if (!timeline_syscall_at(graph->timeline, thread, time, span))
+	if (!series_at(timeline_sleeping_syscalls(graph->timeline, thread), time, span) ||
+	    time >= span->end)
 		return SYSCALL_UNCLASSIFIED;
 	return syscall_kind(&graph->kinds, thread->host, span->id);
 }
@@ -127,7 +128,7 @@ enum syscall_kind graph_syscall_at(struct graph *graph, const struct thread *thr
 enum syscall_kind syscall_by_index(struct graph *graph, const struct thread *thread, u64 index,
 				   struct syscall_span *span)
 {
-	struct series *syscalls = timeline_syscalls(graph->timeline, thread);
+	struct series *syscalls = timeline_sleeping_syscalls(graph->timeline, thread);
 	struct syscall_span first;
 	enum syscall_kind kind;
 
@@ -149,7 +150,7 @@ enum syscall_kind syscall_by_index(struct graph *graph, const struct thread *thr
 void sleep_init(struct graph *graph, struct sleep *sleep, const struct thread *thread,
 		const struct interval *interval, const struct sleep_context *context)
 {
-	struct series *syscalls = timeline_syscalls(graph->timeline, thread);
+	struct series *syscalls = timeline_sleeping_syscalls(graph->timeline, thread);
 	u64 time = MAX(interval->start + 1, interval->end) - 1;
 
 	sleep->thread = thread;

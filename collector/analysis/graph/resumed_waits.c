@@ -241,7 +241,7 @@ void join_resumed_wait(struct graph *graph, const struct sleep *sleep, struct li
 static u64 edge_of_wait(struct graph *graph, u32 actor, u64 time, int step)
 {
 	const struct thread *thread = timeline_thread(graph->timeline, actor);
-	struct series *syscalls = timeline_syscalls(graph->timeline, thread);
+	struct series *syscalls = timeline_sleeping_syscalls(graph->timeline, thread);
 	struct interval interval = graph_interval_before(graph, actor, time);
 	u64 index = series_count_until(syscalls, time - 1) - 1, edge = time;
 	struct wait_target target;

@@ -92,6 +92,8 @@ static inline void end_syscall(struct syscall_spans *spans, const struct thread 
 		return;
 	if (spans->keep_all || (own->left_cpu && spans->keep_sleeping))
 		series_add(&own->kept, spans->spool, &own->latest, sizeof(own->latest));
+	if (spans->keep_all && own->left_cpu && spans->keep_sleeping)
+		series_add(&own->sleeping, spans->spool, &own->latest, sizeof(own->latest));
 	for (const struct observer *it = (void *)own->observers->data; it->ended; it++)
 		it->ended(it->context, thread, &own->latest);
 }

@@ -81,6 +81,7 @@ struct thread_syscalls {
 	bool left_cpu; /* since the latest began */
 	u64 last_end;
 	struct series *kept;
+	struct series *sleeping; /* only if both kinds are kept: a part of those above */
 	const GArray *observers;
 };
 
