@@ -74,7 +74,8 @@ int explanation_create(struct query *query, const struct subject *subject, u32 p
 	if (!span.thread)
 		return finish(explanation,
 			      fail(-ESTALE, "the trace changed while it was being read"), out);
-	if (subject->kind == SUBJECT_REPLY && !explanation->surroundings)
+	if (subject->kind == SUBJECT_REPLY &&
+	    subject->list->graph == paths_graph(explanation->paths))
 		span.request = &explanation->subject.request;
 	else if (span.of_reply && find_request_by_reply(paths_graph(explanation->paths),
 							span.thread, span.from, span.to, &request))

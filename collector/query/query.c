@@ -117,6 +117,7 @@ void query_destroy(struct query *query)
 {
 	if (!query)
 		return;
+	g_clear_pointer(&query->every_request, request_list_destroy);
 	g_clear_pointer(&query->surroundings, surroundings_put);
 	g_clear_pointer(&query->requests, request_list_destroy);
 	g_clear_pointer(&query->heap, heap_destroy);

@@ -99,6 +99,7 @@ struct query {
 	u32 parts;
 	bool per_thread;
 	struct request_choice request_choice;
+	struct request_list *every_request; /* once one has been asked for by its id */
 	struct graph *graph;
 	struct reasons *reasons; /* the graph's, if there is one */
 	struct paths *paths; /* NULL with a window: then they are the surroundings' */

@@ -107,7 +107,7 @@ static bool choose_request(const struct query *query, struct subject *subject)
 	if (!list->slowest->len)
 		return false;
 	request_list_get(list, list->slowest, 0, &request);
-	*subject = request_subject(query, &request);
+	*subject = request_subject(query->requests, &request);
 	subject->count -= g_hash_table_size(list->long_polls);
 	return true;
 }

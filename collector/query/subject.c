@@ -202,16 +202,18 @@ int subject_of_call(const struct query *query, const char *function, u64 nth,
 	return 1;
 }
 
-struct subject request_subject(const struct query *query, const struct request *request)
+struct subject request_subject(struct request_list *list, const struct request *request)
 {
+	const struct timeline *timeline = graph_timeline(list->graph);
 	struct subject subject = {
 		.kind = SUBJECT_REPLY,
-		.span = path_of_request(query->timeline, request),
+		.span = path_of_request(timeline, request),
+		.list = list,
 		.request = *request,
-		.request_id = query->trace->from ? 0 : request->served.id,
-		.socket = timeline_object(query->timeline, request->socket),
-		.group = request_list_group(query->requests, request),
-		.count = query->requests->whole->len,
+		.request_id = timeline->trace->from ? 0 : request->served.id,
+		.socket = timeline_object(timeline, request->socket),
+		.group = request_list_group(list, request),
+		.count = list->whole->len,
 		.is_partial = !request_is_whole(request),
 	};
 
@@ -237,7 +239,7 @@ int subject_of_request(const struct query *query, u32 id, struct subject *subjec
 	}
 	if (!id && !list->whole->len)
 		return fail(-ENOENT, "no request lies wholly in the recording");
-	*subject = request_subject(query, &request);
+	*subject = request_subject(query->requests, &request);
 	subject->nth = id;
 	return 1;
 }

@@ -20,7 +20,8 @@ struct subject {
 	enum subject_kind kind;
 	struct path_query span; /* its thread is in the query's own catalog */
 	const char *function; /* NULL unless it is a call */
-	/* These four are set only for a reply. */
+	/* These five are set only for a reply. */
+	struct request_list *list; /* that it is from; its indexes are of that one's timeline */
 	struct request request;
 	u32 request_id; /* 0 with a window that has moved the ids */
 	const struct object *socket;
@@ -84,7 +85,7 @@ int subject_of_report(const struct query *query, struct subject *subject);
 /* For report_subject.c. */
 struct subject call_subject(const struct query *query, const char *function,
 			    const struct thread *thread, u64 start, u64 end);
-struct subject request_subject(const struct query *query, const struct request *request);
+struct subject request_subject(struct request_list *list, const struct request *request);
 /* Returns as those above. */
 int subject_of_busiest(const struct query *query, struct subject *subject);
 u64 thread_busy_ns(const struct query *query, const struct thread *thread);

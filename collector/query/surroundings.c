@@ -203,6 +203,16 @@ int surroundings_get_for_reasons(struct query *query, struct surroundings **surr
 	return 0;
 }
 
+int surroundings_widen_fully(struct query *query)
+{
+	const struct surroundings *now = query->surroundings;
+
+	if (query->paths ||
+	    (now && now->query->paths && !now->trace->from && now->trace->to == UINT64_MAX))
+		return 0;
+	return read_surroundings(query, NEED_PATHS, UINT64_MAX, UINT64_MAX);
+}
+
 const struct thread *surroundings_outer(const struct surroundings *surroundings,
 					const struct thread *thread)
 {

@@ -24,6 +24,8 @@ int surroundings_get(struct query *query, const struct path_query *span,
 		     struct surroundings **surroundings);
 /* Likewise, with paths only if links may have reasons. NULL if the query's own reasons will do. */
 int surroundings_get_for_reasons(struct query *query, struct surroundings **surroundings);
+/* Makes them the whole trace, for good, unless the query has its own paths. */
+int surroundings_widen_fully(struct query *query);
 void surroundings_put(struct surroundings *surroundings);
 
 /* The same thread in the other catalog, or NULL. With no surroundings, the thread itself. */

@@ -28,6 +28,8 @@
 #define MAX_REQUESTS_UNSAMPLED 100000
 #define SAMPLES_OF_ALL 20000
 #define SAMPLES_OF_A_BAND 2000
+/* A given side may be nearly all requests, and somebody is waiting for the answer. */
+#define SAMPLES_OF_A_SIDE 5000
 
 struct band {
 	struct path_band *result;
@@ -52,6 +54,7 @@ struct pass {
 	u64 nr_measured;
 	u64 sample_every;
 	u64 max_steps;
+	int first_band; /* those before it stay empty */
 	struct band bands[NR_BANDS];
 };
 
@@ -91,6 +94,12 @@ static u64 step_of_samples(const struct pass *pass, const struct band *band, u64
 	return total / samples * pass->sample_every;
 }
 
+static void begin_band(struct band *band, struct paths *paths)
+{
+	band->result->summary = path_summary_create(paths);
+	band->together = g_array_new(FALSE, FALSE, sizeof(struct path_query));
+}
+
 static void make_bands(struct pass *pass, struct paths *paths)
 {
 	u64 *ns = (u64 *)pass->durations->data;
@@ -107,10 +116,8 @@ static void make_bands(struct pass *pass, struct paths *paths)
 	for (int i = 0; i < BAND_APART; i++)
 		pass->bands[i].step_ns = step_of_samples(
 			pass, &pass->bands[i], i == BAND_ALL ? SAMPLES_OF_ALL : SAMPLES_OF_A_BAND);
-	for (int i = 0; i < NR_BANDS; i++) {
-		pass->bands[i].result->summary = path_summary_create(paths);
-		pass->bands[i].together = g_array_new(FALSE, FALSE, sizeof(struct path_query));
-	}
+	for (int i = 0; i < NR_BANDS; i++)
+		begin_band(&pass->bands[i], paths);
 	path_summary_observe(result->all.summary);
 }
 
@@ -176,7 +183,8 @@ static void walk_span(void *context, const struct path_query *query, bool is_apa
 	}
 	result->first_start = MIN(result->first_start, query->from);
 	result->last_end = MAX(result->last_end, query->to);
-	for (struct band *band = pass->bands; band < pass->bands + BAND_APART; band++)
+	for (struct band *band = pass->bands + pass->first_band; band < pass->bands + BAND_APART;
+	     band++)
 		if (ns >= band->min_ns && ns <= band->max_ns)
 			add_to_band(pass, band, query);
 }
@@ -191,10 +199,23 @@ static void finish_band(struct band *band)
 	result->mean_ns = result->summary->ns / MAX(result->count, 1);
 }
 
-struct path_bands *path_bands_create(struct paths *paths, span_source each, const void *spans)
+static struct path_bands *finish_pass(struct pass *pass)
+{
+	struct path_bands *result = pass->result;
+
+	for (int i = 0; i < NR_BANDS; i++)
+		finish_band(&pass->bands[i]);
+	result->contrasts = path_summaries_contrast(
+		(const struct path_summary *[]){ result->tail.summary, result->median.summary },
+		(u64[]){ result->tail.count, result->median.count });
+	return result;
+}
+
+static struct path_bands *create_from(struct paths *paths, span_source each, const void *spans,
+				      int first_band)
 {
 	g_autoptr(GArray) durations = g_array_new(FALSE, FALSE, sizeof(u64));
-	struct pass pass = { .durations = durations, .sample_every = 1 };
+	struct pass pass = { .durations = durations, .sample_every = 1, .first_band = first_band };
 	struct path_bands *result;
 
 	each(spans, measure_span, &pass);
@@ -206,11 +227,70 @@ struct path_bands *path_bands_create(struct paths *paths, span_source each, cons
 	pass.max_steps = STEPS_PER_STATE * count_states(paths->timeline);
 	make_bands(&pass, paths);
 	each(spans, walk_span, &pass);
+	return finish_pass(&pass);
+}
+
+struct path_bands *path_bands_create(struct paths *paths, span_source each, const void *spans)
+{
+	return create_from(paths, each, spans, BAND_ALL);
+}
+
+struct path_bands *path_bands_create_without_sum(struct paths *paths, span_source each,
+						 const void *spans)
+{
+	return create_from(paths, each, spans, BAND_TAIL);
+}
+
+struct side {
+	u64 count;
+	u64 ns;
+	struct band *band;
+	struct band *apart;
+};
+
+static void measure_side(void *context, const struct path_query *query, bool is_apart)
+{
+	struct side *side = context;
+
+	side->count += !is_apart;
+	side->ns += is_apart ? 0 : query->to - query->from;
+}
+
+static void walk_side(void *context, const struct path_query *query, bool is_apart)
+{
+	const struct side *side = context;
+	struct band *band = is_apart ? side->apart : side->band;
+
+	band->result->count++;
+	add_request(band, query);
+}
+
+struct path_bands *path_bands_of_sides(struct paths *paths, span_source each,
+				       const void *const sides[2])
+{
+	struct path_bands *result = g_new0(struct path_bands, 1);
+	struct pass pass = {
+		.result = result,
+		.bands = { [BAND_ALL] = { &result->all },
+			   [BAND_TAIL] = { &result->tail },
+			   [BAND_MEDIAN] = { &result->median },
+			   [BAND_APART] = { &result->apart } },
+	};
+
 	for (int i = 0; i < NR_BANDS; i++)
-		finish_band(&pass.bands[i]);
-	result->contrasts = path_summaries_contrast(
-		(const struct path_summary *[]){ result->tail.summary, result->median.summary },
-		(u64[]){ result->tail.count, result->median.count });
+		begin_band(&pass.bands[i], paths);
+	for (int i = 0; i < 2 && (!i || result->tail.count); i++) {
+		struct side side = { .band = &pass.bands[i ? BAND_MEDIAN : BAND_TAIL],
+				     .apart = &pass.bands[BAND_APART] };
+
+		each(sides[i], measure_side, &side);
+		if (side.count > SAMPLES_OF_A_SIDE)
+			side.band->step_ns = side.ns / SAMPLES_OF_A_SIDE;
+		each(sides[i], walk_side, &side);
+	}
+	finish_pass(&pass);
+	if (!result->tail.count)
+		g_clear_pointer(&result, path_bands_destroy);
 	return result;
 }
 

@@ -28,6 +28,15 @@ typedef void (*span_source)(const void *spans, span_fn visit, void *context);
 
 /* NULL if there is none, or all are apart. */
 struct path_bands *path_bands_create(struct paths *paths, span_source each, const void *spans);
+/* The same, and far quicker, with "all" left empty. */
+struct path_bands *path_bands_create_without_sum(struct paths *paths, span_source each,
+						 const void *spans);
+/*
+ * Two given sets of requests, as the tail and the median. Those that are apart go there from
+ * either, and "all" is empty. NULL if the first set has no others.
+ */
+struct path_bands *path_bands_of_sides(struct paths *paths, span_source each,
+				       const void *const sides[2]);
 void path_bands_destroy(struct path_bands *result);
 
 #endif

@@ -83,5 +83,21 @@ u64 request_queued_ns(const struct request_list *list, const struct request *req
 void request_list_sample_queueing(struct request_list *list);
 /* With the long polls apart. NULL if there are no others. */
 struct path_bands *paths_of_requests(const struct request_list *list, bool wakeups_only);
+/* The same, without the sum of all. */
+struct path_bands *paths_of_tail_and_median(const struct request_list *list);
+
+/* A part of the plot of requests' lengths by their starts, with its edges. */
+struct request_box {
+	u64 first_start;
+	u64 last_start;
+	u64 shortest_ns;
+	u64 longest_ns;
+};
+
+/*
+ * All that are in the box as the tail, and the rest as the median. Of the rest, long polls are
+ * apart, and nested requests count only if the box has one too. NULL if the box is empty.
+ */
+struct path_bands *paths_around_box(const struct request_list *list, const struct request_box *box);
 
 #endif

@@ -66,7 +66,17 @@ void request_list_sample_queueing(struct request_list *list)
 struct request_spans {
 	const struct request_list *list;
 	bool wakeups_only;
+	/* With a box, only those on one side of its edge. */
+	const struct request_box *box;
+	bool inside;
+	bool skips_nested;
 };
+
+static bool is_in_box(const struct request_box *box, const struct request *request)
+{
+	return request->start >= box->first_start && request->start <= box->last_start &&
+	       request_ns(request) >= box->shortest_ns && request_ns(request) <= box->longest_ns;
+}
 
 static void each_request(const void *source, span_fn visit, void *context)
 {
@@ -78,10 +88,13 @@ static void each_request(const void *source, span_fn visit, void *context)
 		struct path_query query;
 
 		request_list_get(list, list->whole, i, &request);
+		if ((spans->box && is_in_box(spans->box, &request) != spans->inside) ||
+		    (spans->skips_nested && request.flags & REQUEST_NESTED))
+			continue;
 		query = path_of_request(graph_timeline(list->graph), &request);
 		query.wakeups_only = spans->wakeups_only;
 		query.merges_turns = true;
-		visit(context, &query, request_is_long_poll(list, &request));
+		visit(context, &query, !spans->inside && request_is_long_poll(list, &request));
 	}
 }
 
@@ -89,4 +102,31 @@ struct path_bands *paths_of_requests(const struct request_list *list, bool wakeu
 {
 	return path_bands_create(list->paths, each_request,
 				 &(struct request_spans){ list, wakeups_only });
+}
+
+struct path_bands *paths_of_tail_and_median(const struct request_list *list)
+{
+	return path_bands_create_without_sum(list->paths, each_request,
+					     &(struct request_spans){ list });
+}
+
+static bool has_nested_in_box(const struct request_list *list, const struct request_box *box)
+{
+	struct request request;
+
+	for (guint i = 0; i < list->whole->len; i++) {
+		request_list_get(list, list->whole, i, &request);
+		if (request.flags & REQUEST_NESTED && is_in_box(box, &request))
+			return true;
+	}
+	return false;
+}
+
+struct path_bands *paths_around_box(const struct request_list *list, const struct request_box *box)
+{
+	struct request_spans inside = { list, .box = box, .inside = true };
+	struct request_spans rest = { list, .box = box,
+				      .skips_nested = !has_nested_in_box(list, box) };
+
+	return path_bands_of_sides(list->paths, each_request, (const void *[]){ &inside, &rest });
 }

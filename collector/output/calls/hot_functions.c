@@ -137,30 +137,32 @@ static const struct binary *lacking_names(const struct hot_functions *functions)
 	return entry_at(binaries, 0)->key;
 }
 
-bool print_missing_names(const struct hot_functions *functions)
+char *missing_names_text(const struct hot_functions *functions)
 {
 	const struct binary *binary = lacking_names(functions);
 
-	if (binary)
-		print_line(
-			"%s is stripped. For its functions' names, install its debug symbols, %s",
-			binary->path, "set DEBUGINFOD_URLS or give --symbols FILE.");
-	return binary;
+	if (!binary)
+		return NULL;
+	return g_strdup_printf(
+		"%s is stripped. For its functions' names, install its debug symbols, %s",
+		binary->path, "set DEBUGINFOD_URLS or give --symbols FILE.");
 }
 
 void hot_functions_print_caveats(const struct hot_functions *functions)
 {
+	g_autofree char *unnamed = missing_names_text(functions);
 	bool is_few = functions->samples < MIN_TELLING_SAMPLES;
 	bool is_cut = percent(functions->truncated_samples, functions->samples) >= 1;
 
-	if (is_few || is_cut || lacking_names(functions))
+	if (is_few || is_cut || unnamed)
 		putchar('\n');
 	if (is_few)
 		puts("These are too few samples to tell shares: record for longer, or with a higher --sample HZ.");
 	if (is_cut)
 		printf("%s of the stacks do not reach their thread's start, so callers' totals are short.\n",
 		       COUNT(functions->truncated_samples));
-	print_missing_names(functions);
+	if (unnamed)
+		print_line("%s", unnamed);
 }
 
 static void put_name(struct json *json, const char *key, const struct hot_function *function)

@@ -12,8 +12,8 @@ void hot_functions_print(const struct hot_functions *functions, enum hot_order o
 /* Its callers, callees and lines. */
 void hot_function_print(const struct hot_functions *functions, const struct hot_function *function,
 			u64 limit);
-/* Says how to get names, if functions with none have much of the time. Returns whether it did. */
-bool print_missing_names(const struct hot_functions *functions);
+/* How to get names, if functions with none have much of the time; else NULL. The caller frees it. */
+char *missing_names_text(const struct hot_functions *functions);
 /* That, and whether samples are few or their stacks cut short. */
 void hot_functions_print_caveats(const struct hot_functions *functions);
 

@@ -3,6 +3,7 @@
 
 #include "analysis/profile/profile.h"
 #include "output/calls/hot_functions.h"
+#include "output/commands.h"
 #include "output/path/breakdown.h"
 #include "output/path/requests.h"
 #include "output/reasons/reasons.h"
@@ -17,6 +18,14 @@ void thread_identity_json(struct json *json, struct catalog *catalog, const stru
 	json_put_string(json, "host", host_label(catalog, thread->host));
 	if (thread->goroutine)
 		json_put_uint(json, "goroutine", thread->goroutine);
+}
+
+void file_json(struct json *json, struct catalog *catalog, const struct process *process)
+{
+	const char *file = file_of_process(catalog, process);
+
+	if (file)
+		json_put_string(json, "file", file);
 }
 
 static void put_thread(struct json *json, const char *key, struct catalog *catalog,
@@ -174,7 +183,7 @@ void subject_json(struct json *json, const struct explanation *explanation)
 	json_end_object(json);
 	if (subject->socket) {
 		json_begin_object(json, "request");
-		request_json(json, explanation->query, &subject->request);
+		request_json(json, subject->list, &subject->request);
 		json_end_object(json);
 	}
 }
@@ -263,6 +272,9 @@ static void put_line_members(struct json *json, struct catalog *catalog,
 			     const struct path_line *line, u64 limit)
 {
 	put_ranked_threads(json, "threads", catalog, line->threads, "ns", limit);
+	if (line->threads->len == 1)
+		file_json(json, catalog,
+			  ((const struct thread *)entry_at(line->threads, 0)->key)->process);
 	if (line->introduces_cgroup)
 		thread_cgroup_json(json, catalog, entry_at(line->threads, 0)->key);
 	put_wait(json, catalog, &line->place.wait, NULL);
@@ -401,6 +413,7 @@ void path_summary_json(struct json *json, const struct path_summary *summary, u6
 		json_begin_object(json, NULL);
 		thread_identity_json(json, catalog, thread);
 		json_put_string(json, "command_line", thread->process->command_line);
+		file_json(json, catalog, thread->process);
 		json_put_uint(json, "ns", entry->amount);
 		json_end_object(json);
 	}

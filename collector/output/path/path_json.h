@@ -8,6 +8,8 @@
 
 /* pid, tid, comm and host. */
 void thread_identity_json(struct json *json, struct catalog *catalog, const struct thread *thread);
+/* "file", if its command line names one that it compiles or makes. */
+void file_json(struct json *json, struct catalog *catalog, const struct process *process);
 
 /* The path's thread, start_ns and end_ns, and "subject", which says why it was chosen. */
 void subject_json(struct json *json, const struct explanation *explanation);

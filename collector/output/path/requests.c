@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "output/path/requests.h"
 
+#include "analysis/requests/request_plot.h"
 #include "base/units.h"
 #include "output/format/plot.h"
 #include "output/format/table.h"
@@ -9,20 +10,36 @@
 
 #define RECENT_PEERS 512
 
-static const struct object *socket_of(const struct query *query, const struct request *request)
+static const struct object *socket_of(const struct request_list *list,
+				      const struct request *request)
 {
-	return timeline_object(query->timeline, request->socket);
+	return timeline_object(graph_timeline(list->graph), request->socket);
 }
 
-static void table_server(struct table *table, const struct query *query,
-			 const struct thread *thread)
+/* Its process, by the main thread if that is known. */
+static char *server_text(const struct request_list *list, const struct thread *thread)
 {
+	struct catalog *catalog = graph_timeline(list->graph)->catalog;
 	const struct thread *leader =
-		catalog_find_thread(query->catalog, thread->host, thread->process->pid);
-	g_autofree char *label = thread_label(
-		query->catalog, leader && leader->process == thread->process ? leader : thread);
+		catalog_find_thread(catalog, thread->host, thread->process->pid);
 
-	table_cell(table, "%s", label);
+	return thread_label(catalog,
+			    leader && leader->process == thread->process ? leader : thread);
+}
+
+static char *group_text(const struct request_group *group)
+{
+	return group->label == group->address ?
+		       g_strdup(group->address) :
+		       g_strdup_printf("%s on %s", group->label, group->address);
+}
+
+static char *queued_share_text(const struct request_group *group)
+{
+	if (!group->sampled_ns)
+		return g_strdup("-");
+	return g_strdup_printf("%.0f%%", 100.0 * (double)group->sampled_queued_ns /
+						 (double)group->sampled_ns);
 }
 
 static void print_rest(guint shown, guint count)
@@ -43,22 +60,18 @@ void request_groups_print(const struct query *query, u64 limit)
 	print_heading("%s request%s", COUNT(list->whole->len), list->whole->len == 1 ? "" : "s");
 	for (guint i = 0; i < shown; i++) {
 		const struct request_group *group = list->groups->pdata[i];
-		bool has_label = group->label != group->address;
+		g_autofree char *queued = queued_share_text(group);
+		g_autofree char *server = server_text(list, group->thread);
+		g_autofree char *name = group_text(group);
 
 		table_count(table, group->durations.count);
 		table_duration(table, histogram_percentile(&group->durations, 50));
 		table_duration(table, histogram_percentile(&group->durations, 90));
 		table_duration(table, histogram_percentile(&group->durations, 99));
 		table_duration(table, group->durations.max);
-		if (group->sampled_ns)
-			table_cell(table, "%.0f%%",
-				   100.0 * (double)group->sampled_queued_ns /
-					   (double)group->sampled_ns);
-		else
-			table_cell(table, "-");
-		table_server(table, query, group->thread);
-		table_cell(table, "%s%s%s", has_label ? group->label : "", has_label ? " on " : "",
-			   group->address);
+		table_cell(table, "%s", queued);
+		table_cell(table, "%s", server);
+		table_cell(table, "%s", name);
 	}
 	table_print(table);
 	print_rest(shown, list->groups->len);
@@ -78,7 +91,7 @@ static void print_slowest(const struct query *query, u64 limit)
 		request_list_get(list, list->slowest, i, &request);
 		thread = thread_label(query->catalog,
 				      timeline_thread(query->timeline, request.thread));
-		peer = peer_address(socket_of(query, &request), request.port);
+		peer = peer_address(socket_of(list, &request), request.port);
 		table_cell(table, "%u", request.served.id);
 		table_cell(table, "%.6f", (double)request.start / NSEC_PER_SEC);
 		table_duration(table, request_ns(&request));
@@ -90,25 +103,39 @@ static void print_slowest(const struct query *query, u64 limit)
 	table_print(table);
 }
 
-static void print_partial(const struct request_list *list)
+/* This and the next give NULL if there are none. */
+static char *long_polls_text(const struct request_list *list)
+{
+	guint polls = g_hash_table_size(list->long_polls);
+
+	return polls ? g_strdup_printf("Not among the slowest: %s long poll%s.", COUNT(polls),
+				       polls == 1 ? "" : "s") :
+		       NULL;
+}
+
+static char *partial_text(const struct request_list *list)
 {
 	struct request request, longest = {};
 
+	if (!list->partial->len)
+		return NULL;
 	for (guint i = 0; i < list->partial->len; i++) {
 		request_list_get(list, list->partial, i, &request);
 		if (request_ns(&request) >= request_ns(&longest))
 			longest = request;
 	}
-	printf("Not counted: %s cut by an end of the recording, or given up. The longest is request %u, %s %s.\n",
-	       COUNT(list->partial->len), longest.served.id,
-	       longest.flags & REQUEST_UNANSWERED ? "unanswered after" : "of over",
-	       DURATION(request_ns(&longest)));
+	return g_strdup_printf(
+		"Not counted: %s cut by an end of the recording, or given up. The longest is request %u, %s %s.",
+		COUNT(list->partial->len), longest.served.id,
+		longest.flags & REQUEST_UNANSWERED ? "unanswered after" : "of over",
+		DURATION(request_ns(&longest)));
 }
 
 void requests_print(const struct query *query, u64 limit)
 {
 	const struct request_list *list = query->requests;
-	guint polls = g_hash_table_size(list->long_polls);
+	g_autofree char *polls = long_polls_text(list);
+	g_autofree char *partial = partial_text(list);
 
 	if (list->whole->len) {
 		request_groups_print(query, limit);
@@ -119,24 +146,24 @@ void requests_print(const struct query *query, u64 limit)
 		putchar('\n');
 	}
 	if (polls)
-		printf("Not among the slowest: %s long poll%s.\n", COUNT(polls),
-		       polls == 1 ? "" : "s");
-	if (list->partial->len)
-		print_partial(list);
+		puts(polls);
+	if (partial)
+		puts(partial);
 	printf("Next: wakeline path --request ID, or path --requests\n");
 }
 
-static void put_request(struct json *json, const struct query *query, const struct request *request,
+static void put_request(struct json *json, struct request_list *list, const struct request *request,
 			const char *peer)
 {
-	const struct request_group *group = request_list_group(query->requests, request);
+	const struct request_group *group = request_list_group(list, request);
+	const struct timeline *timeline = graph_timeline(list->graph);
 
 	/* A window moves them. */
-	if (query->trace->from)
+	if (timeline->trace->from)
 		json_put_string(json, "id", NULL);
 	else
 		json_put_uint(json, "id", request->served.id);
-	thread_identity_json(json, query->catalog, request_carrier(query->timeline, request));
+	thread_identity_json(json, timeline->catalog, request_carrier(timeline, request));
 	json_put_uint(json, "start_ns", request->start);
 	json_put_uint(json, "end_ns", request->end);
 	json_put_string(json, "label", group->label);
@@ -144,22 +171,35 @@ static void put_request(struct json *json, const struct query *query, const stru
 	json_put_string(json, "peer", peer);
 	if (request->traceparent)
 		json_put_string(json, "traceparent",
-				messages_text(graph_messages(query->graph), request->traceparent));
+				messages_text(graph_messages(list->graph), request->traceparent));
 	if (request->flags & REQUEST_NESTED)
 		json_put_bool(json, "nested", true);
 	if (request->flags & REQUEST_CUT_START)
 		json_put_bool(json, "began_earlier", true);
 	if (request->flags & REQUEST_UNANSWERED)
 		json_put_bool(json, "unanswered", true);
-	if (request_is_long_poll(query->requests, request))
+	if (request_is_long_poll(list, request))
 		json_put_bool(json, "long_poll", true);
 }
 
-void request_json(struct json *json, const struct query *query, const struct request *request)
+void request_json(struct json *json, struct request_list *list, const struct request *request)
 {
-	g_autofree char *peer = peer_address(socket_of(query, request), request->port);
+	g_autofree char *peer = peer_address(socket_of(list, request), request->port);
 
-	put_request(json, query, request, peer);
+	put_request(json, list, request, peer);
+}
+
+static void put_group(struct json *json, const struct request_group *group)
+{
+	json_put_string(json, "label", group->label);
+	json_put_string(json, "address", group->address);
+	json_put_uint(json, "pid", group->thread->process->pid);
+	json_put_uint(json, "count", group->durations.count);
+	json_put_uint(json, "wall_ns", group->durations.sum);
+	json_put_uint(json, "p50_ns", histogram_percentile(&group->durations, 50));
+	json_put_uint(json, "p90_ns", histogram_percentile(&group->durations, 90));
+	json_put_uint(json, "p99_ns", histogram_percentile(&group->durations, 99));
+	json_put_uint(json, "max_ns", group->durations.max);
 }
 
 void request_groups_json(struct json *json, const struct query *query)
@@ -168,25 +208,15 @@ void request_groups_json(struct json *json, const struct query *query)
 
 	json_begin_array(json, "groups");
 	for (guint i = 0; i < groups->len; i++) {
-		const struct request_group *group = groups->pdata[i];
-
 		json_begin_object(json, NULL);
-		json_put_string(json, "label", group->label);
-		json_put_string(json, "address", group->address);
-		json_put_uint(json, "pid", group->thread->process->pid);
-		json_put_uint(json, "count", group->durations.count);
-		json_put_uint(json, "wall_ns", group->durations.sum);
-		json_put_uint(json, "p50_ns", histogram_percentile(&group->durations, 50));
-		json_put_uint(json, "p90_ns", histogram_percentile(&group->durations, 90));
-		json_put_uint(json, "p99_ns", histogram_percentile(&group->durations, 99));
-		json_put_uint(json, "max_ns", group->durations.max);
+		put_group(json, groups->pdata[i]);
 		json_end_object(json);
 	}
 	json_end_array(json);
 }
 
-static void put_requests(struct json *json, const char *key, const struct query *query,
-			 const GArray *places)
+static void put_requests(struct json *json, const char *key, struct request_list *list,
+			 const GArray *places, guint limit)
 {
 	/* Formatting an address takes longer than all else, and a connection has many requests. */
 	struct {
@@ -196,19 +226,19 @@ static void put_requests(struct json *json, const char *key, const struct query 
 	struct request request;
 
 	json_begin_array(json, key);
-	for (guint i = 0; i < places->len; i++) {
+	for (guint i = 0; i < MIN(places->len, limit); i++) {
 		typeof(*peers) *peer;
 
-		request_list_get(query->requests, places, i, &request);
+		request_list_get(list, places, i, &request);
 		peer = &peers[request.socket % RECENT_PEERS];
 		if (!peer->text || peer->key != ((u64)request.socket << 16 | request.port)) {
 			g_free(peer->text);
 			peer->key = (u64)request.socket << 16 | request.port;
-			peer->text = peer_address(socket_of(query, &request), request.port);
+			peer->text = peer_address(socket_of(list, &request), request.port);
 		}
 		json_begin_object(json, NULL);
-		put_request(json, query, &request, peer->text);
-		json_put_uint(json, "queued_ns", request_queued_ns(query->requests, &request));
+		put_request(json, list, &request, peer->text);
+		json_put_uint(json, "queued_ns", request_queued_ns(list, &request));
 		json_end_object(json);
 	}
 	json_end_array(json);
@@ -220,6 +250,82 @@ void requests_json(struct json *json, const struct query *query)
 {
 	request_groups_json(json, query);
 	json_put_histogram(json, "histogram", &query->requests->durations);
-	put_requests(json, "requests", query, query->requests->whole);
-	put_requests(json, "partial", query, query->requests->partial);
+	put_requests(json, "requests", query->requests, query->requests->whole, G_MAXUINT);
+	put_requests(json, "partial", query->requests, query->requests->partial, G_MAXUINT);
+}
+
+static void put_worded_groups(struct json *json, struct request_list *list, guint limit)
+{
+	request_list_sample_queueing(list);
+	json_begin_array(json, "groups");
+	for (guint i = 0; i < MIN(list->groups->len, limit); i++) {
+		const struct request_group *group = list->groups->pdata[i];
+		g_autofree char *queued = queued_share_text(group);
+		g_autofree char *server = server_text(list, group->thread);
+		g_autofree char *name = group_text(group);
+
+		json_begin_object(json, NULL);
+		put_group(json, group);
+		json_put_string(json, "name", name);
+		json_put_string(json, "server", server);
+		json_put_string(json, "queued", queued);
+		json_end_object(json);
+	}
+	json_end_array(json);
+	json_put_uint(json, "nr_groups", list->groups->len);
+}
+
+char *requests_headline(const struct request_list *list)
+{
+	const struct histogram *durations = &list->durations;
+
+	if (durations->count == 1)
+		return g_strdup_printf("1 request: %s", DURATION(durations->max));
+	return g_strdup_printf("%s requests: p50 %s, p99 %s, max %s", COUNT(durations->count),
+			       DURATION(histogram_percentile(durations, 50)),
+			       DURATION(histogram_percentile(durations, 99)),
+			       DURATION(durations->max));
+}
+
+void requests_overview_json(struct json *json, struct request_list *list, guint groups,
+			    guint slowest)
+{
+	g_autofree char *headline = requests_headline(list);
+	g_autofree char *polls = long_polls_text(list);
+	g_autofree char *partial = partial_text(list);
+
+	json_put_uint(json, "count", list->whole->len);
+	json_put_string(json, "headline", headline);
+	put_worded_groups(json, list, groups);
+	put_requests(json, "slowest", list, list->slowest, slowest);
+	json_begin_array(json, "remarks");
+	if (polls)
+		json_put_string(json, NULL, polls);
+	if (partial)
+		json_put_string(json, NULL, partial);
+	json_end_array(json);
+}
+
+void request_plot_json(struct json *json, struct request_list *list, u32 max_points)
+{
+	g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
+	g_autoptr(GArray) points = request_plot(list, max_points);
+	struct request request;
+
+	for (guint i = 0; i < list->groups->len; i++)
+		g_hash_table_insert(ranks, list->groups->pdata[i], INT_KEY(i));
+	json_begin_array(json, "points");
+	for (guint i = 0; i < points->len; i++) {
+		const struct request_point *point = &g_array_index(points, struct request_point, i);
+
+		request_list_get(list, list->whole, point->index, &request);
+		json_put_uint(json, NULL, point->id);
+		json_put_uint(json, NULL, point->start);
+		json_put_uint(json, NULL, point->ns);
+		json_put_uint(json, NULL, point->stands_for);
+		json_put_uint(
+			json, NULL,
+			KEY_INT(g_hash_table_lookup(ranks, request_list_group(list, &request))));
+	}
+	json_end_array(json);
 }

@@ -12,8 +12,16 @@ void request_groups_print(const struct query *query, u64 limit);
 void requests_print(const struct query *query, u64 limit);
 
 /* All but its queueing, which its path gives. */
-void request_json(struct json *json, const struct query *query, const struct request *request);
+void request_json(struct json *json, struct request_list *list, const struct request *request);
 void request_groups_json(struct json *json, const struct query *query);
 void requests_json(struct json *json, const struct query *query);
+
+/* "147 requests: p50 78.1 ms, p99 100.1 ms, max 101.0 ms". The caller frees it. */
+char *requests_headline(const struct request_list *list);
+/* What requests_print() shows, in its words, for a page: this many groups, and of the slowest. */
+void requests_overview_json(struct json *json, struct request_list *list, guint groups,
+			    guint slowest);
+/* "points": of each, its id, start, length, how many it stands for, and its group's index. */
+void request_plot_json(struct json *json, struct request_list *list, u32 max_points);
 
 #endif

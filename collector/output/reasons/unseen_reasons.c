@@ -45,7 +45,7 @@ static const char *why_unseen(struct catalog *catalog, enum reason reason)
 	return why;
 }
 
-void unseen_reasons_print(struct catalog *catalog, const struct path_summary *summary)
+char *unseen_reasons_text(struct catalog *catalog, const struct path_summary *summary)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
 	const char *last = NULL;
@@ -61,8 +61,17 @@ void unseen_reasons_print(struct catalog *catalog, const struct path_summary *su
 		g_string_append_printf(text, "%s%s", last ? ", " : "", reason_names[reason]);
 		last = why;
 	}
-	if (last)
-		print_line("Could not be seen, so not ruled out: %s (%s).", text->str, last);
+	if (!last)
+		return NULL;
+	return g_strdup_printf("Could not be seen, so not ruled out: %s (%s).", text->str, last);
+}
+
+void unseen_reasons_print(struct catalog *catalog, const struct path_summary *summary)
+{
+	g_autofree char *text = unseen_reasons_text(catalog, summary);
+
+	if (text)
+		print_line("%s", text);
 }
 
 void unseen_reasons_json(struct json *json, struct catalog *catalog)

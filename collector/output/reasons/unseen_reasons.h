@@ -8,6 +8,8 @@
 
 /* Only those that could explain much of this path, which usually is none. */
 void unseen_reasons_print(struct catalog *catalog, const struct path_summary *summary);
+/* What that prints, or NULL. The caller frees it. */
+char *unseen_reasons_text(struct catalog *catalog, const struct path_summary *summary);
 /* The member "unseen_reasons": all of them. */
 void unseen_reasons_json(struct json *json, struct catalog *catalog);
 

@@ -91,6 +91,7 @@ void threads_json(struct json *json, struct catalog *catalog, const GArray *rows
 		json_begin_object(json, NULL);
 		thread_identity_json(json, catalog, row->thread);
 		json_put_string(json, "command_line", row->thread->process->command_line);
+		file_json(json, catalog, row->thread->process);
 		thread_cgroup_json(json, catalog, row->thread);
 		json_put_bool(json, "kernel", row->thread->flags & WL_TASK_KERNEL);
 		json_put_uint(json, "start_ns", row->life->start);
