@@ -7,6 +7,7 @@ export interface ThreadsAnswer {
 		tid: number;
 		comm: string;
 		command_line: string;
+		file?: string;
 		running_ns: number;
 		runnable_ns: number;
 		blocked_ns: number;

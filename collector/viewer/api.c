@@ -51,3 +51,28 @@ int api_answer(struct model *model, const char *question, struct params *params,
 	params_release(params);
 	return err;
 }
+
+int api_require_loaded(const struct model *model)
+{
+	return model->loaded ? 0 : fail(-EAGAIN, "the trace is still being read");
+}
+
+void api_begin_rereading(struct model *model)
+{
+	if (query_has_window(model->query))
+		model_begin_pass(model);
+}
+
+void api_end_rereading(struct model *model)
+{
+	if (query_has_window(model->query))
+		model_end_pass(model);
+}
+
+void api_put_texts(struct json *json, const char *key, const GPtrArray *texts)
+{
+	json_begin_array(json, key);
+	for (guint i = 0; i < texts->len; i++)
+		json_put_string(json, NULL, texts->pdata[i]);
+	json_end_array(json);
+}

@@ -9,6 +9,7 @@
 
 /* The most rows that an answer has, so that the page stays small. */
 #define API_MAX_ROWS 1000
+#define API_SLOWEST_REQUESTS 20
 
 struct endpoint {
 	const char *name;
@@ -25,7 +26,16 @@ DECLARE_REGISTRY(endpoints, struct endpoint);
 /* The answer to "NAME?ARGUMENTS" as JSON, which the caller frees. params has no arguments yet. */
 int api_answer(struct model *model, const char *question, struct params *params, char **answer);
 
-/* The path that the arguments "follow", "along" and "wakeups" name. It stays the model's. */
+/* Fails with -EAGAIN while the trace is being read. */
+int api_require_loaded(const struct model *model);
+/* Around what reads the trace again if the query has a window, which then counts as a pass. */
+void api_begin_rereading(struct model *model);
+void api_end_rereading(struct model *model);
+
+/* An array of strings. */
+void api_put_texts(struct json *json, const char *key, const GPtrArray *texts);
+
+/* The path that "request", or "follow" and "along", and "wakeups" name. It stays the model's. */
 int api_find_path(struct model *model, const struct params *params,
 		  const struct explanation **path);
 

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "viewer/html_report.h"
 
-#include "viewer/api.h"
 #include "viewer/assets.h"
+#include "viewer/html_answers.h"
+#include "viewer/html_requests.h"
 
 #define ENTRY_MODULE "report.js"
-/* A longer text is cut, so that no trace can make the page huge. */
-#define LONGEST_TEXT 400
 
 static const char *const style_sheets[] = { "common.css", "tables.css", "flame.css", "paths.css",
 					    "report.css" };
@@ -23,52 +22,21 @@ static const struct {
 	{ "syscalls?", WL_GROUP_BIT(SYSCALL) },
 };
 
-/* How many bytes of JSON stand for the next character of a string. */
-static size_t character_size(const char *at)
-{
-	if (*at == '\\')
-		return at[1] == 'u' ? strlen("\\u0000") : strlen("\\n");
-	return g_utf8_next_char(at) - at;
-}
-
-/* With no "<" in it, nothing in the JSON can end its script element. */
-static void append_json(GString *page, const char *json)
-{
-	bool in_string = false;
-	size_t length = 0;
-
-	for (const char *at = json; *at; at += character_size(at)) {
-		in_string ^= *at == '"';
-		length = in_string ? length + 1 : 0;
-		if (length == LONGEST_TEXT)
-			g_string_append(page, "…");
-		else if (length < LONGEST_TEXT && *at == '<')
-			g_string_append(page, "\\u003c");
-		else if (length < LONGEST_TEXT)
-			g_string_append_len(page, at, (gssize)character_size(at));
-	}
-}
-
 static int append_answers(GString *page, struct model *model)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(questions); i++) {
 		const char *question = questions[i].question;
-		g_autofree char *answer = NULL;
+		g_autofree char *name = g_strndup(question, strcspn(question, "?"));
 		int err;
 
 		if (questions[i].needs &&
 		    !trace_group_events(model->timeline->trace, questions[i].needs))
 			continue;
-		err = api_answer(model, question, &(struct params){}, &answer);
+		err = html_append_answer(page, model, name, question);
 		if (err)
 			return err;
-		g_string_append_printf(page,
-				       "<script type=\"application/json\" id=\"answer-%.*s\">",
-				       (int)strcspn(question, "?"), question);
-		append_json(page, answer);
-		g_string_append(page, "</script>\n");
 	}
-	return 0;
+	return html_append_requests(page, model);
 }
 
 /*

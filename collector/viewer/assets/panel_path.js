@@ -2,7 +2,8 @@
 /** The Critical path tab. */
 
 /** @import { Panel } from './panels.js' */
-import { button, el, quiet } from './dom.js';
+import { control } from './control.js';
+import { el, quiet } from './dom.js';
 import { stopFollowing } from './selection.js';
 import { state, update } from './state.js';
 import { reveal } from './timeline.js';
@@ -15,10 +16,12 @@ function make() {
 			'Click a call or a thread’s name, or drag out a span, and then choose Follow.')];
 	return [el('div', { class: 'tools' },
 		el('h3', {}, pathTitle(trace.path)),
-		button('Wake-ups only', () => update({ wakeups: state.wakeups ? '' : '1' }), Boolean(state.wakeups)),
-		button('Show other threads', () => update({ others: state.others ? '' : '1' }),
+		control('path-wakeups', 'Wake-ups only', () => update({ wakeups: state.wakeups ? '' : '1' }),
+			Boolean(state.wakeups)),
+		control('path-others', 'Show other threads', () => update({ others: state.others ? '' : '1' }),
 			Boolean(state.others)),
-		button('Stop following', stopFollowing)),
+		control('path-stop', 'Stop following', stopFollowing),
+		trace.path.request && control('path-requests', 'All requests', () => update({ tab: 'requests' }))),
 	pathView(trace.path, reveal)];
 }
 

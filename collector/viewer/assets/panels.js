@@ -10,6 +10,7 @@ import { flamePanel } from './panel_flame.js';
 import { functionsPanel } from './panel_functions.js';
 import { heapPanel } from './panel_heap.js';
 import { pathPanel } from './panel_path.js';
+import { requestsPanel } from './panel_requests.js';
 import { selectionPanel } from './panel_selection.js';
 import { syscallsPanel } from './panel_syscalls.js';
 
@@ -26,6 +27,7 @@ import { syscallsPanel } from './panel_syscalls.js';
 export const PANELS = {
 	selection: selectionPanel,
 	path: pathPanel,
+	requests: requestsPanel,
 	flame: flamePanel,
 	functions: functionsPanel,
 	syscalls: syscallsPanel,

@@ -11,6 +11,8 @@ import { el, facts } from './dom.js';
 import { count, duration, threadName } from './format.js';
 import { leftOut, table } from './table.js';
 
+const LONG_COMMAND = 100;
+
 /**
  * @param {Status} status
  * @param {Summary} summary
@@ -28,6 +30,7 @@ export function summaryView(status, summary) {
 		['on', status.hosts.map(({ name, kernel }) => [name, kernel].filter(Boolean).join(', Linux '))
 			.join('\n')],
 		['length', duration(status.end_ns - status.start_ns)],
+		['build', summary.longest_file],
 		['events', groups.map(([name, events]) => `${count(events)} ${name}`).join(', ') || 'none'],
 		['lost', el('span', { class: status.lost ? 'warning' : '' }, count(status.lost))],
 		['switches missed', count(status.missed_switches)],
@@ -36,15 +39,33 @@ export function summaryView(status, summary) {
 	]);
 }
 
+/**
+ * A compiler's is mostly options, and would bury its neighbours' rows.
+ * @param {ThreadsAnswer['threads'][number]} thread
+ */
+function commandCell({ command_line: command, file }) {
+	if (command.length <= LONG_COMMAND)
+		return command;
+	const program = command.split(' ')[0].split('/').at(-1);
+
+	return el('details', {},
+		el('summary', {}, file ? `${program} … ${file}` : `${command.slice(0, LONG_COMMAND)}…`), command);
+}
+
 /** @param {ThreadsAnswer} answer */
 export function threadsView({ threads, nr_threads: total }) {
-	return el('div', {}, table('threads', [
+	/** @type {import('./table.js').Column<ThreadsAnswer['threads'][number]>[]} */
+	const fileColumn = threads.some(({ file }) => file) ?
+		[{ title: 'file', cell: (it) => it.file && el('b', { class: 'source-file' }, it.file) }] : [];
+
+	return el('div', { class: 'scrolls' }, table('threads', [
 		{ title: 'thread', cell: threadName },
+		...fileColumn,
 		{ title: 'running', value: (it) => it.running_ns, format: duration },
 		{ title: 'runnable', value: (it) => it.runnable_ns, format: duration },
 		{ title: 'blocked', value: (it) => it.blocked_ns, format: duration },
 		{ title: 'unknown', value: (it) => it.unknown_ns, format: duration },
 		{ title: 'its time', cell: (it) => stackedBar(it.running_ns, it) },
-		{ title: 'command', cell: (it) => it.command_line, wraps: true },
+		{ title: 'command', cell: commandCell, wraps: true },
 	], threads), leftOut(threads.length, total, 'threads'));
 }
