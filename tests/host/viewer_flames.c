@@ -281,7 +281,7 @@ TEST(deep_stacks_fold_and_long_names_keep_their_ends)
 	search_for(browser, "flame", "::find");
 	EXPECT_EQ(MS(100), matched_ns(browser, "flame"));
 	search_for(browser, "flame", "visit_150");
-	EXPECT_STREQ("⋯ 297 levels", browser_text(browser, ".hides-match"));
+	EXPECT_STREQ("⋯ 297 levels", browser_text(browser, ".match"));
 	press(browser, "Enter");
 	EXPECT_EQ(100, width_of(browser, "flame", "visit_150"));
 	EXPECT_LT(graph_height(browser), BROWSER_HEIGHT * 2 / 3);

@@ -11,6 +11,7 @@ import { boxLabel } from './flame_text.js';
 
 const ROW_HEIGHT = 19;
 const NARROWEST_LABELLED = 1 / 60;
+const NEARLY_ALL = 0.9;
 
 /** @param {Frame} frame */
 function colorOf({ kind, name }) {
@@ -19,6 +20,15 @@ function colorOf({ kind, name }) {
 	if (kind === 'wait')
 		return `var(--${STATES.find((it) => name === `[${it}]`) ?? 'blocked'})`;
 	return kind === 'syscall' || kind === 'kernel' ? 'var(--syscall)' : 'var(--line)';
+}
+
+/**
+ * A fold counts as a match if one is nearly as wide as it.
+ * @param {Box} box
+ * @param {Matches} matches
+ */
+function isMatch({ frame, folded }, { frames }) {
+	return frames.has(frame) || folded.some((it) => frames.has(it) && it.total >= frame.total * NEARLY_ALL);
 }
 
 /**
@@ -46,7 +56,7 @@ export function boxElement(box, zoomed, matches) {
 		class: [
 			isFold ? 'fold' : `${frame.kind}-box`,
 			isCaller && 'caller',
-			!isFold && matches?.frames.has(frame) && 'match',
+			matches && isMatch(box, matches) && 'match',
 			!isCaller && matches && hidesMatch(box, matches) && 'hides-match',
 		].filter(Boolean).join(' '),
 		attributes: isFold ? {} : { 'data-name': frame.name, 'data-value': frame.total },

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /**
- * One flame graph with its controls. Its zoom and its search are in the page's state, and it
- * redraws only its boxes when they change, so the field that is being typed in stays as it is.
+ * One flame graph with its controls. When its zoom or its search changes it redraws only its boxes,
+ * so the field that is being typed in stays as it is.
  */
 
 /**
@@ -15,16 +15,17 @@ import { layOut } from './flame_layout.js';
 import { boxNumbers, matchesText, samplesText } from './flame_text.js';
 import { frameWithKey, keyOf, search, treeOf } from './flame_tree.js';
 import { count } from './format.js';
-import { differ, onUpdate, state, update } from './state.js';
+import { differ, onUpdate } from './state.js';
 
 /**
+ * Where a graph is in the page, and where what the user chose for it is kept.
  * @typedef {object} Place
  * @property {string} id that its controls' ids start with
- * @property {'flameZoom' | 'pathZoom'} zoomKey
- * @property {'flameSearch' | 'pathSearch'} searchKey
+ * @property {() => {zoom: string, text: string}} chosen
+ * @property {(changes: {zoom?: string, text?: string}) => void} choose it must end in an update
  */
 
-/** Follows a frame's key in the state, to say that no level is folded. */
+/** Follows a frame's key in a zoom, to say that no level is folded. */
 const UNFOLDED = '.all';
 const KEYS = 'Arrows move, Enter zooms, Backspace zooms out, / searches, Esc resets';
 
@@ -97,7 +98,7 @@ export class FlameGraph {
 	listen() {
 		const { field, picture } = this;
 
-		field.addEventListener('input', () => update({ [this.place.searchKey]: field.value }));
+		field.addEventListener('input', () => this.place.choose({ text: field.value }));
 		field.addEventListener('keydown', ({ key }) => key === 'Enter' && this.zoomToNextMatch());
 		picture.addEventListener('click', ({ target }) => this.open(this.boxOf(target)));
 		picture.addEventListener('pointerover', ({ target }) => this.describe(this.boxOf(target)));
@@ -140,7 +141,7 @@ export class FlameGraph {
 			this.zoomTo(this.zoomed.parent ?? this.root);
 		else if (key === '/')
 			this.field.focus();
-		else if (key === 'Escape' && (state[this.place.zoomKey] || state[this.place.searchKey]))
+		else if (key === 'Escape' && Object.values(this.place.chosen()).some(Boolean))
 			this.reset();
 		else
 			return false;
@@ -167,7 +168,7 @@ export class FlameGraph {
 	 * @param {Frame} [cursor]
 	 */
 	zoomTo(frame, unfolded = this.unfolded, cursor = frame) {
-		update({ [this.place.zoomKey]: keyOf(frame) + (unfolded ? UNFOLDED : '') });
+		this.place.choose({ zoom: keyOf(frame) + (unfolded ? UNFOLDED : '') });
 		this.cursor = cursor;
 		const element = this.showCursor();
 
@@ -185,7 +186,7 @@ export class FlameGraph {
 
 	reset() {
 		this.cursor = this.root;
-		update({ [this.place.zoomKey]: '', [this.place.searchKey]: '' });
+		this.place.choose({ zoom: '', text: '' });
 	}
 
 	/** @param {Box | undefined} box */
@@ -221,7 +222,7 @@ export class FlameGraph {
 	}
 
 	show() {
-		const [zoom, text] = [state[this.place.zoomKey], state[this.place.searchKey]];
+		const { zoom, text } = this.place.chosen();
 
 		if (!differ(this.drawnFrom, [zoom, text, isPrinting]))
 			return;

@@ -12,7 +12,7 @@ import { contentsView, goToChosenSection, sectionView } from './report_contents.
 import { failuresSection } from './report_failures.js';
 import { keepTablesFitted } from './report_tables.js';
 import { onUpdate, state } from './state.js';
-import { flameView } from './view_flame.js';
+import { flameView, setMainPath } from './view_flame.js';
 import { NO_FUNCTIONS, functionsView } from './view_functions.js';
 import { NO_HEAP, heapView } from './view_heap.js';
 import { pathTitle, pathView } from './view_path.js';
@@ -49,6 +49,7 @@ function flameSection() {
 function pathSection() {
 	if (!summary.path)
 		return [quiet('No scheduling is recorded, so there is no path.')];
+	setMainPath(summary.path.flame);
 	return [el('h3', {}, pathTitle(summary.path)), el('div', { class: 'legend' }, ...stateSwatches()),
 		pathView(summary.path)];
 }

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /** The flame graphs that a page can have: the critical path's, and the choice among the others. */
 
-/** @import { FlameAnswer, FlameBox } from '../answers_flame.js' */
-/** @import { Place } from './flame_graph.js' */
+/**
+ * @import { FlameAnswer, FlameBox } from '../answers_flame.js'
+ * @import { Place } from './flame_graph.js'
+ */
 import { el, quiet } from './dom.js';
 import { FlameGraph } from './flame_graph.js';
 import { counted, duration } from './format.js';
 import { state, update } from './state.js';
-
-/** @type {Place} */
-const OF_SELECTION = { id: 'flame', zoomKey: 'flameZoom', searchKey: 'flameSearch' };
-/** @type {Place} */
-const OF_PATH = { id: 'path-flame', zoomKey: 'pathZoom', searchKey: 'pathSearch' };
 
 const WEIGHTS = /** @type {const} */ ([
 	{ name: 'wall', label: 'Wall' },
@@ -21,12 +18,61 @@ const WEIGHTS = /** @type {const} */ ([
 	{ name: 'idle', label: 'Idle threads', optional: true },
 ]);
 
+/** @type {FlameBox[] | null} */
+let mainPath = null;
+
 /**
- * @param {FlameBox[]} boxes
- * @param {Place} [place]
+ * @param {string} id
+ * @param {'flameZoom' | 'pathZoom'} zoomKey
+ * @param {'flameSearch' | 'pathSearch'} searchKey
+ * @returns {Place}
  */
-export function flameGraph(boxes, place = OF_PATH) {
+function keptInUrl(id, zoomKey, searchKey) {
+	return {
+		id,
+		chosen: () => ({ zoom: state[zoomKey], text: state[searchKey] }),
+		choose: ({ zoom = state[zoomKey], text = state[searchKey] }) =>
+			update({ [zoomKey]: zoom, [searchKey]: text }),
+	};
+}
+
+/**
+ * @param {string} id
+ * @returns {Place}
+ */
+function keptForNow(id) {
+	const chosen = { zoom: '', text: '' };
+
+	return {
+		id,
+		chosen: () => chosen,
+		choose(changes) {
+			Object.assign(chosen, changes);
+			update();
+		},
+	};
+}
+
+/**
+ * @param {Place} place
+ * @param {FlameBox[]} boxes
+ */
+function graphIn(place, boxes) {
 	return boxes.length ? new FlameGraph(boxes, place).element : quiet('There is no such time to show.');
+}
+
+/**
+ * For a page that can show a second path beside this one, which alone is then in the URL.
+ * @param {FlameBox[]} boxes
+ */
+export function setMainPath(boxes) {
+	mainPath = boxes;
+}
+
+/** @param {FlameBox[]} boxes of a critical path */
+export function flameGraph(boxes) {
+	return graphIn(mainPath && boxes !== mainPath ? keptForNow('second-flame') :
+		keptInUrl('path-flame', 'pathZoom', 'pathSearch'), boxes);
 }
 
 /**
@@ -47,5 +93,5 @@ export function flameView(answer) {
 			leavesOutIdle && el('span', { class: 'quiet', attributes: { id: 'flame-idle' } },
 				`without ${duration(answer.idle[0].total)} of sleep by `,
 				counted(answer.idle_threads, 'idle thread'))),
-		flameGraph(answer[weight] ?? [], OF_SELECTION));
+		graphIn(keptInUrl('flame', 'flameZoom', 'flameSearch'), answer[weight] ?? []));
 }
