@@ -18,7 +18,6 @@ export interface OomKill {
 
 export interface Findings {
 	oom_kills: OomKill[];
-	requests_lead: boolean;
 	failed_runs?: FailedRun[];
 	nr_failed_runs?: number;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* What `report` says before the critical path: what failed, and whether requests come first. */
+/* What `report` says before all else: the runs that failed, and who ran out of memory. */
 #include "output/failed_runs.h"
 #include "output/reasons/oom_kills.h"
 #include "viewer/api.h"
@@ -45,7 +45,6 @@ static int answer_findings(struct model *model, const struct params *params, str
 	model_wait(model);
 	model_lock(model);
 	oom_kills_json(json, model->timeline->catalog);
-	json_put_bool(json, "requests_lead", service_rank(model->query) == SERVICE_FIRST);
 	may_have_failed = has_any_process_failed(model->timeline->catalog);
 	model_unlock(model);
 	return may_have_failed ? put_failed_runs(model, params, json) : 0;

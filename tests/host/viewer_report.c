@@ -3,6 +3,7 @@
 #include "firefox.h"
 #include "page.h"
 #include "test.h"
+#include "written/service.h"
 #include "written/written_stacks.h"
 
 #define JOBS 40
@@ -80,7 +81,6 @@ TEST(the_findings_have_the_failed_run_that_the_verb_begins_with)
 	EXPECT_EQ(1, j_int(findings, "failed_runs.0.exit_status"));
 	EXPECT_STREQ(json_dumps(j_get(WAKELINE_JSON("report"), "failed_runs"), 0),
 		     json_dumps(j_get(findings, "failed_runs"), 0));
-	EXPECT_FALSE(j_bool(findings, "requests_lead"));
 	viewer_stop(viewer);
 }
 
@@ -105,6 +105,39 @@ TEST(long_tables_are_folded_and_the_contents_lead_to_each_section)
 			    "Math.trunc($('#section-threads').getBoundingClientRect().top) | 0"));
 	EXPECT_STREQ("section-threads",
 		     j_str(browser_eval(browser, "document.activeElement.id"), ""));
+	browser_stop(browser);
+}
+
+TEST(a_services_report_leads_with_its_requests_and_each_path_has_its_own_graph)
+{
+	struct service *service = service_create(1);
+	struct browser *browser = browser_start();
+
+	for (u64 id = 1; id <= 30; id++) {
+		u64 start = id * 10000;
+
+		service_wait_to_read(service, start - 1000, start, SERVICE_PID, 1);
+		service_sleep(service, start + 20, start + 100 * id, SERVICE_PID);
+		service_write(service, start + 100 * id + 50, SERVICE_PID, 1);
+	}
+	service_save(service);
+	ASSERT_TRUE(j_bool(WAKELINE_JSON("report"), "requests.leads"));
+	browser_open(browser, report_url("wakeline.data"));
+	EXPECT_TRUE(
+		g_str_has_prefix(browser_text(browser, "#contents"), "Requests\nCritical path"));
+	browser_click(browser, "#slowest-requests tbody tr:nth-child(2)");
+	EXPECT_STREQ(column_of(WAKELINE_JSON("path", "--request", "29"), "summary", "ns"),
+		     first_numbers(browser, "request-lines"));
+
+	browser_click(browser, "#second-flame-search");
+	browser_call(browser, "Input.insertText", "{\"text\": \"timer\"}");
+	EXPECT_EQ(US(2900 - 20), number(browser, "+$('#second-flame-matches').dataset.value"));
+	EXPECT_STREQ("", browser_text(browser, "#path-flame-matches"));
+	browser_click(browser, "#path-flame-search");
+	browser_call(browser, "Input.insertText", "{\"text\": \"timer\"}");
+	EXPECT_EQ(US(3000 - 20), number(browser, "+$('#path-flame-matches').dataset.value"));
+	browser_resize(browser, 390, BROWSER_HEIGHT);
+	EXPECT_STREQ("", j_str(browser_eval(browser, CUT_OFF), ""));
 	browser_stop(browser);
 }
 

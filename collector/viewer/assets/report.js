@@ -10,6 +10,7 @@ import { byId, el, quiet } from './dom.js';
 import { counted } from './format.js';
 import { contentsView, goToChosenSection, sectionView } from './report_contents.js';
 import { failuresSection } from './report_failures.js';
+import { requestsSection } from './report_requests.js';
 import { keepTablesFitted } from './report_tables.js';
 import { onUpdate, state } from './state.js';
 import { flameView, setMainPath } from './view_flame.js';
@@ -49,7 +50,6 @@ function flameSection() {
 function pathSection() {
 	if (!summary.path)
 		return [quiet('No scheduling is recorded, so there is no path.')];
-	setMainPath(summary.path.flame);
 	return [el('h3', {}, pathTitle(summary.path)), el('div', { class: 'legend' }, ...stateSwatches()),
 		pathView(summary.path)];
 }
@@ -59,10 +59,14 @@ function pathSection() {
  * @returns {Section[]}
  */
 function sections() {
+	const requests = requestsSection(answer);
+	const requestsLead = summary.service?.leads;
 	/** @type {[string, string, Child[] | null][]} */
 	const all = [
 		['failed', 'What failed', findings && failuresSection(findings)],
+		['requests', 'Requests', requestsLead ? requests : null],
 		['path', 'Critical path', pathSection()],
+		['requests', 'Requests', requestsLead ? null : requests],
 		['flame', 'Flame graph', flameSection()],
 		['threads', 'Threads', [summary.threads.length ? threadsView(summary) : quiet('None is recorded.')]],
 		['functions', 'Functions',
@@ -81,6 +85,8 @@ function lossWarning() {
 
 function showReport() {
 	const page = byId('report');
+
+	setMainPath(summary.path?.flame ?? []);
 	const shown = sections();
 
 	document.title = `${status.title} · Wakeline report`;
@@ -91,8 +97,20 @@ function showReport() {
 	page.ariaBusy = 'false';
 }
 
+/** It is white, and nothing on it can be opened. */
+function prepareForPaper() {
+	const closed = [...document.querySelectorAll('details')].filter(({ open }) => !open);
+
+	applyTheme('light');
+	for (const details of closed)
+		details.open = true;
+	addEventListener('afterprint', () => {
+		applyTheme(state.theme);
+		for (const details of closed)
+			details.open = false;
+	}, { once: true });
+}
+
 applyTheme(state.theme);
-// Paper is white.
-addEventListener('beforeprint', () => applyTheme('light'));
-addEventListener('afterprint', () => applyTheme(state.theme));
+addEventListener('beforeprint', prepareForPaper);
 showReport();

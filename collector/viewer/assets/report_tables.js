@@ -11,12 +11,12 @@ import { count } from './format.js';
 const ROWS_WHEN_FOLDED = 10;
 /** To hide fewer would save no more room than the button takes. */
 const FEWEST_HIDDEN = 3;
-/** The path's lines are the answer itself. */
-const NEVER_FOLDED = ['path-lines'];
+/** A path's lines are the answer itself. */
+const NEVER_FOLDED = /-lines$/;
 
 /** @param {HTMLTableElement} table */
 function addFrame(table) {
-	const rows = table.querySelectorAll('tbody tr').length;
+	const rows = table.tBodies[0].rows.length;
 	const frame = el('div', { class: 'report-table' });
 	const unfold = el('button', {
 		attributes: { id: `${table.id}-unfold`, 'aria-controls': table.id },
@@ -35,7 +35,7 @@ function addFrame(table) {
 
 	table.replaceWith(frame);
 	frame.append(table);
-	if (rows >= ROWS_WHEN_FOLDED + FEWEST_HIDDEN && !NEVER_FOLDED.includes(table.id)) {
+	if (rows >= ROWS_WHEN_FOLDED + FEWEST_HIDDEN && !NEVER_FOLDED.test(table.id)) {
 		frame.append(unfold);
 		setFolded(true);
 	}
