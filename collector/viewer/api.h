@@ -9,7 +9,6 @@
 
 /* The most rows that an answer has, so that the page stays small. */
 #define API_MAX_ROWS 1000
-#define API_SLOWEST_REQUESTS 20
 
 struct endpoint {
 	const char *name;

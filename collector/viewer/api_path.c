@@ -142,8 +142,8 @@ static int put_path(struct json *json, struct model *model, const struct subject
 	if (err)
 		return err;
 	subject_json(json, path);
-	json_put_uint(json, "thread", subject->span.thread->index);
-	json_put_bool(json, "of_reply", subject->span.of_reply);
+	json_put_uint(json, "thread", path->subject.span.thread->index);
+	json_put_bool(json, "of_reply", path->subject.span.of_reply);
 	json_put_uint(json, "nr_segments", path->summary->nr_segments);
 	path_summary_json(json, path->summary, limit);
 	deadline_json(json, path, limit);

@@ -8,6 +8,7 @@
 #include "viewer/api.h"
 
 #define GROUPS_LISTED 200
+#define SLOWEST_LISTED 20
 #define DEFAULT_POINTS 40000
 #define MAX_POINTS 250000
 #define SUM_DETAILS 5
@@ -43,7 +44,7 @@ static int answer_requests(struct model *model, const struct params *params, str
 
 	if (err)
 		return err;
-	requests_overview_json(json, list, GROUPS_LISTED, API_SLOWEST_REQUESTS);
+	requests_overview_json(json, list, GROUPS_LISTED, SLOWEST_LISTED);
 	if (points)
 		request_plot_json(json, list, points);
 	return 0;

@@ -10,17 +10,17 @@
 
 #include "analysis/requests/request_plot.h"
 #include "query/requests.h"
-#include "viewer/api.h"
 #include "viewer/html_answers.h"
 
 #define POINTS_OF_ALL 10000
 #define POINTS_OF_A_GROUP 3000
 #define MAX_GROUPS 12
+#define SLOWEST_OF_ALL 50
 #define SLOWEST_OF_A_GROUP 5
 #define MAX_PATHS 300
 #define ROWS_OF_A_PATH 8
 #define BYTES_FOR_GROUPS 600000
-#define BYTES_FOR_PATHS 1200000
+#define BYTES_FOR_PATHS 1500000
 /* A prime, so that its multiples visit every point, each far from those before it. */
 #define POINT_STRIDE UINT64_C(2654435761)
 
@@ -128,7 +128,7 @@ int html_append_requests(GString *page, struct model *model)
 	err = select_group(model, NULL, &list);
 	if (err || !list->whole->len)
 		return err;
-	want_slowest(&embedding, list, API_SLOWEST_REQUESTS);
+	want_slowest(&embedding, list, SLOWEST_OF_ALL);
 	err = html_append_answer(page, model, "requests",
 				 "requests?points=" G_STRINGIFY(POINTS_OF_ALL));
 	err = err ?: html_append_answer(page, model, "contrast", "contrast?sum=1");

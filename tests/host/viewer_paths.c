@@ -3,6 +3,7 @@
 #include "page.h"
 #include "test.h"
 #include "written/service.h"
+#include "written/written_stacks.h"
 
 #define MS(time) ((u64)(time)*1000)
 
@@ -62,6 +63,42 @@ TEST(a_path_shows_its_queueing_and_round_trips_in_the_verbs_words)
 	EXPECT_CONTAINS(shown, "Queued for 10.0 ms (50%)");
 	EXPECT_CONTAINS(shown, "10 round trips to 10.0.0.2:5432");
 	EXPECT_STREQ("", line_missing(shown, WAKELINE_OK("path", "--request", "2").out));
+	close_viewer(page);
+}
+
+TEST(a_path_shows_reasons_with_their_advice_and_what_a_running_line_ran)
+{
+	enum {
+		APP = 1,
+		CGROUP = 1,
+		CPU = OWN_CPU(APP),
+	};
+	struct schedule *s = schedule_create();
+	const char *shown;
+	struct page page;
+
+	/* It runs for 100 ms, and is then throttled for 90. */
+	schedule_property(s, "command_pid", "1");
+	schedule_object(s, CGROUP, WL_OBJECT_OTHER, "/system.slice/app.service", 0);
+	schedule_running(s, APP, "app");
+	schedule_samples(s, 0, MS(75), APP, "main > compress");
+	schedule_samples(s, MS(75), MS(100), APP, "main > parse");
+	schedule_add(s, EV(CPU_THROTTLE, MS(100), CPU, APP,
+			   .cpu_throttle = { CGROUP, US(MS(10)), US(MS(100)), true }));
+	schedule_switch(s, MS(100), CPU, APP, WL_STATE_RUNNABLE, 0);
+	schedule_add(s, EV(CPU_REFILL, MS(190), CPU, 0,
+			   .cpu_refill = { CGROUP, US(MS(10)), US(MS(100)), APP }));
+	schedule_switch(s, MS(190), CPU, 0, WL_STATE_RUNNABLE, APP);
+	schedule_exit(s, MS(190) + 10, APP, 0);
+	schedule_save(s, "wakeline.data");
+
+	page = open_at("tab=path&follow=-1");
+	shown = browser_text(page.browser, "#panel");
+	EXPECT_STREQ("throttled", browser_text(page.browser, "#path-lines .reason"));
+	EXPECT_CONTAINS(shown, "10.0 ms in every 100.0 ms");
+	EXPECT_CONTAINS(shown, "raise the CPU limit");
+	EXPECT_CONTAINS(shown, "75% compress");
+	EXPECT_STREQ("", line_missing(shown, WAKELINE_OK("path").out));
 	close_viewer(page);
 }
 
@@ -162,7 +199,8 @@ TEST(a_click_on_a_line_scrolls_to_its_thread)
 TEST(quick_syscalls_between_the_parts_of_a_wait_do_not_part_the_viewer_from_the_verb)
 {
 	struct schedule *s = schedule_create();
-	struct page page;
+	struct viewer viewer;
+	json_t *path;
 
 	schedule_property(s, "command_pid", "1");
 	schedule_running(s, 1, "main");
@@ -178,12 +216,12 @@ TEST(quick_syscalls_between_the_parts_of_a_wait_do_not_part_the_viewer_from_the_
 	schedule_exit(s, MS(300) + 10, 1, 0);
 	schedule_save(s, "wakeline.data");
 
-	page = open_at("tab=path&follow=-1");
-	EXPECT_EQ(US(MS(300) - 10),
-		  number_in_cell(page.browser, "path-threads", "worker/2", "time"));
+	viewer = VIEWER_SPAWN();
+	path = viewer_ask(viewer, "path");
+	EXPECT_EQ(US(MS(300) - 10), j_int(j_find(path, "by_thread", "comm", "worker"), "ns"));
 	EXPECT_STREQ(column_of(WAKELINE_JSON("path"), "summary", "ns"),
-		     first_numbers(page.browser, "path-lines"));
-	close_viewer(page);
+		     column_of(path, "summary", "ns"));
+	viewer_stop(viewer);
 }
 
 TEST_HARNESS_MAIN

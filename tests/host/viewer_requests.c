@@ -299,4 +299,42 @@ TEST(the_summary_of_a_service_leads_to_its_requests_and_then_to_the_slowest)
 	close_viewer(page);
 }
 
+TEST(nested_requests_are_among_the_rest_only_if_the_box_has_one)
+{
+	enum {
+		BACK_END = 200,
+		ACCEPTED = DATABASE + 1,
+	};
+	struct service *service = service_create(1);
+	struct viewer viewer;
+	json_t *contrast;
+
+	schedule_running(service->s, BACK_END, "database");
+	service_connect_out(service, DATABASE);
+	service->connections[ACCEPTED] = service->connections[DATABASE];
+	service->connections[ACCEPTED].local = DATABASE_PORT;
+	service->connections[ACCEPTED].remote = service->connections[DATABASE].local;
+	schedule_socket(service->s, SOCKET_ID(ACCEPTED), WL_OBJECT_TCP, DATABASE_PORT,
+			service->connections[DATABASE].local);
+	/* Ten requests of 1 ms, each with a question that takes 100 us. */
+	for (u64 start = MS(10); start <= MS(100); start += MS(10)) {
+		service_wait_to_read(service, start - MS(5), start, SERVICE_PID, 1);
+		service_write(service, start + 10, SERVICE_PID, DATABASE);
+		service_wait_to_read(service, start - MS(5), start + 20, BACK_END, ACCEPTED);
+		service_write(service, start + 120, BACK_END, ACCEPTED);
+		service_wait_to_read(service, start + 20, start + 130, SERVICE_PID, DATABASE);
+		service_write(service, start + MS(1), SERVICE_PID, 1);
+	}
+	service_save(service);
+	viewer = VIEWER_SPAWN();
+	EXPECT_EQ(20, j_int(viewer_ask(viewer, "requests"), "count"));
+	contrast = viewer_ask(viewer, "contrast?starts=0,35000000&lengths=500000,2000000");
+	EXPECT_EQ(3, j_int(contrast, "sides.0.count"));
+	EXPECT_EQ(7, j_int(contrast, "sides.1.count"));
+	contrast = viewer_ask(viewer, "contrast?starts=0,35000000&lengths=0,500000");
+	EXPECT_EQ(3, j_int(contrast, "sides.0.count"));
+	EXPECT_EQ(17, j_int(contrast, "sides.1.count"));
+	viewer_stop(viewer);
+}
+
 TEST_HARNESS_MAIN

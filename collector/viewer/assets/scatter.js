@@ -30,6 +30,7 @@ const SVG = 'http://www.w3.org/2000/svg';
 const GRID = 10000;
 const NUMBERS_PER_POINT = 5;
 const HINT = 'Click a point to follow it; drag a box to contrast. Keys: arrows, Enter; Space at two corners.';
+const HINT_WITHOUT_SERVER = 'Click an orange point to follow it. Keys: arrows, Enter.';
 
 /**
  * Not Math.min(...values), which has room for only so many.
@@ -120,13 +121,14 @@ function describe({ id, start, ns, standsFor, group }, answer, { hasPath }) {
 export function scatterPlot(answer, options) {
 	const { points, time, length } = readPoints(answer.points);
 	const { box, hasPath } = options;
+	const hint = hasPath ? HINT_WITHOUT_SERVER : HINT;
 	/** @param {0 | 1} end */
 	const corner = (end) => (box ?
 		{ x: time.placeOf(box.starts[end]), y: 1 - length.placeOf(box.lengths[end]) } : undefined);
 	const outline = lay(el('div', { class: 'outline' }), corner(0), corner(1));
 	const ring = lay(el('div', { class: 'ring' }), null);
 	const readout = el('p', { class: 'readout', attributes: { id: 'request-readout', role: 'status' } },
-		HINT);
+		hint);
 	const frame = el('div', {
 		class: points.length > 2000 ? 'frame crowded' : 'frame',
 		attributes: {
@@ -149,7 +151,7 @@ export function scatterPlot(answer, options) {
 	listenToPlot(frame, points, {
 		point(point) {
 			lay(ring, point);
-			readout.textContent = point ? describe(point, answer, options) : HINT;
+			readout.textContent = point ? describe(point, answer, options) : hint;
 			readout.classList.toggle('telling', Boolean(point));
 		},
 		follow: ({ id, start, ns }) => options.follow(id, [start, start + ns]),
