@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* Requests in the viewer and the HTML report, in Chromium. */
+#include <sys/stat.h>
+
 #include "page.h"
 #include "test.h"
 #include "written/service.h"
@@ -72,6 +74,15 @@ static struct page open_tab(const char *more)
 
 	browser_open(page.browser, strf("%s#tab=requests%s", page.viewer.url, more));
 	return page;
+}
+
+static struct browser *open_report(void)
+{
+	struct browser *browser = browser_start();
+
+	WAKELINE_OK("report", "--html", "report.html");
+	browser_open(browser, strf("file://%s", scratch_path("report.html")));
+	return browser;
 }
 
 /* Where a reader of the axes would look: it goes by the labels of their first and last ticks. */
@@ -335,6 +346,69 @@ TEST(nested_requests_are_among_the_rest_only_if_the_box_has_one)
 	EXPECT_EQ(3, j_int(contrast, "sides.0.count"));
 	EXPECT_EQ(17, j_int(contrast, "sides.1.count"));
 	viewer_stop(viewer);
+}
+
+TEST(the_report_follows_points_and_chooses_groups_with_no_server)
+{
+	struct browser *browser;
+
+	save_service();
+	browser = open_report();
+	EXPECT_EQ(US(MS(5 + 8) / 2), contrasted(browser, 0, 0));
+	browser_click_at(browser, point_at(browser, START_US(SLEEPS_5_MS), MS(5) + OVERHEAD_US));
+	EXPECT_STREQ(lines_of_request(SLEEPS_5_MS), first_numbers(browser, "request-lines"));
+	browser_drag(browser, point_at(browser, START_US(140), MS(4)),
+		     point_at(browser, START_US(170), MS(1)), 0);
+	EXPECT_CONTAINS(browser_text(browser, "#request-path"), "wakeline view");
+	browser_click_text(browser, "#request-groups td", "10.0.0.2:81");
+	EXPECT_CONTAINS(first_numbers(browser, "slowest-requests"), "[152, ");
+	EXPECT_EQ(US(MS(2)), contrasted(browser, 0, 0));
+	EXPECT_STREQ("10.0.0.2:81", url_value(browser, "group"));
+	browser_stop(browser);
+}
+
+TEST(a_crowd_is_thinned_but_its_outliers_stay)
+{
+	enum {
+		CROWD = 12000,
+		SLOW = 5001,
+		QUICK = 9001,
+		EVERY_US = 400,
+	};
+	struct service *service = two_port_service();
+	struct browser *browser;
+	struct viewer viewer;
+	struct stat report;
+	json_t *points;
+	s64 requests = 0;
+
+	for (u32 id = 1; id <= CROWD; id++)
+		serve(service, id, (u64)id * EVERY_US, id == QUICK ? 20 : 100 + id % 13,
+		      id == SLOW ? 200 : 0);
+	service_save(service);
+	viewer = VIEWER_SPAWN();
+	points = viewer_ask(viewer, "requests?points=10000");
+	for (size_t i = 3; i < j_len(points, "points"); i += 5)
+		requests += json_integer_value(json_array_get(j_array(points, "points"), i));
+	EXPECT_EQ(CROWD, requests);
+	EXPECT_LT(j_len(points, "points") / 5, CROWD / 4);
+	viewer_stop(viewer);
+
+	browser = open_report();
+	ASSERT_EQ(0, stat("report.html", &report));
+	EXPECT_LT(report.st_size, 4 << 20);
+	browser_hover(browser, point_at(browser, (u64)QUICK * EVERY_US, 20));
+	EXPECT_CONTAINS(browser_text(browser, "#request-readout"), "request 9001 · 20.0 us");
+	browser_click_at(browser, point_at(browser, (u64)SLOW * EVERY_US, 300 + SLOW % 13));
+	EXPECT_CONTAINS(first_numbers(browser, "request-lines"), "[200000, ");
+
+	/* Few of the crowd's paths fit. */
+	for (int i = 0;
+	     i < 20 && !strstr(browser_text(browser, "#request-readout"), "not in this page"); i++)
+		browser_key(browser, "ArrowRight");
+	browser_key(browser, "Enter");
+	EXPECT_CONTAINS(browser_text(browser, "#request-path"), "wakeline path --request ");
+	browser_stop(browser);
 }
 
 TEST_HARNESS_MAIN
