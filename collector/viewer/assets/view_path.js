@@ -80,7 +80,7 @@ function threadsTable(id, path, showThread) {
 /**
  * @param {PathAnswer} path
  * @param {(thread: number) => void} [showThread]
- * @param {string} [name] starts its ids, for a page that has two paths
+ * @param {string} [name] starts its tables' ids, for a page that has two paths
  */
 export function pathView(path, showThread, name = 'path') {
 	const isPartial = path.request?.began_earlier || path.request?.unanswered;
@@ -93,8 +93,7 @@ export function pathView(path, showThread, name = 'path') {
 				showThread && ((line) => showThread(path.line_threads[path.summary.indexOf(line)]))),
 			quiet(`${path.quality} · ${counted(path.nr_segments, 'segment')}`),
 			...path.advice.map(quiet),
-			el('div', { class: 'path-flame' }, flameGraph(path.flame,
-				{ id: `${name}-flame`, zoomKey: 'pathZoom', searchKey: 'pathSearch' }))),
+			el('div', { class: 'path-flame' }, flameGraph(path.flame))),
 		el('div', {},
 			threadsTable(`${name}-threads`, path, showThread),
 			leftOut(path.by_thread.length, path.threads.length, 'path')));

@@ -26,7 +26,7 @@ export function groupsView(answer, chosen, choose) {
 			{ title: 'p90', value: (it) => it.p90_ns, format: duration },
 			{ title: 'p99', value: (it) => it.p99_ns, format: duration },
 			{ title: 'max', value: (it) => it.max_ns, format: duration },
-			{ title: 'queued', cell: (it) => it.queued },
+			{ title: 'queued', value: (it) => parseInt(it.queued, 10) || 0, format: (share) => `${share}%` },
 			{ title: 'served by', cell: (it) => it.server },
 		], answer.groups, {
 			click: ({ label }) => choose(label === chosen ? '' : label),
