@@ -156,6 +156,39 @@ TEST(a_mutex_leads_through_its_holder_to_the_upstream)
 			"upstream/3 | go/10 goroutine 1 waits for it on a mutex");
 }
 
+TEST(results_that_are_collected_in_turn_lead_to_the_last)
+{
+	for (int in_turn = 0; in_turn < 2; in_turn++) {
+		struct schedule *s = go_service(true);
+
+		handle(s, WL_GO_CHANNEL);
+		create(s, 30, GO, BYSTANDER, WL_GO_BY_GOROUTINE);
+		stint(s, 60, 600, GO, BYSTANDER, WL_GO_EXIT);
+		ready(s, 590, GO, HANDLER, WL_GO_BY_GOROUTINE);
+		stint(s, 610, 630, GO, HANDLER, WL_GO_CHANNEL);
+		/* Started only after the first result, it adds its time to that one's. */
+		create(s, in_turn ? 620 : 40, GO, WORKER, WL_GO_BY_GOROUTINE);
+		stint(s, in_turn ? 640 : 60, 890, GO_2, WORKER, WL_GO_EXIT);
+		ready(s, 880, GO_2, HANDLER, WL_GO_BY_GOROUTINE);
+		EXPECT_STREQ(in_turn ? "go 4 running" : "go 3 running", path_at(s, 300));
+		EXPECT_STREQ("go 3 running", path_at(s, 700));
+	}
+}
+
+TEST(a_deadline_is_not_queued_behind_the_request_that_had_its_goroutine_before)
+{
+	struct schedule *s = go_service(true);
+
+	transfer(s, 1, OTHER_CLIENT, "write", OTHER_ASKING);
+	stint(s, 4, 9, GO, OTHER_HANDLER, WL_GO_EXIT);
+	transfer(s, 5, GO, "read", OTHER_ASKED);
+	handle(s, WL_GO_SELECT);
+	create(s, 850, GO, OTHER_HANDLER, WL_GO_BY_TIMER);
+	stint(s, 860, 890, GO, OTHER_HANDLER, WL_GO_EXIT);
+	ready(s, 880, GO, HANDLER, WL_GO_BY_GOROUTINE);
+	EXPECT_STREQ("go 2 timer", path_at(s, 500));
+}
+
 static struct schedule *two_jobs(bool first_was_read)
 {
 	struct schedule *s = go_service(true);

@@ -246,7 +246,7 @@ static void on_create(void *context, const struct event *ev)
 	goroutine->phase = GOROUTINE_READY;
 	goroutine->why = WL_GO_OTHER;
 	goroutines->observer.created(goroutines->observer.context, doer_of(goroutines, ev),
-				     goroutine->thread, ev->time);
+				     goroutine->thread, birth.start, ev->time);
 }
 
 static void end_park(struct goroutines *goroutines, struct goroutine *goroutine,

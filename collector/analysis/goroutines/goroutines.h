@@ -25,7 +25,7 @@ struct goroutine_observer {
 		      u64 asleep_since, u64 time);
 	/* It has nothing to do with the one that had its struct thread before. parent may be NULL. */
 	void (*created)(void *context, const struct thread *parent, const struct thread *goroutine,
-			u64 time);
+			u64 unused_since, u64 time);
 	/* For a syscall that would have blocked: since when it would not; 0 if that is unknown. */
 	u64 (*data_arrived_at)(void *context, const struct thread *goroutine,
 			       const struct syscall_span *span);

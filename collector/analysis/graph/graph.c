@@ -267,6 +267,12 @@ void graph_link_of_sleep(struct graph *graph, u32 actor, const struct interval *
 	if ((link->kind == LINK_FUTEX || link->kind == LINK_READY) && !context->stated_only)
 		mark_pooled_connection(graph, link);
 	mark_gc_pause(graph, &sleep, link);
+	if (!context->stated_only && !(link->flags & LINK_QUEUED)) {
+		if (context->request)
+			follow_helpers_job(graph, &sleep, link);
+		if (context->request || (sleep.thread->goroutine && !context->between_threads))
+			join_collected_results(graph, &sleep, link);
+	}
 	link->since = MAX(link->since, context->floor);
 }
 

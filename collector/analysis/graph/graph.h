@@ -109,8 +109,10 @@ struct sleep_context {
 	u64 acted_at; /* when the actor did what it is being followed for */
 	const struct read_ref *serving; /* the request that it had taken up before, or NULL */
 	u64 timer_set_at; /* from graph_start_of_timer() */
+	u32 request; /* to its own process, if it is followed as working for one; else 0 */
 	bool timer_due;
 	bool bystander; /* a request waits for the actor, but its idle waits are none of that one's */
+	bool helps; /* another thread of its process waits for it, with that request in hand */
 	bool stated_only; /* only wake-ups that an event states */
 	bool between_threads; /* what woke a thread is wanted even if its goroutines are unknown */
 };

@@ -127,9 +127,16 @@ u64 start_of_deferral(struct graph *graph, const struct sleep *sleep);
 /* loop_timers.c. Takes from a timer's link what lies before the timer is known to have been set. */
 void doubt_timer(const struct sleep *sleep, struct link *link);
 
-/* queues.c. These two amend a link that a provider has made. */
+/* queues.c */
+/* Whether the link's source had another request in hand than the one that is followed. */
+bool works_for_another(struct graph *graph, const struct sleep *sleep, const struct link *link);
+/* These two amend a link that a provider has made. */
 void cut_idle_wait(struct graph *graph, const struct sleep *sleep, struct link *link);
 void mark_pooled_connection(struct graph *graph, struct link *link);
+
+/* helpers.c and results.c. These too, and they may move its since back. */
+void follow_helpers_job(struct graph *graph, const struct sleep *sleep, struct link *link);
+void join_collected_results(struct graph *graph, const struct sleep *sleep, struct link *link);
 
 /* locks.c, and connections.c. These give a reason to a link that a provider has made. */
 void explain_lock(struct graph *graph, const struct sleep *sleep, struct link *link);

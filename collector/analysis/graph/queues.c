@@ -24,6 +24,13 @@ struct turn graph_turn_before(struct graph *graph, u32 actor, u64 time)
 										    (struct turn){};
 }
 
+bool works_for_another(struct graph *graph, const struct sleep *sleep, const struct link *link)
+{
+	u32 request = graph_turn_before(graph, link->source, link->sent).request;
+
+	return request && request != sleep->context->request;
+}
+
 u64 graph_end_of_turn(struct graph *graph, u32 actor, u64 time)
 {
 	struct series *turns = messages_turns(graph->messages, actor);

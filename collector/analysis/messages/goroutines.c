@@ -27,9 +27,10 @@ static void on_woken(void *context, const struct thread *waker, const struct thr
 	note_meeting(io->readied.by, io);
 }
 
-static void forget_last_life(struct messages *messages, struct thread_io *io, u64 time)
+static void forget_last_life(struct messages *messages, struct thread_io *io, u64 ended_at,
+			     u64 time)
 {
-	begin_turn(messages, io, time, NULL);
+	begin_turn(messages, io, ended_at, NULL);
 	io->request = io->last_asked = io->last_pipe_written = NULL;
 	io->readied.by = io->dispatches_for = NULL;
 	g_clear_pointer(&io->awaiting, g_array_unref);
@@ -39,13 +40,13 @@ static void forget_last_life(struct messages *messages, struct thread_io *io, u6
 }
 
 static void on_created(void *context, const struct thread *parent, const struct thread *goroutine,
-		       u64 time)
+		       u64 unused_since, u64 time)
 {
 	struct messages *messages = context;
 	struct thread_io *io = slots_get(&messages->threads, goroutine->index);
 
 	if (io)
-		forget_last_life(messages, io, time);
+		forget_last_life(messages, io, unused_since, time);
 	if (parent)
 		note_go_statement(messages, io_of(messages, parent), goroutine, time);
 }

@@ -257,6 +257,15 @@ static u64 start_of_timer(struct graph *graph, struct frame *frame, u32 options)
 	return frame->timer_set_at;
 }
 
+static bool waiter_is_colleague(const struct graph *graph, const struct frame *frame)
+{
+	const struct timeline *timeline = graph_timeline(graph);
+
+	return frame->waiter != NO_INDEX &&
+	       timeline_thread(timeline, frame->waiter)->process ==
+		       timeline_thread(timeline, frame->actor)->process;
+}
+
 bool frame_step(struct graph *graph, struct frame *frame, u64 now, u32 options,
 		struct segment *segment, struct move *move)
 {
@@ -322,6 +331,8 @@ bool frame_step(struct graph *graph, struct frame *frame, u64 now, u32 options,
 		.timer_set_at = stage == STAGE_SERVING ? start_of_timer(graph, frame, options) : 0,
 		.timer_due = frame->request.timer_due,
 		.bystander = frame->own_request && stage != STAGE_SERVING,
+		.request = frame->holds_up || stage >= STAGE_UNREAD ? 0 : frame->own_request,
+		.helps = stage == STAGE_NO_INPUT && waiter_is_colleague(graph, frame),
 		.stated_only = options & STEP_STATED_ONLY,
 	};
 	/* Whoever waits for an idle worker is waiting for the disk that will give it work. */

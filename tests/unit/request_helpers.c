@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/* Written-out handlers that give their work to other threads, and wait for the results. */
+#include "test.h"
+#include "written/schedule.h"
+
+enum {
+	CLIENT = 1,
+	OURS, /* two upstreams */
+	THEIRS,
+	HANDLER = 10,
+	SELECTOR,
+	WORKER,
+	OTHER_WORKER
+};
+
+/* Each socket's peer is the next one. */
+enum {
+	ASKING = 1,
+	ASKED,
+	CALLING_OURS,
+	OURS_CALLED,
+	CALLING_THEIRS,
+	THEIRS_CALLED,
+	EPOLL
+};
+
+#define MS(ms) ((u64)(ms)*1000)
+
+static void transfer(struct schedule *s, u64 time, u32 tid, const char *syscall, u64 socket)
+{
+	SYSCALL(s, time, time + 2, tid, syscall, .object = socket, .ret = 8);
+}
+
+static void park(struct schedule *s, u64 from, u64 to, u32 tid, u32 waker)
+{
+	SYSCALL(s, from - 1, to + 1, tid, "futex", .arg = 0x1000 + tid);
+	schedule_sleep(s, from, tid);
+	schedule_wake(s, to, waker, tid);
+}
+
+/* The handler reads the request at 20 us, and answers it at 101 ms. */
+static struct schedule *server_create(void)
+{
+	struct schedule *s = schedule_create();
+
+	schedule_running(s, CLIENT, "client");
+	schedule_running(s, OURS, "ours");
+	schedule_running(s, THEIRS, "theirs");
+	schedule_running(s, HANDLER, "handler");
+	for (u32 tid = SELECTOR; tid <= OTHER_WORKER; tid++) {
+		schedule_task(s, HANDLER, tid,
+			      tid == SELECTOR ? "selector" :
+			      tid == WORKER   ? "worker" :
+						"other",
+			      0);
+		schedule_switch(s, 0, OWN_CPU(tid), 0, WL_STATE_RUNNABLE, tid);
+	}
+	for (u64 id = ASKING; id < EPOLL; id++)
+		schedule_add(s, EV_DEFINITION(OBJECT, 0,
+					      .object = { .id = id,
+							  .kind = WL_OBJECT_UNIX_STREAM,
+							  .peer = id % 2 ? id + 1 : id - 1,
+							  .role = id % 2 ? WL_ROLE_CLIENT :
+									   WL_ROLE_SERVER }));
+	schedule_object(s, EPOLL, WL_OBJECT_OTHER, "[eventpoll]", 0);
+	transfer(s, 10, CLIENT, "write", ASKING);
+	transfer(s, 20, HANDLER, "read", ASKED);
+	transfer(s, MS(101), HANDLER, "write", ASKED);
+	return s;
+}
+
+/* The selector asks an upstream, which computes until this time. It has read the answer 20 us later. */
+static void call(struct schedule *s, u64 asked, u64 idle_from, u64 answered, u32 upstream)
+{
+	u64 calling = upstream == OURS ? CALLING_OURS : CALLING_THEIRS;
+
+	transfer(s, asked, SELECTOR, "write", calling);
+	transfer(s, asked + 5, upstream, "read", calling + 1);
+	transfer(s, answered, upstream, "write", calling + 1);
+	SYSCALL(s, idle_from - 1, answered + 5, SELECTOR, "epoll_wait", .object = EPOLL,
+		.extra = -1, .ret = 1);
+	schedule_sleep(s, idle_from, SELECTOR);
+	schedule_wake(s, answered + 1, upstream, SELECTOR);
+	transfer(s, answered + 10, SELECTOR, "read", calling);
+}
+
+static s64 time_of(struct schedule *s, u32 tid)
+{
+	json_t *requests;
+
+	schedule_save(s, "wakeline.data");
+	requests = WAKELINE_JSON("requests", "-p", strf("%d", HANDLER));
+	return path_ns(
+		path_check(WAKELINE_JSON("path", "--request",
+					 strf("%" PRId64, j_int(requests, "requests.0.id")))),
+		tid, "running");
+}
+
+static struct schedule *server_with_selector(void)
+{
+	struct schedule *s = server_create();
+
+	call(s, 200, 400, MS(60), THEIRS);
+	call(s, 300, MS(61), MS(100), OURS);
+	return s;
+}
+
+TEST(a_selectors_answers_for_others_are_not_on_the_path)
+{
+	struct schedule *s = server_with_selector();
+
+	park(s, 100, MS(100) + 30, HANDLER, SELECTOR);
+	EXPECT_WITHIN(US(MS(100)), time_of(s, OURS), 1);
+}
+
+TEST(nor_are_the_earlier_jobs_of_the_threads_that_pass_an_answer_on)
+{
+	struct schedule *s = server_with_selector();
+
+	park(s, 50, MS(60) + 30, WORKER, SELECTOR);
+	park(s, 50, MS(60) + 60, OTHER_WORKER, WORKER);
+	park(s, MS(62), MS(100) + 30, WORKER, SELECTOR);
+	park(s, MS(63), MS(100) + 60, OTHER_WORKER, WORKER);
+	park(s, 100, MS(100) + 90, HANDLER, OTHER_WORKER);
+	EXPECT_WITHIN(US(MS(100)), time_of(s, OURS), 1);
+}
+
+TEST(a_helpers_work_before_it_waits_for_a_lock_is_its_own)
+{
+	struct schedule *s = server_create();
+
+	park(s, 10, 50, WORKER, HANDLER);
+	park(s, MS(90), MS(99), WORKER, OTHER_WORKER);
+	park(s, 100, MS(100), HANDLER, WORKER);
+	EXPECT_WITHIN(US(MS(91)), time_of(s, WORKER), 1);
+}
+
+/* The other worker takes 60 ms, and the worker ends at 100. */
+static struct schedule *two_futures(u64 second_submitted, u32 waker)
+{
+	struct schedule *s = server_create();
+
+	park(s, 10, 50, OTHER_WORKER, HANDLER);
+	park(s, 10, second_submitted, WORKER, waker);
+	park(s, 100, MS(60), HANDLER, OTHER_WORKER);
+	park(s, MS(60) + 100, MS(100), HANDLER, WORKER);
+	return s;
+}
+
+TEST(futures_that_are_collected_in_turn_lead_to_the_last)
+{
+	EXPECT_WITHIN(US(MS(100)), time_of(two_futures(60, HANDLER), WORKER), 1);
+	EXPECT_WITHIN(US(MS(60)), time_of(two_futures(MS(60) + 50, HANDLER), OTHER_WORKER), 1);
+}
+
+TEST(so_do_those_of_a_pool_whose_threads_wake_each_other)
+{
+	struct schedule *s = two_futures(150, OTHER_WORKER);
+
+	SYSCALL(s, 199, MS(99) + 1, WORKER, "nanosleep");
+	schedule_sleep(s, 200, WORKER);
+	schedule_interrupt(s, MS(99), WL_CAUSE_TIMER, 0, WORKER);
+	EXPECT_LE(time_of(s, OTHER_WORKER), US(100));
+}
+
+TEST_HARNESS_MAIN
