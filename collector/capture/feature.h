@@ -54,7 +54,7 @@ struct feature {
 	const struct option_spec *options; /* set members of its state */
 	size_t state_size; /* the state starts zeroed */
 
-	/* Before any plan(): for options that imply others, with options_set(). */
+	/* Before any plan(): for options that imply others, and state that those plans use. */
 	void (*imply)(void *state, struct capture *capture, const struct option_group *options);
 	/*
 	 * Before the kernel is touched; the processes chosen so far and the

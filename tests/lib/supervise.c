@@ -68,6 +68,8 @@ static _Noreturn void run_body(const char *scratch, int (*body)(void *), void *a
 	setenv("WAKELINE", build_path("wakeline"), 1);
 	/* "sudo make check" must test the same things as a root shell does. */
 	/* No test may ask a server that it did not start. */
+	/* GLib otherwise only prints a line when it is given a NULL table or string. */
+	setenv("G_DEBUG", "fatal-criticals", 1);
 	unsetenv("DEBUGINFOD_URLS");
 	unsetenv("SUDO_UID");
 	unsetenv("SUDO_GID");

@@ -152,7 +152,8 @@ static bool mappings_event(void *state, struct capture *capture, struct event *e
 	return true;
 }
 
-static int mappings_plan(void *state, struct capture *capture)
+/* As early as can be: features of earlier stages open files while they plan. */
+static void mappings_init(void *state, struct capture *capture, const struct option_group *options)
 {
 	struct mappings *mappings = state;
 
@@ -163,7 +164,6 @@ static int mappings_plan(void *state, struct capture *capture)
 	mappings->watchers = g_array_new(FALSE, FALSE, sizeof(struct watcher));
 	mappings->changes = g_array_new(FALSE, FALSE, sizeof(u64));
 	mapped_files_init(mappings);
-	return 0;
 }
 
 /* Waking the collector is enough: the tick before its pass reads the feed. */
@@ -243,7 +243,7 @@ static void mappings_destroy(void *state)
 static const struct feature mappings_feature = {
 	.stage = STAGE_MAPPINGS,
 	.state_size = sizeof(struct mappings),
-	.plan = mappings_plan,
+	.imply = mappings_init,
 	.start = mappings_start,
 	.event = mappings_event,
 	.process = mappings_process,

@@ -50,7 +50,7 @@ char *unseen_reasons_text(struct catalog *catalog, const struct path_summary *su
 	g_autoptr(GString) text = g_string_new(NULL);
 	const char *last = NULL;
 
-	for (int reason = 0; reason < NR_REASONS; reason++) {
+	for (int reason = REASON_NONE + 1; reason < NR_REASONS; reason++) {
 		u64 ns = hides_in[reason] ? summary->by_state.ns[hides_in[reason]] : 0;
 		const char *why = why_unseen(catalog, reason);
 
