@@ -74,8 +74,13 @@ static void check_chain(struct __test_metadata *_metadata, const char *program)
 						     truth_int(truth, "timer_ns") +
 						     truth_int(truth, "pipe_ns") + STEP_NS / 10);
 	EXPECT_GE(not_waiting_ns(path), MOST_OF(truth_int(truth, "channel_ns")));
-	EXPECT_GE(behind_ns(path, "mutex"), MOST_OF(truth_int(truth, "lock_ns")));
-	EXPECT_GE(behind_ns(path, "channel"), MOST_OF(truth_int(truth, "channel_ns")));
+	/* Once it is made ready it is behind nobody, but its clock runs on until it has a CPU. */
+	EXPECT_GE(behind_ns(path, "mutex") + path_ns(path, 0, "runnable"),
+		  MOST_OF(truth_int(truth, "lock_ns")));
+	EXPECT_GE(behind_ns(path, "channel") + path_ns(path, 0, "runnable"),
+		  MOST_OF(truth_int(truth, "channel_ns")));
+	EXPECT_GE(behind_ns(path, "mutex"), STEP_NS / 2);
+	EXPECT_GE(behind_ns(path, "channel"), STEP_NS / 2);
 	EXPECT_LE(path_ns(path, 0, "network"), STEP_NS / 10);
 	/* The lengths are checked above. These show that each of the three sleeps has its name. */
 	EXPECT_GE(timer_ns_at(path, "main.nap"), STEP_NS * 3 / 2);
