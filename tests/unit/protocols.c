@@ -562,4 +562,29 @@ TEST(what_piles_up_behind_a_blocked_write_is_bounded)
 	pipeline_destroy(capture.pipeline);
 }
 
+static void spell_transfer(void *letters, struct transfer *transfer)
+{
+	g_string_append_c(letters, transfer->kind == TRANSFER_LOSS ? '!' : 't');
+}
+
+TEST(no_two_transfers_are_taken_for_neighbours_if_a_drop_may_lie_between)
+{
+	struct capture capture = { .pipeline = pipeline_create(&capture) };
+	struct event loss = { .time = 15, .lost = { 9, WL_LOSS_RING_FULL, 20 } };
+	struct event read = {
+		.tid = 1, .size = 1, .data = "x", .socket_data = { 7, WL_DATA_FIRST, 0, 1 }
+	};
+	g_autoptr(GString) letters = g_string_new(NULL);
+	struct transfers *transfers = transfers_create(&capture, spell_transfer, letters);
+
+	for (read.time = 10; read.time <= 60; read.time += 10) {
+		if (read.time == 20)
+			transfers_lose(transfers, &loss);
+		transfers_add_piece(transfers, &read);
+	}
+	EXPECT_STREQ("t!!t!t!ttt", letters->str);
+	transfers_destroy(transfers);
+	pipeline_destroy(capture.pipeline);
+}
+
 TEST_HARNESS_MAIN

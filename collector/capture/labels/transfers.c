@@ -188,9 +188,14 @@ void transfers_add_piece(struct transfers *transfers, const struct event *ev)
 		g_hash_table_remove(transfers->current, INT_KEY(ev->tid));
 		if (transfers->waiting_bytes > MAX_WAITING_BYTES)
 			pipeline_fill_places(transfers->capture->pipeline);
-		/* Any transfer before this one may be among those that a ring dropped. */
-		if (ev->time <= transfers->lossy_until)
+		/*
+		 * Any transfer before this one may be among those that a ring dropped. That goes
+		 * for the first after the span of a loss too: the span's last drop lies before it.
+		 */
+		if (transfers->lossy_until)
 			keep_place(pending_create(transfers, TRANSFER_LOSS, 0, ev), true);
+		if (ev->time > transfers->lossy_until)
+			transfers->lossy_until = 0;
 		pending = pending_create(transfers, TRANSFER_MADE, piece->object, ev);
 		pending->transfer.flags = piece->flags;
 	} else {
