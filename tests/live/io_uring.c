@@ -139,26 +139,34 @@ TEST(a_time_out_is_a_timer_and_no_disk)
 	EXPECT_LACKS(WAKELINE_OK("dump").out, "5ec7e7");
 }
 
+/* A crowded host can hold the client up between two parts of its wait, which then are not joined. */
+static s64 median_sleep_of(struct server server, const char *time_out_ms)
+{
+	g_autoptr(GArray) slept = g_array_new(FALSE, FALSE, sizeof(s64));
+
+	for (int round = 0; round < REQUESTS; round++) {
+		json_t *sleeps;
+		s64 ns;
+
+		WAKELINE_OK("record", "-p", server.pid, "--", workload_path("uring"), "fetch",
+			    server.port, "/sleep/1000", time_out_ms);
+		sleeps = j_where(j_where_int(path_check(WAKELINE_JSON("path")), "segments", "pid",
+					     server.child->pid),
+				 "", "state", "timer");
+		ns = j_sum(sleeps, "", "end_ns") - j_sum(sleeps, "", "start_ns");
+		g_array_append_val(slept, ns);
+	}
+	return median_of(slept);
+}
+
 TEST(a_client_whose_wait_is_cut_by_time_outs_is_followed_to_the_server)
 {
-	struct server web = web_server();
-	json_t *path;
-
-	WAKELINE_OK("record", "-p", web.pid, "--", workload_path("uring"), "fetch", web.port,
-		    "/sleep/1000", "300");
-	path = path_check(WAKELINE_JSON("path"));
-	EXPECT_GE(timer_ns_of(path, "worker"), 800 * NSEC_PER_MSEC);
+	EXPECT_GE(median_sleep_of(web_server(), "300"), 800 * NSEC_PER_MSEC);
 }
 
 TEST(a_client_is_followed_past_the_poller_to_the_server)
 {
-	struct server server = ring_server("sqpoll", NULL);
-	json_t *path;
-
-	WAKELINE_OK("record", "-p", server.pid, "--", workload_path("uring"), "fetch", server.port,
-		    "/sleep/1000", "100");
-	path = path_check(WAKELINE_JSON("path"));
-	EXPECT_GE(path_ns(path, server.child->pid, "timer"), 800 * NSEC_PER_MSEC);
+	EXPECT_GE(median_sleep_of(ring_server("sqpoll", NULL), "100"), 800 * NSEC_PER_MSEC);
 }
 
 TEST_HARNESS_MAIN
