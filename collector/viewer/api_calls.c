@@ -1,67 +1,59 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* Functions over the selection: statistics, and the calls behind a histogram. */
+/*
+ * One function's calls in the selection: their histogram, and the slowest. As for the verb funcs,
+ * a call counts where it begins, and is as long as its part in the selection:
+ *
+ *	       |------- span -------|
+ *	a   +-----+				began earlier: listed apart, and not counted
+ *	b            +---+			counted
+ *	c                    +---------+	counted, and cut at the span's end
+ */
 #include "base/ranking.h"
-#include "output/calls/calls_json.h"
 #include "output/format/plot.h"
 #include "viewer/api.h"
-#include "viewer/pass.h"
 
 #define CALLS_LISTED 100
 
-static void put_histograms(struct json *json, const GPtrArray *functions, guint limit)
-{
-	json_begin_array(json, "histograms");
-	for (guint i = 0; i < MIN(functions->len, limit); i++)
-		json_put_histogram(json, NULL, function_durations(functions->pdata[i]));
-	json_end_array(json);
-}
+struct found_call {
+	struct stored_call call;
+	u64 wall_ns; /* within the selection */
+};
 
-static int answer_functions(struct model *model, const struct params *params, struct json *json)
-{
-	u64 limit = API_MAX_ROWS;
-	struct pass pass;
-	int err = params_number(params, "limit", API_MAX_ROWS, &limit) ?:
-			  pass_begin(&pass, model, params, NEED_CALL_STATS);
-
-	if (err)
-		return err;
-	err = pass_read(&pass);
-	if (!err) {
-		g_autoptr(GPtrArray)
-			functions = call_stats_functions(pass.query->call_stats, BY_WALL);
-
-		json_put_uint(json, "nr_functions", functions->len);
-		functions_json(json, functions, MAX(limit, 1));
-		put_histograms(json, functions, MAX(limit, 1));
-	}
-	pass_end(&pass);
-	return err;
-}
-REGISTER_ENDPOINT(functions, answer_functions, true);
+struct call_list {
+	u64 count;
+	GArray *slowest; /* struct found_call */
+};
 
 struct call_search {
 	const struct model *model;
 	const struct thread *thread; /* NULL for all */
 	u64 from, to;
-	u64 shortest, below;
-	u64 count;
-	GArray *slowest; /* struct stored_call */
+	u64 shortest, below; /* the bucket */
+	struct histogram durations;
+	u64 cut;
+	struct call_list in_bucket;
+	struct call_list earlier;
 };
 
-static u64 length_of(const struct stored_call *call)
+static int slowest_first(const void *left, const void *right)
 {
-	return call->end - call->start;
-}
+	const struct found_call *a = left, *b = right;
 
-static int slowest_first(const void *a, const void *b)
-{
-	return most_first(length_of(a), length_of(b));
+	return most_first(a->wall_ns, b->wall_ns) ?: least_first(a->call.start, b->call.start);
 }
 
 static void keep_slowest(GArray *calls)
 {
 	g_array_sort(calls, slowest_first);
 	g_array_set_size(calls, MIN(calls->len, CALLS_LISTED));
+}
+
+static void list_call(struct call_list *list, const struct stored_call *call, u64 wall_ns)
+{
+	list->count++;
+	g_array_append_vals(list->slowest, &(struct found_call){ *call, wall_ns }, 1);
+	if (list->slowest->len == 2 * CALLS_LISTED)
+		keep_slowest(list->slowest);
 }
 
 static bool wants_thread(const void *context, const struct thread *thread)
@@ -71,18 +63,26 @@ static bool wants_thread(const void *context, const struct thread *thread)
 	return search->thread ? thread == search->thread : model_shows(search->model, thread);
 }
 
-/* Within the selection, a call is as long as its part there, as in the histogram. */
+static bool is_cut_at_end(const struct call_search *search, const struct stored_call *call)
+{
+	return call->end > search->to || call->flags & CALL_CUT_END;
+}
+
 static bool consider_call(void *context, const struct stored_call *call)
 {
 	struct call_search *search = context;
 	u64 start = MAX(call->start, search->from), end = MIN(call->end, search->to);
 
-	if (end < start || end - start < search->shortest || end - start >= search->below)
+	if (end < start)
 		return true;
-	search->count++;
-	g_array_append_vals(search->slowest, call, 1);
-	if (search->slowest->len == 2 * CALLS_LISTED)
-		keep_slowest(search->slowest);
+	if (call->start < search->from || call->flags & CALL_CUT_START) {
+		list_call(&search->earlier, call, end - start);
+		return true;
+	}
+	histogram_add(&search->durations, end - start);
+	search->cut += is_cut_at_end(search, call);
+	if (end - start >= search->shortest && end - start < search->below)
+		list_call(&search->in_bucket, call, end - start);
 	return true;
 }
 
@@ -98,11 +98,34 @@ static u32 row_of(struct call_store *store, const struct stored_call *call)
 	return call->node->depth;
 }
 
+static void put_calls(struct json *json, const char *key, const struct call_search *search,
+		      GArray *calls)
+{
+	keep_slowest(calls);
+	json_begin_array(json, key);
+	for (guint i = 0; i < calls->len; i++) {
+		const struct found_call *found = &g_array_index(calls, struct found_call, i);
+		const struct stored_call *call = &found->call;
+
+		json_begin_object(json, NULL);
+		json_put_uint(json, "thread", call->thread->index);
+		json_put_uint(json, "row", row_of(search->model->query->call_store, call));
+		json_put_uint(json, "start_ns", call->start);
+		json_put_uint(json, "end_ns", call->end);
+		json_put_uint(json, "wall_ns", found->wall_ns);
+		json_put_uint(json, "cpu_ns", call->cpu_ns);
+		json_put_bool(json, "cut", is_cut_at_end(search, call));
+		json_end_object(json);
+	}
+	json_end_array(json);
+}
+
 static int answer_calls(struct model *model, const struct params *params, struct json *json)
 {
-	g_autoptr(GArray) slowest = g_array_new(FALSE, FALSE, sizeof(struct stored_call));
+	g_autoptr(GArray) in_bucket = g_array_new(FALSE, FALSE, sizeof(struct found_call));
+	g_autoptr(GArray) earlier = g_array_new(FALSE, FALSE, sizeof(struct found_call));
 	struct call_search search = { model, .to = UINT64_MAX, .below = UINT64_MAX,
-				      .slowest = slowest };
+				      .in_bucket.slowest = in_bucket, .earlier.slowest = earlier };
 	struct call_query named = { params_text(params, "name"), wants_thread, &search };
 	int err = params_thread(params, "thread", model, &search.thread);
 
@@ -111,21 +134,14 @@ static int answer_calls(struct model *model, const struct params *params, struct
 	if (err)
 		return err;
 	call_store_each_named(model->query->call_store, &named, consider_call, &search);
-	keep_slowest(slowest);
-	json_put_uint(json, "count", search.count);
-	json_begin_array(json, "calls");
-	for (guint i = 0; i < slowest->len; i++) {
-		const struct stored_call *call = &g_array_index(slowest, struct stored_call, i);
-
-		json_begin_object(json, NULL);
-		json_put_uint(json, "thread", call->thread->index);
-		json_put_uint(json, "row", row_of(model->query->call_store, call));
-		json_put_uint(json, "start_ns", call->start);
-		json_put_uint(json, "end_ns", call->end);
-		json_put_uint(json, "cpu_ns", call->cpu_ns);
-		json_end_object(json);
-	}
-	json_end_array(json);
+	json_put_histogram(json, "histogram", &search.durations);
+	json_put_uint(json, "nr_cut", search.cut);
+	json_put_uint(json, "count", search.in_bucket.count);
+	put_calls(json, "calls", &search, in_bucket);
+	json_put_uint(json, "nr_earlier", search.earlier.count);
+	put_calls(json, "earlier", &search, earlier);
+	json_put_bool(json, "scheduled", query_has_scheduling(model->query));
+	histogram_release(&search.durations);
 	return 0;
 }
 REGISTER_ENDPOINT(calls, answer_calls, false);

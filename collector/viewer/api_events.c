@@ -52,6 +52,7 @@ static void on_event(void *context, const struct event *ev)
 	json_put_uint(json, "time_ns", ev->time);
 	json_put_uint(json, "host", ev->host);
 	json_put_int(json, "cpu", ev->cpu == CPU_UNKNOWN ? -1 : ev->cpu);
+	json_put_int(json, "thread", pass_thread_index(&listing->pass, ev->thread));
 	json_put_uint(json, "tid", ev->tid);
 	json_put_string(json, "comm", ev->thread->comm);
 	json_put_string(json, "event", name);

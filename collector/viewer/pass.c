@@ -4,15 +4,20 @@
 /* A trace's progress function takes no context. */
 static __thread struct pass *running;
 
+/* A pass that ends early may know a thread by the tid that it had before an exec. */
+static bool is_same_thread(const struct thread *of_pass, const struct thread *of_model)
+{
+	return of_pass->host == of_model->host && of_pass->key == of_model->key &&
+	       (of_pass->tid == of_model->tid || of_pass->tid == of_model->first_tid);
+}
+
 static bool wants(const void *context, const struct thread *thread)
 {
 	const struct pass *pass = context;
-	const struct thread *only = pass->only;
 
-	if (!only)
-		return thread_filter_wants(&pass->model->source.scope.filter, thread);
-	return thread->host == only->host && thread->key == only->key &&
-	       (thread->tid == only->tid || thread->tid == only->first_tid);
+	if (pass->only)
+		return is_same_thread(thread, pass->only);
+	return thread_filter_wants(&pass->model->source.scope.filter, thread);
 }
 
 static bool is_pointless(const struct pass *pass)
@@ -28,7 +33,7 @@ static void stop_if_pointless(double done)
 	running->query->timeline->stop |= is_pointless(running);
 }
 
-static int open_span(struct pass *pass)
+static int open_span(struct pass *pass, bool reads_on)
 {
 	const struct viewer_source *source = &pass->model->source;
 	u64 from = 0, to = UINT64_MAX;
@@ -37,6 +42,8 @@ static int open_span(struct pass *pass)
 
 	if (err)
 		return err;
+	if (reads_on)
+		to = UINT64_MAX;
 	/* A recording that was still going on has grown since. */
 	if (!trace_is_complete(pass->model->timeline->trace))
 		to = MIN(to, pass->model->timeline->end);
@@ -46,28 +53,38 @@ static int open_span(struct pass *pass)
 	return 0;
 }
 
-int pass_begin(struct pass *pass, struct model *model, const struct params *params, u32 parts)
+int pass_begin_with(struct pass *pass, struct model *model, const struct params *params,
+		    const struct pass_options *options)
 {
 	struct query_scope scope = { .filter = { wants, pass } };
+	g_autoptr(GPtrArray) threads = g_ptr_array_new();
+	struct query_needs needs = options->needs;
 	int err;
 
 	*pass = (struct pass){ .model = model, .params = params };
 	model_wait(model);
 	model_lock(model);
 	err = params_thread(params, "thread", model, &pass->only);
+	g_ptr_array_extend(threads, model->timeline->catalog->threads, NULL, NULL);
 	model_unlock(model);
 	if (err)
 		return err;
 	model_begin_pass(model);
-	err = open_span(pass);
+	err = open_span(pass, options->reads_on);
 	if (err) {
 		model_end_pass(model);
 		return err;
 	}
-	pass->query =
-		query_create(pass->trace, &scope, &(struct query_needs){ NEED_TIMELINE | parts });
+	needs.parts |= NEED_TIMELINE;
+	pass->query = query_create(pass->trace, &scope, &needs);
+	pass->model_threads = g_steal_pointer(&threads);
 	running = pass;
 	return 0;
+}
+
+int pass_begin(struct pass *pass, struct model *model, const struct params *params, u32 parts)
+{
+	return pass_begin_with(pass, model, params, &(struct pass_options){ .needs.parts = parts });
 }
 
 int pass_read(struct pass *pass)
@@ -85,7 +102,22 @@ int pass_read(struct pass *pass)
 void pass_end(struct pass *pass)
 {
 	running = NULL;
+	g_ptr_array_unref(pass->model_threads);
 	query_destroy(pass->query);
 	trace_destroy(pass->trace);
 	model_end_pass(pass->model);
+}
+
+int pass_thread_index(const struct pass *pass, const struct thread *thread)
+{
+	const GPtrArray *known = pass->model_threads;
+
+	/* Both number threads as they meet them, so the search starts where it is likely to end. */
+	for (guint i = 0; i < known->len; i++) {
+		guint index = (thread->index + i) % known->len;
+
+		if (is_same_thread(thread, known->pdata[index]))
+			return (int)index;
+	}
+	return -1;
 }

@@ -6,6 +6,7 @@
 
 #include "test.h"
 #include "written/story.h"
+#include "written/written_stacks.h"
 
 static struct viewer view_story(void)
 {
@@ -86,6 +87,9 @@ TEST(bad_questions_are_refused_and_the_server_goes_on)
 		"lanes?span=0,9&columns=5&lanes=meter.0",
 		"detail?lane=nothing",
 		"functions?thread=-1",
+		"functions?sort=colour",
+		"functions?sampled_sort=-",
+		"leaks?span=9",
 		"events?search=%zz",
 		"path?follow=4294967295",
 	};
@@ -252,6 +256,46 @@ TEST(a_selection_gives_what_the_verbs_give_for_it)
 	}
 	EXPECT_STREQ(json_dumps(j_get(WAKELINE_JSON("path"), "summary"), 0),
 		     json_dumps(j_get(viewer_ask(viewer, "path"), "summary"), 0));
+	viewer_stop(viewer);
+}
+
+TEST(sampled_functions_are_sought_and_sorted_before_they_are_cut)
+{
+	struct schedule *s = schedule_create();
+	struct viewer viewer;
+	json_t *found;
+
+	schedule_running(s, 100, "app");
+	schedule_samples(s, 0, 30000, 100, "main > parse");
+	schedule_samples(s, 30000, 40000, 100, "main > Parse_header");
+	schedule_sleep(s, 40000, 100);
+	schedule_save(s, "wakeline.data");
+	viewer = VIEWER_SPAWN();
+	EXPECT_STREQ(json_dumps(j_get(WAKELINE_JSON("profile"), "functions"), 0),
+		     json_dumps(j_get(viewer_ask(viewer, "functions"), "sampled.functions"), 0));
+	EXPECT_STREQ("main", j_str(viewer_ask(viewer, "functions?limit=1&sampled_sort=total"),
+				   "sampled.functions.0.name"));
+	found = viewer_ask(viewer, "functions?limit=1&search=parse&sampled_sort=-name");
+	EXPECT_EQ(2, j_int(found, "sampled.nr_functions"));
+	EXPECT_STREQ("Parse_header", j_str(found, "sampled.functions.0.name"));
+	viewer_stop(viewer);
+}
+
+/* The selection's edges fall on each entry and exit of the story's two calls, and next to them. */
+TEST(a_functions_calls_are_counted_as_the_verb_counts_them_at_any_edge)
+{
+	static const char *const spans[] = { "20000,160000", "20001,159999", "25000,169000",
+					     "22000,24000", "25001,165000" };
+	struct viewer viewer = view_story();
+
+	for (size_t i = 0; i < ARRAY_SIZE(spans); i++) {
+		json_t *functions = viewer_ask(viewer, strf("functions?span=%s", spans[i]));
+		json_t *calls = viewer_ask(viewer, strf("calls?name=load&span=%s", spans[i]));
+
+		EXPECT_EQ(j_int(j_find(functions, "functions", "name", "load"), "calls"),
+			  j_int(calls, "histogram.count"))
+		TH_LOG("%s", spans[i]);
+	}
 	viewer_stop(viewer);
 }
 

@@ -12,7 +12,7 @@ static double percent(u64 part, u64 whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-static char *hot_function_name(const struct hot_function *function)
+char *hot_function_name(const struct hot_function *function)
 {
 	if (function->symbol)
 		return g_strdup(function->symbol->name);
@@ -204,7 +204,7 @@ static void put_lines(struct json *json, const struct tally *lines, u64 limit)
 	json_end_array(json);
 }
 
-static void hot_function_json(struct json *json, const struct hot_function *function, u64 limit)
+void hot_function_json(struct json *json, const struct hot_function *function, u64 limit)
 {
 	const struct symbol *symbol = function->symbol;
 

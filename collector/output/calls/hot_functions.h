@@ -17,6 +17,11 @@ char *missing_names_text(const struct hot_functions *functions);
 /* That, and whether samples are few or their stacks cut short. */
 void hot_functions_print_caveats(const struct hot_functions *functions);
 
+/* The caller frees it. */
+char *hot_function_name(const struct hot_function *function);
+
+/* An element of an array. limit is for its callers, its callees and its lines. */
+void hot_function_json(struct json *json, const struct hot_function *function, u64 limit);
 /* ranked is from hot_functions_ranked(). */
 void hot_functions_json(struct json *json, const char *key, const GPtrArray *ranked, u64 limit);
 
