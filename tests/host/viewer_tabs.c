@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The viewer's tables in Chromium, compared with the verbs' JSON. */
+/* The viewer's tabs on a real recording in Chromium, compared with the verbs' JSON. */
 #include "page.h"
 #include "test.h"
 

@@ -6,7 +6,25 @@
  * @import { Detail } from '../answers.js'
  */
 import { el, facts } from './dom.js';
-import { duration, instant, percent } from './format.js';
+import { duration, instant, percent, shortName } from './format.js';
+
+/**
+ * Time in no known state may have been on a CPU, so with any of it the CPU time is only a floor.
+ * @param {Record<string, number>} times
+ * @param {number} wall
+ * @returns {[string, Child][]}
+ */
+function timeFacts({ running, unknown, ...waits }, wall) {
+	const share = (/** @type {number} */ ns) => `${duration(ns)} (${percent(ns, wall)})`;
+	const others = Object.entries({ ...waits, unknown }).filter(([, ns]) => ns > 0);
+
+	if (wall && !running && !Object.values(waits).some(Boolean))
+		return [['CPU', 'unknown']];
+	return [
+		['CPU', unknown && !running ? 'unknown' : `${unknown ? 'at least ' : ''}${share(running)}`],
+		...others.map(([name, ns]) => /** @type {[string, Child]} */ ([name, share(ns)])),
+	];
+}
 
 /**
  * @param {Detail} detail
@@ -14,17 +32,13 @@ import { duration, instant, percent } from './format.js';
  */
 export function describe(detail) {
 	const wall = detail.end_ns - detail.start_ns;
-	/** @type {[string, Child][]} */
-	const times = Object.entries(detail.times ?? {})
-		.filter(([name, ns]) => ns > 0 || name === 'running')
-		.map(([name, ns]) => [name === 'running' ? 'CPU' : name,
-			`${duration(ns)} (${percent(ns, wall)})`]);
 
 	return [
-		el('h3', {}, detail.title),
+		el('h3', { attributes: { title: detail.function } },
+			detail.function ? shortName(detail.title) : detail.title),
 		facts([
 			['wall', duration(wall)],
-			...times,
+			...detail.times ? timeFacts(detail.times, wall) : [],
 			['start', instant(detail.start_ns)],
 			...Object.entries(detail.facts),
 		]),

@@ -38,6 +38,14 @@ export function count(number) {
 }
 
 /**
+ * Rounded, and to the byte too.
+ * @param {number} bytes
+ */
+export function exactSize(bytes) {
+	return Math.abs(bytes) < 1024 ? size(bytes) : `${size(bytes)} (${count(bytes)} bytes)`;
+}
+
+/**
  * @param {number} number
  * @param {string} noun
  */
@@ -58,4 +66,37 @@ export function percent(part, whole) {
 /** @param {{comm: string, tid: number}} thread */
 export function threadName(thread) {
 	return `${thread.comm}/${thread.tid}`;
+}
+
+/** @param {string} path */
+export function baseName(path) {
+	return path.slice(path.lastIndexOf('/') + 1);
+}
+
+const LONG_NAME = 60;
+/** Characters, but for the brackets that hold no arguments: operators, Go's ".(*T)", Java's ".<init>". */
+const NAME_TOKENS =
+	/operator(?:<=>|<<?=?|>>?=?)|->|\(\)|\(anonymous namespace\)|\.\(\*[^()]*\)|\.<\w+>|[^]/g;
+
+/**
+ * A long C++ or Rust name without its template arguments and parameters, which would push the
+ * function's own name out of sight: "std::map<…>::find(…) const".
+ * @param {string} name
+ */
+export function shortName(name) {
+	let short = '';
+	let depth = 0;
+
+	if (name.length <= LONG_NAME)
+		return name;
+	for (const [token] of name.matchAll(NAME_TOKENS)) {
+		if (token === '>' || token === ')')
+			depth = Math.max(depth - 1, 0);
+		if (!depth)
+			short += token;
+		/* Rust's "<Type as Trait>::method" starts with what matters most. */
+		if ((token === '<' || token === '(') && short !== '<' && depth++ === 0)
+			short += '…';
+	}
+	return short;
 }
