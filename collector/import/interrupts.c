@@ -9,6 +9,12 @@
  *   sched_waking               by a timer
  *   hrtimer_expire_exit
  *   sched_waking               by the network
+ *
+ * A wake-up inside an hrtimer or the timer softirqs is a timer's. One after a block completion in
+ * the same interrupt, or in the block softirqs, is the disk's. One after a received packet, or in
+ * the network softirqs, is the network's. A handler or irq/ thread named like nvme0q1 or eth0
+ * counts as that device, and any other interrupt, or an idle CPU, as a plain interrupt. The rest
+ * are the running thread's.
  */
 #include "import/importer.h"
 

@@ -1,4 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * In JSON, each of a run's fatal_stacks[] has pid, tid, comm, signal, truncated, frames[] and
+ * locations[]. Its last failing syscalls include those of its descendants.
+ */
 #include "output/failed_runs.h"
 
 #include <sys/wait.h>

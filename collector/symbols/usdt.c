@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * probe.h puts kinds, levels and arguments' names in a second ELF note, .note.wakeline, which other
+ * tools ignore and strip keeps. The kernel raises a probe's semaphore while it is attached, and
+ * lowers it again even if the collector is killed.
+ */
 #include "symbols/usdt.h"
 
 #include <fnmatch.h>

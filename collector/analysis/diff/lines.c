@@ -10,6 +10,9 @@
  * round trips whose number changed, of queueing, of a reason, of a program's disk waits, or else
  * of its program, state, function and syscall. Files and locks never split a line. They only
  * describe it, where one of them accounts for most of the change.
+ *
+ * Round trips get a line if their number changed by half or more. If only one of a function's
+ * callers spends longer in it, the line is that caller's.
  */
 #include "analysis/diff/lines.h"
 

@@ -1,5 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* A request is paired with its completion by id. Its bios say who submitted it. */
+/*
+ * A request is paired with its completion by id. Its bios say who submitted it.
+ *
+ * A stacked device, such as dm or md, has no requests of its own, and no event links its bios to
+ * those of the disk below. So the submitter is inferred: that of the oldest waiting bio of the same
+ * size and kind.
+ */
 #include "analysis/io/disks.h"
 
 #include "analysis/io/bios.h"

@@ -8,6 +8,9 @@
  *	          a === b === c ===                             a === b ===
  *
  * So its third reaping needs only that three jobs have ended, whichever they are.
+ *
+ * A pipe's reader needs its bytes written, and its writer needs room: 64 KiB, or the most that the
+ * pipe held.
  */
 #include "analysis/prediction/script.h"
 

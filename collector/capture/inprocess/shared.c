@@ -9,6 +9,9 @@
  * directory in /tmp, or in /var/tmp or /dev/shm if that is mounted noexec. If
  * processes outlive the recording the directory stays, since they may execute
  * others, and a later recording removes it.
+ *
+ * If the collector is killed, or the recording ends first, the kernel marks a robust futex in the
+ * region. A program sees that within an eighth of a ring, and runs on without recording.
  */
 #include "capture/inprocess/shared.h"
 

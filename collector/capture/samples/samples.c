@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The feature: --sample, and the events that the kernel's copies of stacks become. */
+/*
+ * The feature: --sample, and the events that the kernel's copies of stacks become.
+ *
+ * The default rate moves quickly through the phases of work that repeats every 1, 2, 10 or 16.7 ms.
+ */
 #include "capture/feature.h"
 #include "capture/mappings/mappings.h"
 #include "capture/pipeline.h"

@@ -1,4 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Each of functions[] has calls, wall_ns, cpu_ns, runnable_ns, blocked_ns and unknown_ns, those
+ * five times again with self_ in front, blocked_by, probe_ns, probe_ns_per_call, the durations'
+ * statistics, slowest_start_ns and slowest_tid. The text's marks are truncated, same_code_as,
+ * unwound, cut, across_loss, tail_exits (left by a jump) and stray_exits (without entry). cpu_known
+ * is false in a trace with no scheduling.
+ *
+ * --per-thread adds host, pid, tid and comm. tree[] is flat, with depth and caller.
+ */
 #include "output/calls/calls_json.h"
 
 static void put_identity(struct json *json, const struct call_totals *totals)

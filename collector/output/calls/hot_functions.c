@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * In JSON, a function's self_ns is its time in itself, and total_ns that with its callees, where a
+ * recursion counts once. self_samples and samples are what those rest on. On a path, waiting_ns is
+ * the part of self_ns that was not on a CPU. callers[] and callees[] have name and ns. lines[] has
+ * file, line and ns, with the kernel's work for that line.
+ */
 #include "output/calls/hot_functions.h"
 
 #include "base/units.h"

@@ -1,4 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * "before" and "after" each have name, command, runs, failed_runs, and the count of calls or
+ * requests. Each of changes[] has before_ns, after_ns, margin_ns and significant, as the whole
+ * does, and what its line is made from. Its before_count and after_count are of round trips,
+ * sleeps, or turns on a CPU. spread_over is the number of a program's functions that share the line
+ * because their changes are significant only together.
+ *
+ * "parting" has the failing side, in_failing[] and in_passing[], each with kind, time_ns, comm,
+ * name, file, result, error, other_result and text.
+ */
 #include "base/errno_name.h"
 #include "output/diff/diff.h"
 

@@ -1,4 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A path's members, beyond those that Documentation/export.md explains.
+ *
+ * subject has the kind (command, thread, busiest, call or reply), chosen_from, nth and socket.
+ *
+ * waits_for has a kind (file, page_fault, channel, futex, child, join, parked or other), and a
+ * name, address or thread. For a parked goroutine, "on" is mutex, channel, select, semaphore,
+ * condition, sleep or network. A goroutine's segment has the tid of the thread that it was on, or
+ * had last been on. A segment with no object of its own gives its waiter's. disk has device,
+ * queued_ns, service_ns and ahead[].
+ *
+ * Each of summary[] has its text and notes[], and what they are made from: state, ns, threads[],
+ * function, syscall, waits_for, waiter, cpu_holders, disk, devices[], kernel_threads[], polling,
+ * deferred, queued, reason and for_requests[]. It may have files[], and a breakdown with samples,
+ * too_few, user_ns, kernel_ns, unsampled_ns, under[] and functions[].
+ *
+ * round_trips[] are the questions that the path's threads asked: peer, address, comm, count and ns.
+ * route, route_threads[] and route_length give the way to the longest segment; of more than eight
+ * threads, the first and last four. deadline has time_ns, killer, killed, and whether it is
+ * followed; if not, it has the killed thread's own summary[].
+ *
+ * The self_ns of by_function[] sum to the whole path. A sleep goes to the caller that it is named
+ * for, and time with no stack to entries such as [runnable] and [no samples].
+ */
 #include "output/path/path_json.h"
 
 #include "analysis/profile/profile.h"

@@ -1,4 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * In JSON, each of groups[] has its label (without --labels, the address), address, pid, count,
+ * wall_ns and percentiles, and histogram covers all requests. The path of one request adds
+ * "request", as it is listed. That of all has their count, mean_ns, and tail and median as sums of
+ * paths, with estimated_from if they were sampled. Each of contrast[] has state, reason, comm,
+ * function, syscall, queued, for_another_request, tail_ns and median_ns. A report has these under
+ * "requests", with "leads" if they head it.
+ */
 #include "output/path/requests.h"
 
 #include "analysis/requests/request_plot.h"

@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * In JSON, critical[] and candidates[] have name, kind, comm and state. The first adds ns, and the
+ * second path_ns, max_gain_ns and whole: a child program whose time is spread over many functions
+ * is also ranked as one. Each of doubts[] has a kind from the table below.
+ */
 #include "output/path/whatif.h"
 
 #include "base/units.h"

@@ -1,4 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * What these reasons add to their evidence in JSON: throttled has quota_ns and period_ns.
+ * page_fault and swap have a kind (major or minor) and a mapping (file, anonymous or shared).
+ * reclaim has a kind (direct, cgroup, compaction, penalty or thrashing) and limit_bytes. The name
+ * of writeback is the disk's.
+ */
 #include "output/reasons/kernel_reasons.h"
 
 #include "analysis/reasons/kernel_stalls.h"

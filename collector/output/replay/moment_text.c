@@ -1,4 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
+/*
+ * A state's length and a syscall's result are those of the whole, whose end lies after the instant.
+ * The stack is that of the timed calls. Outside them it is a long sleep's, or that of the nearest
+ * sample within one period, which JSON dates by sampled_at_ns; both come with a kernel_stack.
+ */
 #include "output/replay/moment_text.h"
 
 #include "base/errno_name.h"
