@@ -10,7 +10,8 @@ enum {
 	HANDLER = 10,
 	SELECTOR,
 	WORKER,
-	OTHER_WORKER
+	OTHER_WORKER,
+	COMMAND
 };
 
 /* Each socket's peer is the next one. */
@@ -21,7 +22,8 @@ enum {
 	OURS_CALLED,
 	CALLING_THEIRS,
 	THEIRS_CALLED,
-	EPOLL
+	EPOLL,
+	PIPE
 };
 
 #define MS(ms) ((u64)(ms)*1000)
@@ -161,6 +163,31 @@ TEST(so_do_those_of_a_pool_whose_threads_wake_each_other)
 	schedule_sleep(s, 200, WORKER);
 	schedule_interrupt(s, MS(99), WL_CAUSE_TIMER, 0, WORKER);
 	EXPECT_LE(time_of(s, OTHER_WORKER), US(100));
+}
+
+/* The handler polls a pipe, to which a child that it has started writes at 100 ms. */
+static struct schedule *server_with_command(void)
+{
+	struct schedule *s = server_create();
+
+	schedule_object(s, PIPE, WL_OBJECT_PIPE, "pipe:1", 0);
+	schedule_fork(s, 50, HANDLER, COMMAND, "command");
+	SYSCALL(s, 99, MS(100) + 5, HANDLER, "poll", .extra = -1, .arg = 1 << 5, .ret = 1);
+	schedule_sleep(s, 100, HANDLER);
+	transfer(s, MS(100), COMMAND, "write", PIPE);
+	schedule_wake(s, MS(100) + 1, COMMAND, HANDLER);
+	transfer(s, MS(100) + 10, HANDLER, "read", PIPE);
+	SYSCALL(s, MS(100) + 20, MS(100) + 60, HANDLER, "poll", .extra = -1, .arg = 1 << 5,
+		.ret = 1);
+	schedule_sleep(s, MS(100) + 21, HANDLER);
+	schedule_exit(s, MS(100) + 50, COMMAND, HANDLER);
+	SYSCALL(s, MS(100) + 70, MS(100) + 71, HANDLER, "read", .object = PIPE);
+	return s;
+}
+
+TEST(a_command_that_the_handler_ran_is_followed_though_its_output_is_polled_for)
+{
+	EXPECT_WITHIN(US(MS(100)), time_of(server_with_command(), COMMAND), 1);
 }
 
 TEST_HARNESS_MAIN

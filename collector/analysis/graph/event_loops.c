@@ -10,6 +10,8 @@
  */
 #include "analysis/graph/provider.h"
 
+#define MAX_GENERATIONS 16
+
 static bool is_idle(struct graph *graph, const struct thread *thread, const struct interval *sleep)
 {
 	struct syscall_span span;
@@ -62,9 +64,28 @@ static bool timer_ran_out_meanwhile(struct graph *graph, const struct sleep *sle
 					MAX(sleep->context->acted_at, sleep->interval->end));
 }
 
+/* A command that the thread started while it had this request in hand, or a part of that command. */
+static bool woken_by_own_command(struct graph *graph, const struct sleep *sleep)
+{
+	const struct thread *waker = timeline_thread(graph->timeline, sleep->interval->waker);
+	const struct process *child = waker ? waker->process : NULL;
+	const struct thread *first;
+	struct interval birth;
+
+	for (int i = 0; child && child->parent != sleep->thread->process; i++)
+		child = i < MAX_GENERATIONS ? child->parent : NULL;
+	if (!child || !sleep->context->request)
+		return false;
+	first = living_child(graph, sleep->thread->process, (s32)child->pid,
+			     sleep->interval->start);
+	return first && series_get(timeline_states(graph->timeline, first), 0, &birth) &&
+	       birth.flags & INTERVAL_FORKED && birth.waker == sleep->thread->index &&
+	       graph_turn_before(graph, birth.waker, birth.end).request == sleep->context->request;
+}
+
 bool provide_deferral(struct graph *graph, const struct sleep *sleep, struct link *link)
 {
-	if (!is_deferral(sleep) ||
+	if (!is_deferral(sleep) || woken_by_own_command(graph, sleep) ||
 	    !(woke_for_others(graph, sleep) || timer_ran_out_meanwhile(graph, sleep)))
 		return false;
 	link->state = sleep->context->timer_due ? STATE_TIMER : STATE_BLOCKED;
