@@ -1,5 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The questions that the page can ask. Documentation/viewer.md lists their arguments. */
+/*
+ * The questions that the page can ask, as api/NAME?ARGUMENTS. Spans are FROM,TO in nanoseconds,
+ * and threads are the indexes in the overview.
+ *
+ *	status, overview, summary, findings
+ *	lanes			lanes (named in lane.h), span, columns
+ *	detail			lane, at
+ *	neighbour		lane, and after or before
+ *	path, goroutines	follow, along, wakeups, reply, or request; the lane "path" too
+ *
+ * These take a span and a thread:
+ *
+ *	threads, heap, leaks
+ *	requests		group, points
+ *	contrast		group; starts and lengths for a box, or sum
+ *	flame			limit
+ *	functions		limit, search, sort, sampled_sort
+ *	calls			name, bucket
+ *	syscalls		failure
+ *	events			search, skip
+ */
 #ifndef VIEWER_API_H
 #define VIEWER_API_H
 
