@@ -16,8 +16,9 @@ static const struct {
 } questions[] = {
 	{ "status?" },
 	{ "summary?" },
+	{ "findings?" },
 	{ "flame?limit=2000" },
-	{ "functions?limit=200", CALL_GROUPS },
+	{ "functions?limit=200", CALL_GROUPS | WL_GROUP_BIT(STACK) },
 	{ "heap?", WL_GROUP_BIT(HEAP) },
 	{ "syscalls?", WL_GROUP_BIT(SYSCALL) },
 };

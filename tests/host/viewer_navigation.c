@@ -135,7 +135,7 @@ TEST(the_keyboard_alone_chooses_a_thread_a_call_and_a_span_and_follows_them)
 	EXPECT_EQ(100 * STORY_US, number_in_cell(browser, "path-lines", "timer", "time"));
 	EXPECT_STREQ("timeline", focus(browser));
 
-	tab_to(browser, "Wake-ups only", 0);
+	tab_to(browser, "path-wakeups", 0);
 	browser_key(browser, "Space");
 	EXPECT_STREQ("true", text(browser, "document.activeElement.ariaPressed"));
 
