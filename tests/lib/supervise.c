@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <ftw.h>
+#include <glib.h>
 #include <glob.h>
 #include <signal.h>
 #include <stdio.h>
@@ -66,14 +67,15 @@ static _Noreturn void run_body(const char *scratch, int (*body)(void *), void *a
 	setenv("PWD", scratch, 1);
 	setenv("WAKELINE_TEST_SCRATCH", scratch, 1);
 	setenv("WAKELINE", build_path("wakeline"), 1);
-	/* "sudo make check" must test the same things as a root shell does. */
 	/* No test may ask a server that it did not start. */
-	/* GLib otherwise only prints a line when it is given a NULL table or string. */
-	setenv("G_DEBUG", "fatal-criticals", 1);
 	unsetenv("DEBUGINFOD_URLS");
+	/* "sudo make check" must test the same things as a root shell does. */
 	unsetenv("SUDO_UID");
 	unsetenv("SUDO_GID");
 	unsetenv("SUDO_USER");
+	/* GLib otherwise only prints a line when it is given a NULL table or string. */
+	setenv("G_DEBUG", "fatal-criticals", 1);
+	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
 	status = body(arg);
 	fflush(NULL);
 	_exit(status);

@@ -5,6 +5,7 @@
 #include "test.h"
 
 #define REQUESTS 3
+#define ROUNDS 3
 #define DELAY_MS 400
 #define DELAY_NS (DELAY_MS * (s64)NSEC_PER_MSEC)
 
@@ -144,7 +145,7 @@ static s64 median_sleep_of(struct server server, const char *time_out_ms)
 {
 	g_autoptr(GArray) slept = g_array_new(FALSE, FALSE, sizeof(s64));
 
-	for (int round = 0; round < REQUESTS; round++) {
+	for (int round = 0; round < ROUNDS; round++) {
 		json_t *sleeps;
 		s64 ns;
 

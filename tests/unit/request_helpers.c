@@ -137,6 +137,35 @@ TEST(a_helpers_work_before_it_waits_for_a_lock_is_its_own)
 	EXPECT_WITHIN(US(MS(91)), time_of(s, WORKER), 1);
 }
 
+static void nap(struct schedule *s, u64 from, u64 to, u32 tid)
+{
+	SYSCALL(s, from - 1, to + 1, tid, "nanosleep");
+	schedule_sleep(s, from, tid);
+	schedule_interrupt(s, to, WL_CAUSE_TIMER, 0, tid);
+}
+
+TEST(so_it_is_if_the_locks_holder_sleeps)
+{
+	struct schedule *s = server_create();
+
+	park(s, 10, 50, WORKER, HANDLER);
+	nap(s, 100, MS(98), OTHER_WORKER);
+	park(s, MS(70), MS(99), WORKER, OTHER_WORKER);
+	park(s, 100, MS(100), HANDLER, WORKER);
+	EXPECT_WITHIN(US(MS(71)), time_of(s, WORKER), 1);
+}
+
+TEST(and_before_it_makes_a_call_through_the_selector)
+{
+	struct schedule *s = server_create();
+
+	park(s, 10, 50, WORKER, HANDLER);
+	call(s, MS(70) + 10, MS(71), MS(99), OURS);
+	park(s, MS(70), MS(99) + 30, WORKER, SELECTOR);
+	park(s, 100, MS(100), HANDLER, WORKER);
+	EXPECT_WITHIN(US(MS(71)), time_of(s, WORKER), 1);
+}
+
 /* The other worker takes 60 ms, and the worker ends at 100. */
 static struct schedule *two_futures(u64 second_submitted, u32 waker)
 {
@@ -159,10 +188,19 @@ TEST(so_do_those_of_a_pool_whose_threads_wake_each_other)
 {
 	struct schedule *s = two_futures(150, OTHER_WORKER);
 
-	SYSCALL(s, 199, MS(99) + 1, WORKER, "nanosleep");
-	schedule_sleep(s, 200, WORKER);
-	schedule_interrupt(s, MS(99), WL_CAUSE_TIMER, 0, WORKER);
+	nap(s, 200, MS(99), WORKER);
 	EXPECT_LE(time_of(s, OTHER_WORKER), US(100));
+}
+
+TEST(a_reader_is_not_waited_for_before_its_question_is_sent)
+{
+	struct schedule *s = two_futures(60, HANDLER);
+
+	SYSCALL(s, 70, MS(99) + 5, WORKER, "read", .object = CALLING_OURS, .ret = 8);
+	schedule_sleep(s, 71, WORKER);
+	transfer(s, MS(60) + 20, HANDLER, "write", CALLING_OURS);
+	schedule_interrupt(s, MS(99), WL_CAUSE_NET, 0, WORKER);
+	EXPECT_WITHIN(US(MS(60)), time_of(s, OTHER_WORKER), 1);
 }
 
 /* The handler polls a pipe, to which a child that it has started writes at 100 ms. */

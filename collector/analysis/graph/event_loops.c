@@ -76,9 +76,9 @@ static bool woken_by_own_command(struct graph *graph, const struct sleep *sleep)
 		child = i < MAX_GENERATIONS ? child->parent : NULL;
 	if (!child || !sleep->context->request)
 		return false;
-	first = living_child(graph, sleep->thread->process, (s32)child->pid,
-			     sleep->interval->start);
-	return first && series_get(timeline_states(graph->timeline, first), 0, &birth) &&
+	first = catalog_find_thread(graph->timeline->catalog, child->host, child->pid);
+	return first && first->process == child &&
+	       series_get(timeline_states(graph->timeline, first), 0, &birth) &&
 	       birth.flags & INTERVAL_FORKED && birth.waker == sleep->thread->index &&
 	       graph_turn_before(graph, birth.waker, birth.end).request == sleep->context->request;
 }

@@ -7,14 +7,16 @@
  *	worker    idle ..................| = C's = idle ..............| = B's = unpark
  *
  * The worker's last sleep began when it had finished with C, but B's answer had been on its way
- * since long before. What a helper did before it was handed our job is none of ours, so the walk
- * stays with the job: to the selector, to the read that it had just made, and on to B.
+ * since long before. So the walk stays with the answer: to the selector, to the read that it had
+ * just made, and on to B, for as long as B had been asked. No further, since a worker that made
+ * the call itself was working for us until then.
  */
 #include "analysis/graph/provider.h"
 
 /* Shorter waits are mostly for a runtime's own locks. */
 #define MIN_IDLE_NS NSEC_PER_MSEC
 #define MAX_STATES_SEARCHED 256
+#define MAX_HOPS 4
 
 /* A thread of the same process that has no other request in hand. */
 static const struct thread *helper_behind(struct graph *graph, const struct sleep *sleep,
@@ -55,40 +57,66 @@ static bool find_passed_answer(struct graph *graph, const struct thread *helper,
 	return false;
 }
 
-/* Whoever holds a lock is mostly awake, and whoever has no work to hand over mostly asleep. */
-static bool waited_for_a_job(struct graph *graph, const struct thread *helper,
-			     const struct link *link)
+/*
+ * A wake-up may also only release a lock. But a helper that passes a job on was idle itself for
+ * most of the wait. Finds the last of its long sleeps, which the job ended.
+ */
+static bool find_idle_sleep(struct graph *graph, const struct thread *helper,
+			    const struct link *link, struct interval *idle)
 {
 	struct interval sleep = { .start = link->sent };
 	u64 asleep = 0, ran;
 
-	if (link->sent < link->since + MIN_IDLE_NS)
-		return false;
 	for (int i = 0; i < MAX_STATES_SEARCHED &&
 			sleep_before(graph, helper, sleep.start, link->since, &sleep, &ran);
-	     i++)
-		if (sleep.end - sleep.start >= MIN_IDLE_NS)
-			asleep += sleep.end - MAX(sleep.start, link->since);
-	return 2 * asleep > link->sent - link->since;
+	     i++) {
+		if (sleep.end - sleep.start < MIN_IDLE_NS)
+			continue;
+		if (!asleep)
+			*idle = sleep;
+		asleep += sleep.end - MAX(sleep.start, link->since);
+	}
+	return asleep && 2 * asleep > link->sent - link->since;
+}
+
+/* Since when the answer had been awaited that the link passes on, at whatever remove; else 0. */
+static u64 awaited_since(struct graph *graph, const struct sleep *sleep, struct link hop)
+{
+	const struct thread *helper;
+	struct read_record read;
+	struct read_ref answer;
+	struct interval idle;
+
+	for (int i = 0; i < MAX_HOPS && (helper = helper_behind(graph, sleep, &hop)); i++) {
+		if (find_passed_answer(graph, helper, &hop, &answer) &&
+		    series_get(messages_reads(graph->messages, helper->index), answer.index, &read))
+			return read.awaited_since;
+		if (!find_idle_sleep(graph, helper, &hop, &idle) || idle.state != STATE_BLOCKED)
+			break;
+		hop = (struct link){ .since = idle.start,
+				     .sent = idle.end - idle.woken_ago,
+				     .source = idle.waker,
+				     .kind = LINK_FUTEX };
+	}
+	return 0;
 }
 
 void follow_helpers_job(struct graph *graph, const struct sleep *sleep, struct link *link)
 {
 	const struct thread *helper = helper_behind(graph, sleep, link);
 	struct read_ref answer;
-	bool passes_answer;
+	u64 asked;
 
 	if (!helper)
 		return;
-	passes_answer = find_passed_answer(graph, helper, link, &answer);
-	if (passes_answer) {
+	asked = sleep->context->helps ? awaited_since(graph, sleep, *link) : 0;
+	if (find_passed_answer(graph, helper, link, &answer)) {
 		link->request = NO_REQUEST;
 		link->request.taken_up_by = answer;
 		link->flags |= LINK_INFERRED;
 	}
-	if (sleep->context->helps && link->since > sleep->context->floor &&
-	    (passes_answer || waited_for_a_job(graph, helper, link))) {
-		link->since = sleep->context->floor;
+	if (asked && asked < link->since) {
+		link->since = asked;
 		link->flags |= LINK_INFERRED;
 	}
 }

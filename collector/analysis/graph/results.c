@@ -8,7 +8,9 @@
  *	slow            ===========================================|
  *
  * Had quick been faster, the handler would have ended no sooner. So both sleeps lead to slow,
- * provided that the handler had set slow off before the first ended, and has not woken it since.
+ * provided that the handler had set slow off before the first ended, and has given it nothing since.
+ *
+ * A thread's wait for a mutex that slow holds looks the same, which is why the link is inferred.
  */
 #include "analysis/goroutines/goroutines.h"
 #include "analysis/graph/provider.h"
@@ -31,8 +33,8 @@ static bool waits_for_colleague(struct graph *graph, const struct thread *thread
 
 /*
  * When the target last woke or started the source; 0 if it has not since the floor. A pool's threads
- * also wake each other, which counts only if the source was amid a wait of its own as the target's began:
- * it may be a lock's holder, and otherwise may have taken the lock just then.
+ * also wake each other, and then the first such wake-up stands for it. That counts only if the
+ * source was amid a wait of its own as the target's began, as a lock's new holder would not be.
  */
 static u64 set_off_at(struct graph *graph, const struct link *link, u64 floor)
 {
@@ -57,6 +59,22 @@ static u64 set_off_at(struct graph *graph, const struct link *link, u64 floor)
 		       0;
 }
 
+/*
+ * Whether the source's work may have been started by a question that was asked after this time.
+ * The wake-ups do not show that: a connection's reader gets it by way of the peer.
+ */
+static bool was_asked_after(struct graph *graph, const struct link *link, u64 time)
+{
+	struct series *writes = messages_writes(graph->messages, link->target);
+	struct series *reads = messages_reads(graph->messages, link->source);
+	struct write_record write;
+	struct read_record read;
+
+	return (series_at(writes, link->since, &write) && write.start >= time) ||
+	       (series_get(reads, series_count_until(reads, time), &read) &&
+		read.time <= link->sent && read.awaited_since >= time);
+}
+
 void join_collected_results(struct graph *graph, const struct sleep *sleep, struct link *link)
 {
 	u64 floor = sleep->context->floor, start = link->since, set_off = 0, ran;
@@ -71,10 +89,12 @@ void join_collected_results(struct graph *graph, const struct sleep *sleep, stru
 	     ran <= brief_work(earlier.end - earlier.start) && earlier.waker != link->source &&
 	     waits_for_colleague(graph, sleep->thread, &earlier);
 	     i++) {
-		set_off = set_off ?: set_off_at(graph, link, floor);
-		if (!set_off || earlier.end <= set_off)
+		/* Calls that are walked together share a floor, which must not change their paths. */
+		set_off = set_off ?: set_off_at(graph, link, sleep->context->request ? floor : 0);
+		if (!set_off || earlier.end <= set_off || was_asked_after(graph, link, earlier.end))
 			break;
 		start = earlier.start;
+		link->flags |= LINK_INFERRED;
 	}
 	link->since = start;
 }

@@ -169,16 +169,38 @@ static bool link_in_memory(const struct frame *frame, u32 source, u64 since, u64
 	return move->link.since < now;
 }
 
+/*
+ * Another thread read the answer to a question of this one's. No link leads back from a peer that
+ * was not recorded, so the frame itself goes on from the question. Returns when that was, or 0.
+ */
+static u64 resume_at_question(struct graph *graph, struct frame *frame)
+{
+	struct served_request asking;
+	struct link answer;
+
+	if (!graph_link_of_request(graph, frame->request.taken_up_by, &answer) ||
+	    answer.flags & LINK_OPENS || graph_has_history(graph, answer.source))
+		return 0;
+	asking = graph_request_at(graph, frame->actor, answer.since);
+	if (asking.taken_up_by.thread == NO_INDEX || asking.is_reply)
+		return 0;
+	frame_take_request(graph, frame, asking, answer.since);
+	return answer.since;
+}
+
 /* To the thread that read the request, or to what an event loop went on with it after. */
 static bool hand_back(struct graph *graph, struct frame *frame, u64 now, struct move *move)
 {
 	struct served_request own = frame->request;
 	bool opens, moves;
+	u64 asked;
 
 	frame->handed_at = 0;
 	if (own.handed_by.thread != frame->actor) {
 		moves = link_in_memory(frame, own.taken_up_by.thread, 0, now, move);
 		move->link.resumed = graph_time_of_read(graph, own.taken_up_by, &opens);
+		asked = moves ? resume_at_question(graph, frame) : 0;
+		move->link.since = MAX(move->link.since, asked);
 		return moves;
 	}
 	moves = link_in_memory(frame, frame->actor,
