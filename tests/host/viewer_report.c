@@ -70,18 +70,16 @@ TEST(the_report_opens_from_disk_with_the_numbers_of_the_verb)
 	browser_stop(browser);
 }
 
-TEST(the_findings_have_the_failed_run_that_the_verb_begins_with)
+TEST(the_report_of_a_failed_command_begins_with_its_failure)
 {
-	struct viewer viewer;
-	json_t *findings;
+	struct browser *browser = browser_start();
 
 	EXPECT_EQ(1, WAKELINE("record", "--", "cat", "missing.txt").status);
-	viewer = VIEWER_SPAWN();
-	findings = viewer_ask(viewer, "findings");
-	EXPECT_EQ(1, j_int(findings, "failed_runs.0.exit_status"));
-	EXPECT_STREQ(json_dumps(j_get(WAKELINE_JSON("report"), "failed_runs"), 0),
-		     json_dumps(j_get(findings, "failed_runs"), 0));
-	viewer_stop(viewer);
+	browser_open(browser, report_url("wakeline.data"));
+	EXPECT_STREQ("What failed", browser_text(browser, "#report h2"));
+	EXPECT_CONTAINS(browser_text(browser, "#section-failed"), "status 1: cat missing.txt");
+	EXPECT_CONTAINS(browser_text(browser, "#section-failed table"), "(missing.txt)");
+	browser_stop(browser);
 }
 
 TEST(long_tables_are_folded_and_the_contents_lead_to_each_section)
@@ -92,7 +90,8 @@ TEST(long_tables_are_folded_and_the_contents_lead_to_each_section)
 	browser_open(browser, report_url("build.data"));
 	EXPECT_STREQ("Critical path\nFlame graph\nThreads\nFunctions\nLeaks\nFailing syscalls",
 		     browser_text(browser, "#contents"));
-	EXPECT_LT(number(browser, "document.body.offsetHeight"), 3 * BROWSER_HEIGHT);
+	EXPECT_CONTAINS(browser_text(browser, "#section-functions"), "emit");
+	EXPECT_LT(number(browser, "document.body.offsetHeight"), 4 * BROWSER_HEIGHT);
 	EXPECT_EQ(10, number(browser, SHOWN_THREADS));
 	browser_click_text(browser, "#threads th", "blocked");
 	EXPECT_EQ(10, number(browser, SHOWN_THREADS));

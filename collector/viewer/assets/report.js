@@ -69,8 +69,7 @@ function sections() {
 		['requests', 'Requests', requestsLead ? null : requests],
 		['flame', 'Flame graph', flameSection()],
 		['threads', 'Threads', [summary.threads.length ? threadsView(summary) : quiet('None is recorded.')]],
-		['functions', 'Functions',
-			[functions?.functions.length ? functionsView(functions) : quiet(NO_FUNCTIONS)]],
+		['functions', 'Functions', [functions ? functionsView(functions) : quiet(NO_FUNCTIONS)]],
 		['heap', 'Leaks', [heap ? heapView(heap) : quiet(NO_HEAP)]],
 		['syscalls', 'Failing syscalls', [syscalls ? failuresView(syscalls) : quiet(NO_SYSCALLS)]],
 	];
