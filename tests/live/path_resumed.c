@@ -22,6 +22,8 @@ TEST(however_a_wait_is_cut_short_it_leads_to_the_one_that_answers)
 	char *truth;
 	s64 slept, found;
 
+	/* In the VM, reading in a page between two parts can take too long for them to be joined. */
+	EXPECT_EQ(0, RUN(workload_path("resumed"), "poll").status);
 	WAKELINE_OK("record", "--", "sh", "-c",
 		    strf("for way in %s polling; do %s $way >$way; done",
 			 g_strjoinv(" ", (char **)ways), workload_path("resumed")));
