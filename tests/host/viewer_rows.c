@@ -66,7 +66,8 @@ TEST(goroutines_have_rows_that_a_path_goes_through)
 	EXPECT_CONTAINS(browser_text(browser, "#labels"), "goroutine 2");
 	EXPECT_LACKS(browser_text(browser, "#labels"), "goroutine 3");
 	EXPECT_EQ(2, j_int(browser_eval(browser, "+$('#timeline').dataset.arrows"), ""));
-	EXPECT_CONTAINS(browser_text(browser, "#path-lines"), "goroutine");
+	EXPECT_CONTAINS(browser_text(browser, "#panel h3"), "goroutine 1");
+	EXPECT_CONTAINS(browser_text(browser, "#path-lines"), "goroutine 2");
 	close_viewer(page);
 }
 

@@ -63,9 +63,9 @@ export function percent(part, whole) {
 	return part && !rounded ? '<1%' : `${rounded}%`;
 }
 
-/** @param {{comm: string, tid: number}} thread */
+/** @param {{comm: string, tid: number, goroutine?: number | null}} thread */
 export function threadName(thread) {
-	return `${thread.comm}/${thread.tid}`;
+	return `${thread.comm}/${thread.tid}${thread.goroutine ? ` goroutine ${thread.goroutine}` : ''}`;
 }
 
 /** @param {string} path */
