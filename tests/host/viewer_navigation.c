@@ -286,6 +286,37 @@ TEST(a_double_click_zooms_escape_closes_help_and_back_returns)
 	close_viewer(page);
 }
 
+TEST(a_click_on_a_gap_selects_nothing_and_a_double_click_there_zooms_in)
+{
+	struct page page = open_story();
+	struct browser *browser = page.browser;
+	struct point gap = point_in(browser, STORY_CLIENT, "syscalls", 180 * STORY_US);
+
+	browser_click_at(browser, gap);
+	EXPECT_CONTAINS(browser_text(browser, "#panel"), "Start with");
+	browser_double_click(browser, gap, 1);
+	EXPECT_EQ(100 * STORY_US, view_length(browser));
+	close_viewer(page);
+}
+
+TEST(a_segment_is_not_selected_beyond_its_path)
+{
+	struct page page = open_story();
+	struct browser *browser = page.browser;
+	struct point segment;
+
+	browser_click(browser, "#follow");
+	segment = point_in(browser, STORY_SERVER, "states", 100 * STORY_US);
+	segment.y = browser_locate(browser, "$('#pinned .label')").y;
+	browser_click_at(browser, segment);
+	EXPECT_CONTAINS(browser_text(browser, "#panel"), "timer\nwall\n100.0 us");
+	browser_click(browser, "#tab-path");
+	browser_click_text(browser, "#panel button", "Stop following");
+	browser_click(browser, "#tab-selection");
+	EXPECT_CONTAINS(browser_text(browser, "#panel"), "Start with");
+	close_viewer(page);
+}
+
 static const char *minimap_color(struct browser *browser, double part)
 {
 	return j_str(

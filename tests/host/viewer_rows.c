@@ -143,6 +143,10 @@ TEST(in_print_the_timeline_is_drawn_and_the_panel_is_whole)
 	browser_click(browser, "#tab-events");
 	browser_call(browser, "Emulation.setEmulatedMedia", "{\"media\": \"print\"}");
 	browser_resize(browser, 720, 1000);
+	/* The dark theme's text is light, so the paper needs its colour too. */
+	EXPECT_STREQ("exact",
+		     j_str(browser_eval(browser, "getComputedStyle($('html')).printColorAdjust"),
+			   ""));
 	EXPECT_STREQ(theme_color(browser, "timer"),
 		     color_at(browser, point_in(browser, STORY_SERVER, "states", 130 * STORY_US)));
 	EXPECT_TRUE(json_is_true(browser_eval(

@@ -23,6 +23,7 @@ const root = byId('timeline');
 
 /** Each step starts from where the one before has ended. */
 let stepping = Promise.resolve();
+let stepsLeft = 0;
 
 export function cursorRow() {
 	return allRows().find((row) => row.id === state.cursor);
@@ -76,7 +77,8 @@ async function pickNeighbour(row, forwards) {
 	const middle = Math.floor((start + end) / 2);
 
 	// Of the slices that touch this nanosecond, the server takes the first that ends after it starts.
-	update({
+	// Back undoes a walk along a row as one step.
+	(row.lane === state.lane ? amend : update)({
 		lane: row.lane, at: [Math.max(Math.min(middle, end - 1), 0), middle], tab: 'selection',
 		view: start < to && end > from ? state.view : viewShowing(middle),
 	});
@@ -92,9 +94,11 @@ function step(forwards) {
 			toggle(row.key);
 		return;
 	}
+	stepsLeft++;
 	trace.awaited++;
 	update();
 	stepping = stepping.then(() => pickNeighbour(row, forwards)).catch(showProblem).finally(() => {
+		stepsLeft--;
 		trace.awaited--;
 		update();
 	});
@@ -119,6 +123,9 @@ function onKey(event) {
 	if (!Object.hasOwn(KEYS, event.key) || event.ctrlKey || event.metaKey || event.altKey)
 		return;
 	event.preventDefault();
+	// A held key repeats faster than the server answers, and must not run on after it is let go.
+	if (event.repeat && stepsLeft)
+		return;
 	KEYS[event.key](cursorRow());
 }
 

@@ -65,7 +65,7 @@ export function percent(part, whole) {
 
 /** @param {{comm: string, tid: number, goroutine?: number | null}} thread */
 export function threadName(thread) {
-	return `${thread.comm}/${thread.tid}${thread.goroutine ? ` goroutine ${thread.goroutine}` : ''}`;
+	return `${thread.comm || '?'}/${thread.tid}${thread.goroutine ? ` goroutine ${thread.goroutine}` : ''}`;
 }
 
 /** @param {string} path */

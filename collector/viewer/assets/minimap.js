@@ -20,6 +20,7 @@ const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext('2d'));
 /** @type {number[]} what the recorded threads used in each column, of the busiest one's */
 let load = [];
 let hasAsked = false;
+let hasLoad = false;
 let frame = 0;
 
 async function fetchLoad() {
@@ -62,6 +63,7 @@ function draw() {
 	const [from, to] = visibleSpan();
 
 	frame = 0;
+	canvas.ariaBusy = String(!hasLoad);
 	canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
 	canvas.height = Math.round(canvas.clientHeight * devicePixelRatio);
 	const { width, height } = canvas;
@@ -90,6 +92,7 @@ function draw() {
 }
 
 function redraw() {
+	canvas.ariaBusy = 'true';
 	frame ||= requestAnimationFrame(draw);
 }
 
@@ -109,8 +112,8 @@ export function startMinimap() {
 			return;
 		hasAsked = true;
 		fetchLoad().catch(showProblem).finally(() => {
-			draw();
-			canvas.ariaBusy = 'false';
+			hasLoad = true;
+			redraw();
 		});
 	});
 	new ResizeObserver(redraw).observe(canvas);

@@ -58,6 +58,11 @@ export function selectSpan(span, over) {
 	});
 }
 
+/** @returns {Partial<State>} for a change of path: the same place in another is another segment */
+function droppingSegment() {
+	return state.lane === 'path' ? { lane: '', at: null } : {};
+}
+
 /**
  * Shows a path, on the timeline and in its tab.
  * @param {Partial<State>} subject those of follow, along, reply and request that name it
@@ -67,7 +72,7 @@ export function follow(subject) {
 		filterBefore = state.filter;
 	update({
 		follow: -1, along: null, reply: '', request: null, tab: 'path', filter: '', pathZoom: '',
-		view: subject.along ? viewAround(...subject.along) : state.view, ...subject,
+		view: subject.along ? viewAround(...subject.along) : state.view, ...droppingSegment(), ...subject,
 	});
 }
 
@@ -87,8 +92,11 @@ export async function zoomToSelection() {
 }
 
 export function stopFollowing() {
-	if (state.follow !== null)
-		update({ follow: null, along: null, request: null, filter: state.filter || filterBefore });
+	if (state.follow === null)
+		return;
+	update({
+		follow: null, along: null, request: null, filter: state.filter || filterBefore, ...droppingSegment(),
+	});
 }
 
 export function clearSelection() {
@@ -121,7 +129,7 @@ function keepAnswered(member, current) {
 
 		trace.awaited--;
 		if (url === asked)
-			trace[member] = Object.keys(answer ?? {}).length ? answer : null;
+			trace[member] = answer?.end_ns === undefined && !answer?.goroutines ? null : answer;
 		update();
 	}
 
