@@ -12,6 +12,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/resource.h>
 
 #include "planted.h"
@@ -96,6 +97,16 @@ static void *supply_page(void *unused)
 	return unused;
 }
 
+/* A recorder that puts its trace into the current one would queue for that one's lock too. */
+static int open_own_directory(void)
+{
+	char name[] = "locked-XXXXXX";
+	int fd = (int)MUST(open(mkdtemp(name) ?: "", O_RDONLY));
+
+	MUST(mkdirat(fd, "entry", 0700));
+	return fd;
+}
+
 static void wait_behind_fault(void)
 {
 	struct uffdio_register range = { .mode = UFFDIO_REGISTER_MODE_MISSING };
@@ -109,14 +120,14 @@ static void wait_behind_fault(void)
 	fault_fd = (int)MUST(syscall(SYS_userfaultfd, 0));
 	MUST(ioctl(fault_fd, UFFDIO_API, &(struct uffdio_api){ .api = UFFD_API }));
 	MUST(ioctl(fault_fd, UFFDIO_REGISTER, &range));
-	shared_fd = is_directory ? (int)MUST(open(".", O_RDONLY)) : open_lock();
+	shared_fd = is_directory ? open_own_directory() : open_lock();
 	pthread_create(&supplier, NULL, supply_page, NULL);
 	pthread_create(&holder, NULL, hold_kernel_lock, NULL);
 	MUST(read(fault_fd, &fault, sizeof(fault)));
 	tell(to_helper);
 	began = now_ns();
 	if (is_directory)
-		MUST(unlink("app.lock"));
+		MUST(unlinkat(shared_fd, "entry", AT_REMOVEDIR));
 	else
 		MUST(write(strcmp(kind, "inode") ? shared_fd : own_fd, "x", 1));
 	printf("waited_ns=%ld\n", now_ns() - began);
