@@ -212,7 +212,8 @@ static s64 timer_ns_in(json_t *path, const struct child *process)
 	return j_sum(timers, "", "end_ns") - j_sum(timers, "", "start_ns");
 }
 
-#define CALL_NS (600 * NSEC_PER_MSEC)
+#define CALL_MS 1500
+#define CALL_NS (CALL_MS * NSEC_PER_MSEC)
 
 static void check_service(struct __test_metadata *_metadata, const char *release)
 {
@@ -225,11 +226,11 @@ static void check_service(struct __test_metadata *_metadata, const char *release
 		    strf("%d,%d", service.front->pid, service.upstream->pid));
 	waiter = ask(&service, "/lock");
 	child_wait_for(service.front, "wants the lock");
-	holder = ask(&service, "/hold/600");
+	holder = ask(&service, "/hold/" G_STRINGIFY(CALL_MS));
 	child_wait_for(waiter, "port=");
 	child_finish_ok(holder);
 	for (int i = 0; i < 2; i++)
-		jobs[i] = ask(&service, "/job/600");
+		jobs[i] = ask(&service, "/job/" G_STRINGIFY(CALL_MS));
 	for (int i = 0; i < 2; i++)
 		child_wait_for(jobs[i], "port=");
 	WAKELINE_OK("snapshot", "-o", TRACE);

@@ -6,7 +6,8 @@
 #include "test.h"
 #include "written/service.h"
 
-#define SLEEP_MS 1000
+/* Under emulation the client's clock also counts up to 100 ms of the other CPUs' turns. */
+#define SLEEP_MS (test_in_vm() ? 4000 : 1000)
 
 static int connect_to(int port)
 {

@@ -16,8 +16,8 @@
 
 #include "timing.h"
 
-#define PART_MS 100
-#define ANSWER_MS 450
+#define PART_MS 200
+#define ANSWER_MS 900
 
 static int ends[2];
 static pid_t waiter;
