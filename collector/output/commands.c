@@ -63,7 +63,7 @@ static bool is_naming_option(const char *word)
 /* A compiler's source. An assembler's is a temporary file, so it goes by its output as a linker does. */
 const char *file_of_process(struct catalog *catalog, const struct process *process)
 {
-	g_auto(GStrv) words = g_strsplit(process->command_line, " ", -1);
+	g_auto(GStrv) words = g_strsplit_set(process->command_line, " ", -1);
 	const char *output = NULL;
 
 	for (size_t i = 1; words[0] && words[i]; i++) {
