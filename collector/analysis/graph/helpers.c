@@ -33,17 +33,17 @@ static const struct thread *helper_behind(struct graph *graph, const struct slee
 
 /* The answer that the helper has read since it last polled, if the target was waiting by then. */
 static bool find_passed_answer(struct graph *graph, const struct thread *helper,
-			       const struct link *link, struct read_ref *answer)
+			       const struct link *link, struct read_ref *answer,
+			       struct read_record *read)
 {
 	struct series *reads = messages_reads(graph->messages, helper->index);
 	struct interval sleep = { .start = link->sent };
 	struct syscall_span span;
-	struct read_record read;
 	u64 ran;
 
 	*answer = (struct read_ref){ helper->index, series_count_until(reads, link->sent) - 1 };
-	if (!series_get(reads, answer->index, &read) || !(read.flags & READ_OF_REPLY) ||
-	    (link->kind == LINK_FUTEX && link->since > read.time))
+	if (!series_get(reads, answer->index, read) || !(read->flags & READ_OF_REPLY) ||
+	    (link->kind == LINK_FUTEX && link->since > read->time))
 		return false;
 	for (int i = 0;
 	     i < MAX_STATES_SEARCHED && sleep_before(graph, helper, sleep.start, 0, &sleep, &ran);
@@ -51,7 +51,7 @@ static bool find_passed_answer(struct graph *graph, const struct thread *helper,
 		enum syscall_kind kind = graph_syscall_at(graph, helper, sleep.start, &span);
 
 		if (kind != SYSCALL_FUTEX)
-			return sleep.end <= read.time && syscall_polls(kind) &&
+			return sleep.end <= read->time && syscall_polls(kind) &&
 			       span.object != NO_INDEX;
 	}
 	return false;
@@ -79,24 +79,26 @@ static bool find_idle_sleep(struct graph *graph, const struct thread *helper,
 	return asleep && 2 * asleep > link->sent - link->since;
 }
 
-/* Since when the answer had been awaited that the link passes on, at whatever remove; else 0. */
-static u64 awaited_since(struct graph *graph, const struct sleep *sleep, struct link hop)
+/* For a helper that read no answer itself: since when the one was awaited that it passes on, or 0. */
+static u64 awaited_further_back(struct graph *graph, const struct sleep *sleep,
+				const struct thread *helper, struct link hop)
 {
-	const struct thread *helper;
 	struct read_record read;
 	struct read_ref answer;
 	struct interval idle;
 
-	for (int i = 0; i < MAX_HOPS && (helper = helper_behind(graph, sleep, &hop)); i++) {
-		if (find_passed_answer(graph, helper, &hop, &answer) &&
-		    series_get(messages_reads(graph->messages, helper->index), answer.index, &read))
-			return read.awaited_since;
+	for (int hops = 1; hops < MAX_HOPS; hops++) {
 		if (!find_idle_sleep(graph, helper, &hop, &idle) || idle.state != STATE_BLOCKED)
 			break;
 		hop = (struct link){ .since = idle.start,
 				     .sent = idle.end - idle.woken_ago,
 				     .source = idle.waker,
 				     .kind = LINK_FUTEX };
+		helper = helper_behind(graph, sleep, &hop);
+		if (!helper)
+			break;
+		if (find_passed_answer(graph, helper, &hop, &answer, &read))
+			return read.awaited_since;
 	}
 	return 0;
 }
@@ -104,17 +106,22 @@ static u64 awaited_since(struct graph *graph, const struct sleep *sleep, struct 
 void follow_helpers_job(struct graph *graph, const struct sleep *sleep, struct link *link)
 {
 	const struct thread *helper = helper_behind(graph, sleep, link);
+	struct read_record read;
 	struct read_ref answer;
+	bool has_answer;
 	u64 asked;
 
 	if (!helper)
 		return;
-	asked = sleep->context->helps ? awaited_since(graph, sleep, *link) : 0;
-	if (find_passed_answer(graph, helper, link, &answer)) {
+	has_answer = find_passed_answer(graph, helper, link, &answer, &read);
+	if (has_answer) {
 		link->request = NO_REQUEST;
 		link->request.taken_up_by = answer;
 		link->flags |= LINK_INFERRED;
 	}
+	if (!sleep->context->helps)
+		return;
+	asked = has_answer ? read.awaited_since : awaited_further_back(graph, sleep, helper, *link);
 	if (asked && asked < link->since) {
 		link->since = asked;
 		link->flags |= LINK_INFERRED;
