@@ -66,20 +66,15 @@ static int find_threads_that_matter(struct model *model, const struct params *pa
 {
 	u64 from = 0, to = UINT64_MAX;
 	int err = params_span(params, "span", &from, &to);
-	bool may_read;
 
 	/* One thread alone is never called idle. */
 	if (err || *params_text(params, "thread"))
 		return err;
 	model_wait(model);
 	model_lock(model);
-	/* With --time, a path may have to read the trace around the window. */
-	may_read = query_has_window(model->query);
-	if (may_read)
-		model_begin_pass(model);
+	api_begin_rereading(model);
 	err = add_threads_on_path(model->query, from, to, ids);
-	if (may_read)
-		model_end_pass(model);
+	api_end_rereading(model);
 	model_unlock(model);
 	return err;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the trace holds, as far as it has been read: the page lays its rows out from this. */
-#include "output/commands.h"
+#include "output/path/path_json.h"
 #include "trace/schema.h"
 #include "viewer/api.h"
 
@@ -125,11 +125,9 @@ static void put_processes(struct json *json, struct catalog *catalog, const bool
 	json_begin_array(json, "processes");
 	for (guint i = 0; i < processes->len; i++) {
 		const struct process *process = processes->pdata[i];
-		const char *file;
 
 		if (!is_shown[i])
 			continue;
-		file = file_of_process(catalog, process);
 		json_begin_object(json, NULL);
 		json_put_uint(json, "index", i);
 		json_put_uint(json, "host", process->host);
@@ -137,8 +135,7 @@ static void put_processes(struct json *json, struct catalog *catalog, const bool
 		json_put_uint(json, "parent_pid", process->parent_pid);
 		json_put_int(json, "parent", process->parent ? (s64)process->parent->index : -1);
 		json_put_string(json, "command", process->command_line);
-		if (file)
-			json_put_string(json, "file", file);
+		file_json(json, catalog, process);
 		json_end_object(json);
 	}
 	json_end_array(json);

@@ -3,7 +3,7 @@
 
 /** @import { Scale } from './viewport.js' */
 import { themed } from './colors.js';
-import { duration, instant } from './format.js';
+import { duration, instant, roundStep } from './format.js';
 import { state } from './state.js';
 import { trace } from './trace.js';
 
@@ -16,9 +16,7 @@ const HATCH_SPACING = 7;
  * @param {Scale} scale
  */
 function ticks(scale) {
-	const least = Math.max(TICK_SPACING * scale.nsPerPixel, 1);
-	const power = 10 ** Math.floor(Math.log10(least));
-	const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+	const step = roundStep(TICK_SPACING * scale.nsPerPixel);
 	const times = [];
 
 	for (let time = Math.ceil(scale.from / step) * step; time <= scale.to; time += step)

@@ -9,6 +9,7 @@
  * @import { Box } from './flame_layout.js'
  * @import { Frame, Matches } from './flame_tree.js'
  */
+import { control } from './control.js';
 import { el } from './dom.js';
 import { MOVES, boxElement, heightOf } from './flame_boxes.js';
 import { layOut } from './flame_layout.js';
@@ -32,15 +33,6 @@ const KEYS = 'Arrows move, Enter zooms, Backspace zooms out, / searches, Esc res
 /** The latest graph in each place. @type {Map<string, FlameGraph>} */
 const graphs = new Map();
 let isPrinting = false;
-
-/**
- * @param {string} id
- * @param {string} label
- * @param {() => void} click
- */
-function control(id, label, click) {
-	return el('button', { attributes: { id }, click }, label);
-}
 
 export class FlameGraph {
 	/**

@@ -68,6 +68,16 @@ export function threadName(thread) {
 	return `${thread.comm || '?'}/${thread.tid}${thread.goroutine ? ` goroutine ${thread.goroutine}` : ''}`;
 }
 
+/**
+ * The distance between an axis's ticks: 1, 2 or 5 times a power of ten.
+ * @param {number} least
+ */
+export function roundStep(least) {
+	const power = 10 ** Math.floor(Math.log10(Math.max(least, 1)));
+
+	return power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
+}
+
 /** @param {string} path */
 export function baseName(path) {
 	return path.slice(path.lastIndexOf('/') + 1);

@@ -7,6 +7,7 @@
  */
 import { applyTheme, stateSwatches } from './colors.js';
 import { byId, el, quiet } from './dom.js';
+import { keepingFocus } from './focus.js';
 import { counted } from './format.js';
 import { contentsView, goToChosenSection, sectionView } from './report_contents.js';
 import { failuresSection } from './report_failures.js';
@@ -36,13 +37,10 @@ function flameSection() {
 	let { weight } = state;
 
 	onUpdate(() => {
-		const focused = document.activeElement?.id ?? '';
-
 		if (weight === state.weight)
 			return;
 		weight = state.weight;
-		holder.replaceChildren(flameView(flames));
-		document.getElementById(focused)?.focus({ preventScroll: true });
+		keepingFocus(holder, holder, [flameView(flames)]);
 	});
 	return [holder];
 }

@@ -2,7 +2,7 @@
 /** The axes of the plot of requests. A place on one is a fraction of it, from 0 to 1. */
 
 /** @import { Span } from './state.js' */
-import { instant } from './format.js';
+import { instant, roundStep } from './format.js';
 
 /**
  * @typedef {object} Axis
@@ -21,9 +21,7 @@ const MOST_TICKS = 7;
  * @param {number} to
  */
 function evenTicks(from, to) {
-	const least = Math.max((to - from) / MOST_TICKS, 1);
-	const power = 10 ** Math.floor(Math.log10(least));
-	const step = [1, 2, 5].map((it) => it * power).find((it) => it >= least) ?? 10 * power;
+	const step = roundStep((to - from) / MOST_TICKS);
 	const first = Math.ceil(Math.max(from, 0) / step);
 	const length = Math.floor(to / step) - first + 1;
 
