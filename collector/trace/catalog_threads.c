@@ -4,6 +4,9 @@
  *
  *   fork 11, 11 dies, fork 11          two threads, of generations 0 and 1
  *   thread 11 of process 10 execs      one thread, whose id is 10 from then on
+ *
+ * That exec changes the old leader's id from another CPU, so a hook of the leader may have read
+ * the id before the change and write its record after it. Only the CPU tells whose that event is.
  */
 #include "trace/catalog_private.h"
 #include "trace/schema.h"
@@ -50,6 +53,7 @@ static struct thread *thread_create(struct catalog *catalog, u16 host, u64 id,
 	thread->first_tid = thread->tid;
 	thread->generation = before ? before->generation + 1 : 0;
 	thread->host = host;
+	thread->switched_in_on = CPU_UNKNOWN;
 	thread->process = process ? process : process_get(catalog, host, thread->tid);
 	thread->comm = "";
 	if (!thread->tid) {
@@ -75,6 +79,7 @@ struct thread *catalog_add_goroutine(struct catalog *catalog, const struct threa
 		.first_tid = thread->process->pid,
 		.goroutine = number,
 		.host = thread->host,
+		.switched_in_on = CPU_UNKNOWN,
 		.process = thread->process,
 		.comm = thread->comm,
 		.cgroup = thread->cgroup,
@@ -119,7 +124,20 @@ static struct thread *thread_get(struct catalog *catalog, const struct event *ev
 		thread = thread_create(catalog, ev->host, id, NULL);
 	if (!tid)
 		thread->key = ev->cpu;
-	catalog->hosts[ev->host]->recent[id % RECENT_THREADS] = thread;
+	if (!thread->process->displaced_leader)
+		catalog->hosts[ev->host]->recent[id % RECENT_THREADS] = thread;
+	return thread;
+}
+
+/* The thread that the event happened in. */
+static struct thread *thread_running(struct catalog *catalog, const struct event *ev)
+{
+	struct thread *thread = thread_get(catalog, ev, ev->tid, true);
+	struct thread *leader = thread->process->displaced_leader;
+
+	if (leader && ev->tid == leader->tid && leader->switched_in_on == ev->cpu &&
+	    thread->switched_in_on != ev->cpu)
+		return leader;
 	return thread;
 }
 
@@ -131,14 +149,18 @@ static bool is_task_id(u32 tid)
 static void change_id(struct catalog *catalog, struct thread *thread, u32 tid)
 {
 	struct catalog_host *host = catalog->hosts[thread->host];
+	struct thread *leader = catalog_find_thread(catalog, thread->host, tid);
 
-	if (g_hash_table_lookup(host->threads, INT_KEY(thread->tid)) == thread)
+	bind_id(host, tid, thread);
+	/* A leader displaced by an exec is on its way out, and keeps the id it is known by. */
+	if (thread->tid == thread->process->pid)
+		return;
+	if (catalog_find_thread(catalog, thread->host, thread->tid) == thread)
 		g_hash_table_remove(host->threads, INT_KEY(thread->tid));
 	host->recent[thread->tid % RECENT_THREADS] = NULL;
-	/* A leader displaced by an exec is on its way out, and keeps the id it is known by. */
-	if (thread->tid != thread->process->pid)
-		thread->tid = tid;
-	bind_id(host, tid, thread);
+	thread->tid = tid;
+	if (leader && leader->process == thread->process && leader->switched_in_on != CPU_UNKNOWN)
+		thread->process->displaced_leader = leader;
 }
 
 static struct thread *thread_announced(struct catalog *catalog, const struct event *ev)
@@ -255,6 +277,22 @@ static inline void flag_wakeup(const struct catalog *catalog, struct event *ev)
 		ev->flags |= catalog->hosts[ev->host]->wakeup_flags;
 }
 
+static inline void note_switch(const struct event *ev)
+{
+	ev->thread->switched_in_on = CPU_UNKNOWN;
+	ev->peer->switched_in_on = ev->cpu;
+}
+
+static void on_switch(struct catalog *catalog, struct event *ev)
+{
+	ev->peer = thread_get(catalog, ev, ev->sched_switch.next_tid, true);
+	note_switch(ev);
+	if (ev->thread->process->displaced_leader == ev->thread)
+		ev->thread->process->displaced_leader = NULL;
+	if (ev->sched_switch.prev_state == WL_STATE_DEAD && is_task_id(ev->tid))
+		ev->thread->dead = true;
+}
+
 static __attribute__((noinline)) void update_in_full(struct catalog *catalog, struct event *ev)
 {
 	bool is_meta = event_schemas[ev->type].group == WL_GROUP_META;
@@ -268,13 +306,12 @@ static __attribute__((noinline)) void update_in_full(struct catalog *catalog, st
 		on_exec(catalog, ev);
 		return;
 	}
-	ev->thread = thread_get(catalog, ev, ev->tid, !is_meta);
+	ev->thread = is_meta ? thread_get(catalog, ev, ev->tid, false) :
+			       thread_running(catalog, ev);
 
 	switch (ev->type) {
 	case WL_EV_SCHED_SWITCH:
-		ev->peer = thread_get(catalog, ev, ev->sched_switch.next_tid, true);
-		if (ev->sched_switch.prev_state == WL_STATE_DEAD && is_task_id(ev->tid))
-			ev->thread->dead = true;
+		on_switch(catalog, ev);
 		break;
 	case WL_EV_SCHED_WAKING:
 		ev->peer = thread_get(catalog, ev, ev->sched_waking.target_tid, true);
@@ -326,4 +363,6 @@ void catalog_update(struct catalog *catalog, struct event *ev)
 	}
 	ev->thread = thread;
 	ev->peer = peer;
+	if (ev->type == WL_EV_SCHED_SWITCH)
+		note_switch(ev);
 }

@@ -185,6 +185,56 @@ TEST(each_missed_switch_is_counted_once_and_a_reported_loss_is_not)
 	EXPECT_CONTAINS(WAKELINE_OK("threads").out, "2 switches never reached");
 }
 
+static void announce(struct schedule *s, u64 time, u16 cpu, u32 tid, u32 key)
+{
+	schedule_add(s, EV(TASK, time, cpu, tid, .task = { .pid = A, .key = key }));
+}
+
+/*
+ * B execs, and takes the id of its leader A at 25. A's hooks have read that id already, so an
+ * interrupt at 50 and A's last switch at 60 still bear it. 0 leaves A's announcement out.
+ */
+static void expect_exec_beside_the_leader(struct __test_metadata *_metadata, u64 leader_announced,
+					  u64 successor_announced)
+{
+	struct schedule *s = schedule_create();
+	json_t *threads, *leader, *successor;
+
+	announce(s, 0, A, A, 100);
+	announce(s, 0, B, B, 200);
+	schedule_switch(s, 0, A, 0, WL_STATE_RUNNABLE, A);
+	schedule_switch(s, 0, B, 0, WL_STATE_RUNNABLE, B);
+	schedule_add(s, EV(SCHED_PROCESS_EXIT, 20, A, A));
+	if (leader_announced)
+		announce(s, leader_announced, A, B, 100);
+	announce(s, successor_announced, B, A, 200);
+	schedule_add(s, EV(SOFTIRQ_EXIT, 50, A, A));
+	schedule_switch(s, 60, A, A, WL_STATE_DEAD, 0);
+	schedule_add(s, EV(SCHED_PROCESS_EXEC, 80, B, A, .sched_process_exec.old_tid = B));
+	/* It goes on where the leader was. */
+	schedule_switch(s, 90, B, A, WL_STATE_RUNNABLE, 0);
+	schedule_switch(s, 95, A, 0, WL_STATE_RUNNABLE, A);
+	schedule_switch(s, 100, A, A, WL_STATE_DEAD, 0);
+	schedule_save(s, "wakeline.data");
+
+	threads = j_where_int(WAKELINE_JSON("threads"), "threads", "pid", A);
+	ASSERT_EQ(2, j_len(threads, ""));
+	leader = j_get(j_where_int(threads, "", "end_ns", US(60)), "0");
+	successor = j_get(j_where_int(threads, "", "end_ns", US(100)), "0");
+	EXPECT_EQ(US(60), j_int(leader, "running_ns"));
+	EXPECT_EQ(US(95), j_int(successor, "running_ns"));
+	EXPECT_EQ(0, j_int(WAKELINE_JSON("threads"), "missed_switches"));
+	EXPECT_EQ(0, j_int(WAKELINE_JSON("info"), "missed_switches"));
+}
+
+TEST(a_leader_keeps_the_events_that_bear_the_id_an_exec_has_just_taken)
+{
+	expect_exec_beside_the_leader(_metadata, 30, 40);
+	expect_exec_beside_the_leader(_metadata, 40, 30);
+	expect_exec_beside_the_leader(_metadata, 0, 30);
+	expect_exec_beside_the_leader(_metadata, 30, 70);
+}
+
 /* Whether the sleep that B's packet ends says that its waker was inferred. */
 static bool sender_is_inferred(const char *backend, u8 flags)
 {

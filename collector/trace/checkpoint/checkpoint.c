@@ -125,6 +125,16 @@ static inline struct live_thread *user_event_thread(struct checkpointer *cp,
 	return thread;
 }
 
+/* Its events may bear its old id for a moment: see trace/catalog_threads.c. Else NULL. */
+static struct live_thread *displaced_leader(struct sched_host *host, const struct batch_head *head)
+{
+	const struct sched_cpu *cpu = sched_cpu(host, head->cpu);
+	struct live_thread *holder = cpu && cpu->traced ? thread_of(cpu->traced) : NULL;
+
+	return holder && holder->is_displaced_leader && holder->task.pid == head->tid ? holder :
+											NULL;
+}
+
 static __attribute__((noinline)) struct live_thread *surprising_thread(
 	struct checkpointer *cp, const struct batch_head *head)
 {
@@ -133,7 +143,7 @@ static __attribute__((noinline)) struct live_thread *surprising_thread(
 
 	if (!host->scheduled)
 		return user_event_thread(cp, head);
-	thread = live_thread_get(&cp->tasks, head->host, head->tid);
+	thread = displaced_leader(host, head) ?: live_thread_get(&cp->tasks, head->host, head->tid);
 	if (head->tid != WL_TID_OTHER || head->type == WL_EV_SCHED_SWITCH)
 		check_running(host, thread, head);
 	return thread;

@@ -157,6 +157,8 @@ static void swap_ids(struct live_tasks *tasks, struct live_thread *a, struct liv
 
 	bind_id(tasks, a, b->tid);
 	bind_id(tasks, b, tid);
+	a->is_displaced_leader = a->tid != a->task.pid;
+	b->is_displaced_leader = b->tid != b->task.pid;
 	tasks->changed(tasks, a, false);
 	tasks->changed(tasks, b, false);
 }

@@ -22,6 +22,7 @@ struct live_thread {
 	u64 stated_in;
 	u32 tid;
 	u16 host;
+	bool is_displaced_leader; /* an exec has taken its id */
 	struct wl_task task;
 	char *comm;
 	struct live_process *process;
