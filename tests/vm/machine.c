@@ -28,6 +28,17 @@ TEST(the_whole_machine_has_a_new_cpu_and_not_the_collectors_own_work)
 	EXPECT_EQ(0, j_len(j_where_int(events, "", "pid", collector), ""));
 }
 
+/* Hooks are attached one by one. An interrupt shows who runs, and would seem to miss a switch. */
+TEST(a_recording_has_switches_before_it_has_interrupts)
+{
+	struct child *busy = SPAWN("timeout", "120", "sh", "-c", "while :; do : | :; done");
+
+	WAKELINE_OK("record", "-a", "-e", "sched,irq", "--", "sleep", "0.2");
+	child_stop(busy, SIGTERM);
+	EXPECT_LT(j_int(events_named(TRACE, "sched_switch"), "0.time_ns"),
+		  j_int(events_named(TRACE, "hrtimer_expire_entry"), "0.time_ns"));
+}
+
 /* The CPU goes and comes back, which ends a perf event for good and moves a timer away. */
 TEST(the_whole_machine_is_sampled_on_a_cpu_that_returns_but_not_its_collector)
 {

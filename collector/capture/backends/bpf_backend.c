@@ -224,7 +224,7 @@ static int bpf_set_groups(struct backend *backend, u32 groups)
 	struct bpf_backend *bpf = to_bpf(backend);
 	u32 served = 0;
 
-	bpf->skeleton->bss->session_groups = groups;
+	bpf->skeleton->bss->session_groups &= groups;
 	detach_all_but(bpf, groups | WL_ALWAYS);
 	for (guint i = 0; i < bpf->attachments->len; i++) {
 		struct attachment *at = &g_array_index(bpf->attachments, struct attachment, i);
@@ -236,6 +236,8 @@ static int bpf_set_groups(struct backend *backend, u32 groups)
 		if (!at->link)
 			return fail_errno("cannot attach to the tracepoint %s", at->tracepoint);
 	}
+	/* Only now: an interrupt that is recorded before switches are looks like a missed switch. */
+	bpf->skeleton->bss->session_groups = groups;
 	if (groups & WL_KERNEL_GROUPS & ~served) {
 		g_autofree char *names = groups_text(groups & WL_KERNEL_GROUPS & ~served);
 
