@@ -18,7 +18,7 @@ struct process {
 	u32 parent_pid;
 	u16 host;
 	struct process *parent; /* NULL unless the fork was seen */
-	struct thread *displaced_leader; /* that lost its id to an exec, and is still on its CPU */
+	struct thread *displaced_leader; /* whose id an exec is taking, while it is on its CPU */
 	const char *command_line; /* "" if unknown */
 	const char *executable; /* "" if unknown */
 	bool exited;
@@ -40,7 +40,7 @@ struct thread {
 	u32 key;
 	u32 goroutine; /* its number, if it stands for one; tid is then its process's */
 	u16 host;
-	u16 switched_in_on; /* the CPU, or CPU_UNKNOWN after a switch-out and before any switch */
+	u16 cpu; /* that it holds, by its switches and its exit; else CPU_UNKNOWN */
 	bool dead;
 	struct process *process;
 	struct thread *parent; /* NULL unless the fork was seen */

@@ -7,6 +7,7 @@
  *
  * That exec changes the old leader's id from another CPU, so a hook of the leader may have read
  * the id before the change and write its record after it. Only the CPU tells whose that event is.
+ * This is believed only until the exec is reported, as the leader's last switch may never be seen.
  */
 #include "trace/catalog_private.h"
 #include "trace/schema.h"
@@ -53,7 +54,7 @@ static struct thread *thread_create(struct catalog *catalog, u16 host, u64 id,
 	thread->first_tid = thread->tid;
 	thread->generation = before ? before->generation + 1 : 0;
 	thread->host = host;
-	thread->switched_in_on = CPU_UNKNOWN;
+	thread->cpu = CPU_UNKNOWN;
 	thread->process = process ? process : process_get(catalog, host, thread->tid);
 	thread->comm = "";
 	if (!thread->tid) {
@@ -79,7 +80,7 @@ struct thread *catalog_add_goroutine(struct catalog *catalog, const struct threa
 		.first_tid = thread->process->pid,
 		.goroutine = number,
 		.host = thread->host,
-		.switched_in_on = CPU_UNKNOWN,
+		.cpu = CPU_UNKNOWN,
 		.process = thread->process,
 		.comm = thread->comm,
 		.cgroup = thread->cgroup,
@@ -135,8 +136,7 @@ static struct thread *thread_running(struct catalog *catalog, const struct event
 	struct thread *thread = thread_get(catalog, ev, ev->tid, true);
 	struct thread *leader = thread->process->displaced_leader;
 
-	if (leader && ev->tid == leader->tid && leader->switched_in_on == ev->cpu &&
-	    thread->switched_in_on != ev->cpu)
+	if (leader && ev->tid == leader->tid && leader->cpu == ev->cpu && thread->cpu != ev->cpu)
 		return leader;
 	return thread;
 }
@@ -159,7 +159,7 @@ static void change_id(struct catalog *catalog, struct thread *thread, u32 tid)
 		g_hash_table_remove(host->threads, INT_KEY(thread->tid));
 	host->recent[thread->tid % RECENT_THREADS] = NULL;
 	thread->tid = tid;
-	if (leader && leader->process == thread->process && leader->switched_in_on != CPU_UNKNOWN)
+	if (leader && leader->process == thread->process && leader->cpu != CPU_UNKNOWN)
 		thread->process->displaced_leader = leader;
 }
 
@@ -244,6 +244,7 @@ static void on_exec(struct catalog *catalog, struct event *ev)
 		change_id(catalog, caller, ev->tid);
 	}
 	ev->thread = thread_get(catalog, ev, ev->tid, true);
+	ev->thread->process->displaced_leader = NULL;
 	ev->thread->process->exited = false;
 	ev->thread->process->command_line = catalog_take(catalog, event_strings_joined(ev));
 	g_hash_table_remove(catalog->hosts[ev->host]->variables, ev->thread->process);
@@ -251,6 +252,8 @@ static void on_exec(struct catalog *catalog, struct event *ev)
 
 static void on_exit_event(const struct event *ev)
 {
+	/* Its switch-in may be from before the part of the trace that is read. */
+	ev->thread->cpu = ev->cpu;
 	if (!ev->sched_process_exit.last_thread)
 		return;
 	ev->thread->process->exited = true;
@@ -279,8 +282,8 @@ static inline void flag_wakeup(const struct catalog *catalog, struct event *ev)
 
 static inline void note_switch(const struct event *ev)
 {
-	ev->thread->switched_in_on = CPU_UNKNOWN;
-	ev->peer->switched_in_on = ev->cpu;
+	ev->thread->cpu = CPU_UNKNOWN;
+	ev->peer->cpu = ev->cpu;
 }
 
 static void on_switch(struct catalog *catalog, struct event *ev)

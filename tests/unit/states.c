@@ -224,7 +224,10 @@ static void expect_exec_beside_the_leader(struct __test_metadata *_metadata, u64
 	EXPECT_EQ(US(60), j_int(leader, "running_ns"));
 	EXPECT_EQ(US(95), j_int(successor, "running_ns"));
 	EXPECT_EQ(0, j_int(WAKELINE_JSON("threads"), "missed_switches"));
-	EXPECT_EQ(0, j_int(WAKELINE_JSON("info"), "missed_switches"));
+	/* The writer of a trace counts for itself. */
+	EXPECT_LACKS(WAKELINE_OK("convert", "-i", "wakeline.data", "-o", "again.data").err,
+		     "missed");
+	unlink("again.data");
 }
 
 TEST(a_leader_keeps_the_events_that_bear_the_id_an_exec_has_just_taken)
@@ -233,6 +236,50 @@ TEST(a_leader_keeps_the_events_that_bear_the_id_an_exec_has_just_taken)
 	expect_exec_beside_the_leader(_metadata, 40, 30);
 	expect_exec_beside_the_leader(_metadata, 0, 30);
 	expect_exec_beside_the_leader(_metadata, 30, 70);
+}
+
+TEST(a_leader_whose_last_switch_is_lost_gets_nothing_of_the_new_program)
+{
+	struct schedule *s = schedule_create();
+	json_t *successor;
+
+	announce(s, 0, A, A, 100);
+	announce(s, 0, B, B, 200);
+	schedule_switch(s, 0, A, 0, WL_STATE_RUNNABLE, A);
+	schedule_switch(s, 0, B, 0, WL_STATE_RUNNABLE, B);
+	announce(s, 20, B, A, 200);
+	schedule_switch(s, 30, B, A, WL_STATE_RUNNABLE, 0);
+	lose(s, 40, 50, A, WL_LOSS_RING_FULL);
+	schedule_add(s, EV(SCHED_PROCESS_EXEC, 60, A, A, .sched_process_exec.old_tid = B));
+	schedule_add(s, EV(SYS_ENTER, 70, A, A));
+	schedule_switch(s, 100, A, A, WL_STATE_DEAD, 0);
+	schedule_add(s, EV(SOFTIRQ_EXIT, 200, A, 0));
+	schedule_save(s, "wakeline.data");
+
+	successor = j_find_int(WAKELINE_JSON("threads"), "threads", "end_ns", US(100));
+	EXPECT_EQ(US(30 + 40), j_int(successor, "running_ns"));
+}
+
+/* As when it is read from a later checkpoint. In a pid namespace, a reaped task has no id left. */
+TEST(a_leader_that_was_not_seen_to_arrive_and_loses_its_second_id_too_misses_no_switch)
+{
+	struct schedule *s = schedule_create();
+
+	announce(s, 0, A, A, 100);
+	announce(s, 0, B, B, 200);
+	schedule_switch(s, 0, B, 0, WL_STATE_RUNNABLE, B);
+	schedule_add(s, EV(SCHED_PROCESS_EXIT, 20, A, A));
+	announce(s, 30, B, A, 200);
+	schedule_add(s, EV(SOFTIRQ_EXIT, 40, A, A));
+	announce(s, 50, A, B + WL_TID_FOREIGN, 100);
+	schedule_switch(s, 60, A, B + WL_TID_FOREIGN, WL_STATE_DEAD, 0);
+	schedule_add(s, EV(SCHED_PROCESS_EXEC, 80, B, A, .sched_process_exec.old_tid = A));
+	schedule_save(s, "wakeline.data");
+
+	EXPECT_EQ(2, j_len(j_where_int(WAKELINE_JSON("threads"), "threads", "pid", A), ""));
+	EXPECT_EQ(0, j_int(WAKELINE_JSON("threads"), "missed_switches"));
+	EXPECT_LACKS(WAKELINE_OK("convert", "-i", "wakeline.data", "-o", "again.data").err,
+		     "missed");
 }
 
 /* Whether the sleep that B's packet ends says that its waker was inferred. */

@@ -131,8 +131,10 @@ static struct live_thread *displaced_leader(struct sched_host *host, const struc
 	const struct sched_cpu *cpu = sched_cpu(host, head->cpu);
 	struct live_thread *holder = cpu && cpu->traced ? thread_of(cpu->traced) : NULL;
 
-	return holder && holder->is_displaced_leader && holder->task.pid == head->tid ? holder :
-											NULL;
+	if (!holder || !holder->is_displaced_leader || !holder->process->is_in_exec)
+		return NULL;
+	return head->tid == holder->task.pid && head->type != WL_EV_SCHED_PROCESS_EXEC ? holder :
+											 NULL;
 }
 
 static __attribute__((noinline)) struct live_thread *surprising_thread(

@@ -181,7 +181,9 @@ static struct live_thread *thread_announced(struct live_tasks *tasks, const stru
 		g_hash_table_lookup(tasks->threads_by_task_key, task_key(ev->host, ev->task.key));
 
 	if (same && same != thread && same->task.pid == ev->task.pid &&
-	    (ev->tid == ev->task.pid || same->tid == ev->task.pid)) {
+	    (ev->tid == ev->task.pid || same->tid == ev->task.pid || same->is_displaced_leader)) {
+		/* In a pid namespace the leader's id changes once more, when it is reaped. */
+		same->process->is_in_exec |= !same->is_displaced_leader;
 		swap_ids(tasks, same, thread);
 		/* It was made just now, because the other holder of that id is dead already. */
 		if (!thread->task.key)
@@ -263,6 +265,7 @@ void live_tasks_exec(struct live_tasks *tasks, const struct event *ev)
 		live_thread_forget(tasks, thread);
 		thread = caller;
 	}
+	thread->process->is_in_exec = false;
 	clear_process(thread->process);
 	command_line.type = WL_EV_COMMAND_LINE;
 	event_cache_put(&thread->process->events, 0, &command_line);

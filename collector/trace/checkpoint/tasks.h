@@ -10,6 +10,7 @@
 struct live_process {
 	u64 key;
 	u32 nr_threads;
+	bool is_in_exec; /* two of its threads have swapped ids, and the exec is yet to be reported */
 	u64 stated_in; /* the checkpoint since which the file has it */
 	struct event_cache events; /* command line, mappings, descriptors, open spans and so on */
 	GHashTable *coroutines;
