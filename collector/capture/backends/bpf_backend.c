@@ -236,7 +236,7 @@ static int bpf_set_groups(struct backend *backend, u32 groups)
 		if (!at->link)
 			return fail_errno("cannot attach to the tracepoint %s", at->tracepoint);
 	}
-	/* Only now: an interrupt that is recorded before switches are looks like a missed switch. */
+	/* Not before every hook is attached: see <wakeline/hooks.def>. */
 	bpf->skeleton->bss->session_groups = groups;
 	if (groups & WL_KERNEL_GROUPS & ~served) {
 		g_autofree char *names = groups_text(groups & WL_KERNEL_GROUPS & ~served);

@@ -30,7 +30,7 @@ static __always_inline void on_bio_queue(void *s, struct bio *bio)
 	struct task_struct *task = get_current();
 	u64 ids = task_ids(s, task);
 
-	if (scope_of(s, ids) == WL_SCOPE_COLLECTOR)
+	if (!group_is_on(s, BLOCK) || scope_of(s, ids) == WL_SCOPE_COLLECTOR)
 		return;
 	announce(s, task, ids, is_traced(s, task, ids));
 	ring_write(s, BLOCK_BIO_QUEUE, block_bio_queue, ids_tid(ids),
@@ -40,14 +40,16 @@ static __always_inline void on_bio_queue(void *s, struct bio *bio)
 
 static __always_inline void on_request_insert(void *s, struct request *rq)
 {
-	ring_write(s, BLOCK_RQ_INSERT, block_rq_insert, bystander_tid(s),
-		   REQUEST_FIELDS(s, rq, rq->__data_len));
+	if (group_is_on(s, BLOCK))
+		ring_write(s, BLOCK_RQ_INSERT, block_rq_insert, bystander_tid(s),
+			   REQUEST_FIELDS(s, rq, rq->__data_len));
 }
 
 static __always_inline void on_request_issue(void *s, struct request *rq)
 {
-	ring_write(s, BLOCK_RQ_ISSUE, block_rq_issue, bystander_tid(s),
-		   REQUEST_FIELDS(s, rq, rq->__data_len));
+	if (group_is_on(s, BLOCK))
+		ring_write(s, BLOCK_RQ_ISSUE, block_rq_issue, bystander_tid(s),
+			   REQUEST_FIELDS(s, rq, rq->__data_len));
 }
 
 static __always_inline void on_request_complete(void *s, struct request *rq, blk_status_t status,
