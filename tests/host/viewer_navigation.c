@@ -303,16 +303,20 @@ TEST(a_segment_is_not_selected_beyond_its_path)
 {
 	struct page page = open_story();
 	struct browser *browser = page.browser;
-	struct point segment;
 
 	browser_click(browser, "#follow");
-	segment = point_in(browser, STORY_SERVER, "states", 100 * STORY_US);
-	segment.y = browser_locate(browser, "$('#pinned .label')").y;
-	browser_click_at(browser, segment);
-	EXPECT_CONTAINS(browser_text(browser, "#panel"), "timer\nwall\n100.0 us");
-	browser_click(browser, "#tab-path");
-	browser_click_text(browser, "#panel button", "Stop following");
-	browser_click(browser, "#tab-selection");
+	for (const char *const *button = ARGV("Wake-ups only", "Stop following"); *button;
+	     button++) {
+		struct point segment = point_in(browser, STORY_SERVER, "states", 100 * STORY_US);
+
+		segment.y = browser_locate(browser, "$('#pinned .label')").y;
+		browser_click_at(browser, segment);
+		EXPECT_CONTAINS(browser_text(browser, "#panel"), "timer\nwall\n100.0 us");
+		browser_click(browser, "#tab-path");
+		browser_click_text(browser, "#panel button", *button);
+		browser_click(browser, "#tab-selection");
+		EXPECT_LACKS(browser_text(browser, "#panel"), "timer\nwall");
+	}
 	EXPECT_CONTAINS(browser_text(browser, "#panel"), "Start with");
 	close_viewer(page);
 }

@@ -76,9 +76,9 @@ async function pickNeighbour(row, forwards) {
 	const [from, to] = visibleSpan();
 	const middle = Math.floor((start + end) / 2);
 
-	// Of the slices that touch this nanosecond, the server takes the first that ends after it starts.
 	// Back undoes a walk along a row as one step.
 	(row.lane === state.lane ? amend : update)({
+		// Of the slices that touch this nanosecond, the server takes the first that ends after it starts.
 		lane: row.lane, at: [Math.max(Math.min(middle, end - 1), 0), middle], tab: 'selection',
 		view: start < to && end > from ? state.view : viewShowing(middle),
 	});

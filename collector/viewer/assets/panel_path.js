@@ -4,7 +4,7 @@
 /** @import { Panel } from './panels.js' */
 import { control } from './control.js';
 import { el, quiet } from './dom.js';
-import { stopFollowing } from './selection.js';
+import { stopFollowing, toggleWakeupsOnly } from './selection.js';
 import { state, update } from './state.js';
 import { reveal } from './timeline.js';
 import { trace } from './trace.js';
@@ -16,8 +16,7 @@ function make() {
 			'Click a call or a thread’s name, or drag out a span, and then choose Follow.')];
 	return [el('div', { class: 'tools' },
 		el('h3', {}, pathTitle(trace.path)),
-		control('path-wakeups', 'Wake-ups only', () => update({ wakeups: state.wakeups ? '' : '1' }),
-			Boolean(state.wakeups)),
+		control('path-wakeups', 'Wake-ups only', toggleWakeupsOnly, Boolean(state.wakeups)),
 		control('path-others', 'Show other threads', () => update({ others: state.others ? '' : '1' }),
 			Boolean(state.others)),
 		control('path-stop', 'Stop following', stopFollowing),

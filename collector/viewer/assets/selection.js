@@ -63,6 +63,10 @@ function droppingSegment() {
 	return state.lane === 'path' ? { lane: '', at: null } : {};
 }
 
+export function toggleWakeupsOnly() {
+	update({ wakeups: state.wakeups ? '' : '1', ...droppingSegment() });
+}
+
 /**
  * Shows a path, on the timeline and in its tab.
  * @param {Partial<State>} subject those of follow, along, reply and request that name it
