@@ -63,8 +63,10 @@ static char *open_in_speedscope(const char *file)
 	GRegex *markup = g_regex_new("(<[^>]*>)+", 0, 0, NULL);
 	size_t size;
 	char *contents = test_read_file(file, &size);
-	char *loader = strf("speedscope.loadFileFromBase64('%s', '%s')", file,
-			    g_base64_encode((guchar *)contents, size));
+	/* The table gets its rows in a frame, and virtual time waits for timers but not for frames. */
+	char *loader = strf("window.requestAnimationFrame = (draw) => setTimeout(draw, 16);"
+			    "speedscope.loadFileFromBase64('%s', '%s')",
+			    file, g_base64_encode((guchar *)contents, size));
 	char *page;
 
 	test_write_file("load.js", loader, strlen(loader));
