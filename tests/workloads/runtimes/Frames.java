@@ -46,7 +46,7 @@ public final class Frames {
 		System.out.println("ready");
 		System.in.read();
 		switch (arguments[0]) {
-		case "shares" -> shares(2_400_000_000L);
+		case "shares" -> shares(5_000_000_000L);
 		case "brief" -> shares(200_000_000);
 		case "collect" -> {
 			for (int i = 0; i < 5; i++) {

@@ -26,7 +26,7 @@ function cpuTime() {
 function shares() {
 	const ns = { light: 0, heavy: 0 };
 
-	while (ns.light + ns.heavy < 2.4e9) {
+	while (ns.light + ns.heavy < 5e9) {
 		for (const work of [light, heavy]) {
 			const start = cpuTime();
 

@@ -27,23 +27,23 @@ def burn(key, steps):
 
 class Café:
     def größe(self):
-        burn("Café.größe", 3)
+        burn("Café.größe", 9)
 
 
 def 生成():
-    yield burn("生成", 1)
+    yield burn("生成", 3)
 
 
 async def coroutine():
-    burn("coroutine", 2)
+    burn("coroutine", 6)
 
 
 def in_thread():
-    burn("in_thread", 2)
+    burn("in_thread", 6)
 
 
 def in_worker():
-    burn("in_worker", 2)
+    burn("in_worker", 6)
 
 
 def shares():
