@@ -2,6 +2,7 @@
 /* diff and whatif on real runs, in ways that load cannot spoil. "make accuracy" has the rest. */
 #include "base/base.h"
 #include "browser.h"
+#include "recorded/rounds.h"
 #include "test.h"
 
 static json_t *first_significant(json_t *diff)
@@ -36,7 +37,9 @@ TEST(planted_regressions_are_named_and_counted_also_in_a_bundle_and_on_a_page)
 	/* A switch that the kernel does not report hides a trip now and then. */
 	EXPECT_WITHIN(8000, (s64)j_number(change, "after_count"), 2);
 
-	record_job("bad.data", "retry=2000000");
+	do
+		record_job("bad.data", "retry=2000000");
+	while (round_is_spoiled("bad.data", 0));
 	change = first_significant(
 		WAKELINE_JSON("diff", "good.data", "bad.data", "--html", "diff.html"));
 	EXPECT_STREQ("timer", j_str(change, "state"));

@@ -6,10 +6,12 @@
 static const char *const styles[] = { "blocking", "poll", "epoll" };
 
 /* Each style has its own mix of address family, and of what is recorded. */
+static const char *const families[] = { "4", "4", "6" };
+static const enum recorded recorded[] = { RECORD_BOTH, RECORD_WAITER, RECORD_BOTH };
+
 static struct planted record_client(const char *cause, size_t style)
 {
-	return record_planted(style == 1 ? RECORD_WAITER : RECORD_BOTH, "net_delays", cause,
-			      styles[style], style == 2 ? "6" : "4");
+	return record_planted(recorded[style], "net_delays", cause, styles[style], families[style]);
 }
 
 static void require_port(const struct planted *run, json_t *evidence)
@@ -18,12 +20,21 @@ static void require_port(const struct planted *run, json_t *evidence)
 		test_fail("%s is not the server", j_str(evidence, "name"));
 }
 
+static struct planted require_net_delay(const char *cause, size_t style, const char *reason,
+					const char *truth_key)
+{
+	struct planted run = record_net_delay(recorded[style], cause, styles[style],
+					      families[style], reason, truth_key);
+
+	require_port(&run, require_reason(&run, reason, truth_key));
+	return run;
+}
+
 TEST(a_lost_segment_is_a_retransmit)
 {
 	for (size_t style = 0; style < ARRAY_SIZE(styles); style++) {
-		struct planted run = record_client("lost", style);
+		struct planted run = require_net_delay("lost", style, "retransmit", "waited_ns");
 
-		require_port(&run, require_reason(&run, "retransmit", "waited_ns"));
 		forbid_reasons(&run, "accept_queue no_reply full_window");
 		EXPECT_EQ(truth_int(run.truth, "resent"),
 			  j_sum(WAKELINE_JSON("io", "-p", strf("%" PRId64, run.waiter)),
@@ -34,10 +45,9 @@ TEST(a_lost_segment_is_a_retransmit)
 TEST(nagle_waits_for_delayed_acknowledgements_unless_it_is_off)
 {
 	for (size_t style = 0; style < ARRAY_SIZE(styles); style++) {
-		struct planted run = record_client("nagle", style);
+		struct planted run = record_client("no_delay", style);
 
-		require_port(&run, require_reason(&run, "delayed_ack", "waited_ns"));
-		run = record_client("no_delay", style);
+		require_net_delay("nagle", style, "delayed_ack", "waited_ns");
 		forbid_reasons(&run, "delayed_ack no_reply full_window");
 	}
 }
@@ -68,11 +78,8 @@ TEST(so_did_one_that_is_given_up_but_never_a_tick)
 
 TEST(a_full_window_is_seen_however_the_writer_waits)
 {
-	for (size_t style = 1; style < ARRAY_SIZE(styles); style++) {
-		struct planted run = record_client("window", style);
-
-		require_port(&run, require_reason(&run, "full_window", "window_ns"));
-	}
+	for (size_t style = 1; style < ARRAY_SIZE(styles); style++)
+		require_net_delay("window", style, "full_window", "window_ns");
 }
 
 TEST(every_kind_of_file_lock_has_its_holder)

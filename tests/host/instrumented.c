@@ -5,6 +5,7 @@
 
 #include "preload/region.h"
 #include "recorded/heap.h"
+#include "recorded/rounds.h"
 #include "test.h"
 
 #define RECORD "record", "--instrumented", "-e", "sched"
@@ -40,8 +41,10 @@ TEST(calls_are_exact_and_on_the_kernels_clock)
 	for (int i = 0; i < 2; i++) {
 		json_t *funcs;
 
-		run = WAKELINE_OK(RECORD, "--", workload_path(builds[i]), "plain", "1000");
-		funcs = WAKELINE_JSON("funcs");
+		do {
+			run = WAKELINE_OK(RECORD, "--", workload_path(builds[i]), "plain", "1000");
+			funcs = WAKELINE_JSON("funcs");
+		} while (round_is_spoiled("wakeline.data", of(funcs, "nap", "unknown_ns")));
 		EXPECT_EQ(1000, of(funcs, "leaf", "calls"));
 		EXPECT_EQ(1000, of(funcs, "inlined", "calls"));
 		EXPECT_EQ(truth_int(run.out, "fibonacci"), of(funcs, "fibonacci", "calls"));

@@ -179,11 +179,12 @@ static s64 exported_ns_of_tid(s64 tid)
 /* curl's poll() times out after 200 ms, and then every second. */
 TEST(curl_through_nginx_gives_the_back_end_its_time_in_every_front_end)
 {
-	static const char *const delays_ms[] = { "100", "500", "3000" };
+	static const int delays_ms[] = { 100, 500, 3000 };
 	int back_end_port = free_loopback_port(), port = free_loopback_port();
 	char *web = workload_path("web");
 	struct child *back_end = SPAWN(web, "serve", "127.0.0.1", strf("%d", back_end_port));
 	struct child *nginx, *quick, *slow;
+	char *pids;
 
 	child_wait_for(back_end, "listening");
 	nginx = start_proxy(port, back_end_port);
@@ -191,18 +192,21 @@ TEST(curl_through_nginx_gives_the_back_end_its_time_in_every_front_end)
 	slow = SPAWN(web, "fetch", "127.0.0.1", strf("%d", port), "/slow", "0");
 	child_wait_for(quick, "client=");
 	child_wait_for(slow, "client=");
+	pids = strf("%d,%d,%d,%d", back_end->pid, nginx->pid, quick->pid, slow->pid);
 	for (size_t i = 0; i < ARRAY_SIZE(delays_ms); i++) {
+		/* The back end tells of each sleep under its length, so no two may be equal. */
+		int ms = delays_ms[i] - 1;
 		struct viewer viewer;
 		s64 worker, slept;
 		json_t *path;
 
-		WAKELINE_OK("record", "-p",
-			    strf("%d,%d,%d,%d", back_end->pid, nginx->pid, quick->pid, slow->pid),
-			    "--", "curl", "-s", "--noproxy", "*",
-			    strf("127.0.0.1:%d/sleep/%s", port, delays_ms[i]));
-		worker = child_truth_int(back_end, strf("slept_%s_by", delays_ms[i]));
-		slept = child_truth_int(back_end, strf("slept_%s_ns", delays_ms[i]));
-		path = path_check(WAKELINE_JSON("path"));
+		do {
+			WAKELINE_OK("record", "-p", pids, "--", "curl", "-s", "--noproxy", "*",
+				    strf("127.0.0.1:%d/sleep/%d", port, ++ms));
+			worker = child_truth_int(back_end, strf("slept_%d_by", ms));
+			path = path_check(WAKELINE_JSON("path"));
+		} while (round_is_spoiled(TRACE, path_ns(path, worker, "unknown")));
+		slept = child_truth_int(back_end, strf("slept_%d_ns", ms));
 		viewer = VIEWER_SPAWN();
 
 		EXPECT_WITHIN(slept, path_ns_of_sleep(path, worker), 5);

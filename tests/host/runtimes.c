@@ -81,7 +81,7 @@ TEST(stacks_at_every_sleep_do_not_hide_the_python_function_of_a_long_one)
 {
 	struct child *script = SPAWN(PYTHON, "-ISuc",
 				     "import time\ndef nap(): time.sleep(0.3)\n"
-				     "print('ready'); input(); nap()");
+				     "print('ready'); input(); nap(); nap(); nap()");
 	struct child *recorder;
 
 	child_wait_for(script, "ready");

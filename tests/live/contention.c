@@ -5,7 +5,8 @@
 
 TEST(a_full_accept_queue_is_why_a_syn_was_resent)
 {
-	struct planted run = record_planted(RECORD_WAITER, "net_delays", "backlog", "poll", "6");
+	struct planted run = record_net_delay(RECORD_WAITER, "backlog", "poll", "6", "accept_queue",
+					      "waited_ns");
 	json_t *evidence = require_reason(&run, "accept_queue", "waited_ns");
 
 	EXPECT_STREQ(strf("[::1]:%s", truth_str(run.truth, "port")), j_str(evidence, "name"));
@@ -15,7 +16,8 @@ TEST(a_full_accept_queue_is_why_a_syn_was_resent)
 
 TEST(a_full_window_names_who_was_not_reading)
 {
-	struct planted run = record_planted(RECORD_BOTH, "net_delays", "window", "blocking", "4");
+	struct planted run = record_net_delay(RECORD_BOTH, "window", "blocking", "4", "full_window",
+					      "window_ns");
 
 	EXPECT_EQ(run.helper,
 		  j_int(require_reason(&run, "full_window", "window_ns"), "holder.tid"));

@@ -120,8 +120,10 @@ TEST(a_timed_call_is_its_goroutines_on_any_thread)
 	char *program = go_program("debian", "waits");
 	json_t *path;
 
-	WAKELINE_OK("record", UNLIMITED, "-F", "main.behindLock", "-F", "main.nap", "--", program,
-		    "chain");
+	do
+		WAKELINE_OK("record", UNLIMITED, "-F", "main.behindLock", "-F", "main.nap", "--",
+			    program, "chain");
+	while (round_is_spoiled(TRACE, 0));
 	EXPECT_EQ(2,
 		  j_int(j_find(WAKELINE_JSON("funcs"), "functions", "name", "main.nap"), "calls"));
 	path = path_check(WAKELINE_JSON("path", "--func", "main.behindLock"));
@@ -176,6 +178,7 @@ struct service {
 	struct child *front;
 	struct child *upstream;
 	const char *url;
+	struct child *waiter, *jobs[2]; /* clients */
 };
 
 static struct service service_start(const char *release)
@@ -215,35 +218,47 @@ static s64 timer_ns_in(json_t *path, const struct child *process)
 #define CALL_MS 1500
 #define CALL_NS (CALL_MS * NSEC_PER_MSEC)
 
-static void check_service(struct __test_metadata *_metadata, const char *release)
+static struct service record_service(const char *release)
 {
 	struct service service = service_start(release);
-	struct child *waiter, *holder, *jobs[2];
-	json_t *path, *other;
+	struct child *holder;
 
 	use_private_sessions();
 	WAKELINE_OK("start", UNLIMITED, "--flight", "10m", "-p",
 		    strf("%d,%d", service.front->pid, service.upstream->pid));
-	waiter = ask(&service, "/lock");
+	service.waiter = ask(&service, "/lock");
 	child_wait_for(service.front, "wants the lock");
 	holder = ask(&service, "/hold/" G_STRINGIFY(CALL_MS));
-	child_wait_for(waiter, "port=");
+	child_wait_for(service.waiter, "port=");
 	child_finish_ok(holder);
 	for (int i = 0; i < 2; i++)
-		jobs[i] = ask(&service, "/job/" G_STRINGIFY(CALL_MS));
+		service.jobs[i] = ask(&service, "/job/" G_STRINGIFY(CALL_MS));
 	for (int i = 0; i < 2; i++)
-		child_wait_for(jobs[i], "port=");
+		child_wait_for(service.jobs[i], "port=");
 	WAKELINE_OK("snapshot", "-o", TRACE);
 	WAKELINE_OK("stop");
+	child_stop(service.front, SIGKILL);
+	child_stop(service.upstream, SIGKILL);
+	return service;
+}
 
-	path = path_of(waiter);
+static void check_service(struct __test_metadata *_metadata, const char *release)
+{
+	struct service service;
+	json_t *path, *other;
+
+	do
+		service = record_service(release);
+	while (round_is_spoiled(TRACE, 0));
+
+	path = path_of(service.waiter);
 	EXPECT_GE(timer_ns_in(path, service.upstream), MOST_OF(CALL_NS));
 	EXPECT_GE(behind_ns(path, "mutex"), MOST_OF(CALL_NS));
 	EXPECT_LE(j_sum(path, "unrecorded", "ns"), CALL_NS / 2);
 
 	/* The worker takes neither job until it has both, so one of them is queued for the other. */
-	path = path_of(jobs[0]);
-	other = path_of(jobs[1]);
+	path = path_of(service.jobs[0]);
+	other = path_of(service.jobs[1]);
 	EXPECT_GE(MAX(j_int(path, "queued_ns"), j_int(other, "queued_ns")), MOST_OF(CALL_NS));
 	EXPECT_GE(timer_ns_in(path, service.front) + timer_ns_in(other, service.front),
 		  MOST_OF(3 * CALL_NS));

@@ -132,7 +132,9 @@ TEST(a_time_out_is_a_timer_and_no_disk)
 {
 	json_t *path;
 
-	WAKELINE_OK("record", "--", workload_path("uring"), "sleep");
+	do
+		WAKELINE_OK("record", "--", workload_path("uring"), "sleep");
+	while (round_is_spoiled("wakeline.data", 0));
 	path = path_check(WAKELINE_JSON("path"));
 	EXPECT_GE(timer_ns_of(path, "uring"), 180 * NSEC_PER_MSEC);
 	EXPECT_EQ(1, j_len(j_where(WAKELINE_LINES("dump"), "", "event", "io_uring_complete"), ""));

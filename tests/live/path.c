@@ -65,7 +65,8 @@ static void a_sleeper_beside_a_spinner_is_woken_by_the_timer(struct __test_metad
 	EXPECT_GE(median_of(segment_lengths(j_where(sleeps, "", "state", "timer"), 0)),
 		  9 * NSEC_PER_MSEC);
 	EXPECT_EQ(0, j_len(j_where(sleeps, "", "state", "interrupt"), ""));
-	if (j_len(j_where(sleeps, "", "state", "blocked"), ""))
+	/* A host's kernel may skip a wake-up, and nothing counts that. */
+	if (test_in_vm() && j_len(j_where(sleeps, "", "state", "blocked"), ""))
 		require_counted_loss(scenario.trace);
 	EXPECT_EQ(j_int(scenario.thread, "blocked_by.timer"),
 		  path_ns(scenario.path, scenario.tid, "timer"));

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <sys/socket.h>
 
+#include "recorded/rounds.h"
 #include "test.h"
 #include "written/service.h"
 
@@ -52,42 +53,59 @@ static s64 length_of(json_t *request)
 	return j_int(request, "end_ns") - j_int(request, "start_ns");
 }
 
-TEST(requests_agree_with_their_clients_on_old_connections_and_new)
-{
-	int port = free_loopback_port(), old, fresh;
-	struct child *server = SPAWN(workload_path("web"), "serve", "127.0.0.1", strf("%d", port));
+/* Two connections, and what their client timed. */
+struct asked {
+	int old, fresh;
 	s64 old_ns, fresh_ns, stopped_ns;
+};
+
+static struct asked record_requests(void)
+{
+	int port = free_loopback_port();
+	struct child *server = SPAWN(workload_path("web"), "serve", "127.0.0.1", strf("%d", port));
 	struct child *recorder;
-	json_t *path;
+	struct asked asked;
 
 	child_wait_for(server, "listening");
-	old = connect_to(port);
-	ask(old, 1);
-	await_reply(old);
+	asked.old = connect_to(port);
+	ask(asked.old, 1);
+	await_reply(asked.old);
 	recorder = WAKELINE_SPAWN("record", "-p", strf("%d", server->pid), "--", "sh", "-c",
 				  "echo live; cat");
 	child_wait_for(recorder, "live");
 
-	old_ns = -ask(old, SLEEP_MS);
-	old_ns += await_reply(old);
+	asked.old_ns = -ask(asked.old, SLEEP_MS);
+	asked.old_ns += await_reply(asked.old);
 
 	/* Its connection waits in the accept queue, and its request in the socket. */
 	kill(server->pid, SIGSTOP);
 	WAIT_UNTIL(strstr(test_read_file(strf("/proc/%d/stat", server->pid), NULL), ") T "));
-	fresh_ns = -test_now_ns();
-	fresh = connect_to(port);
-	stopped_ns = -ask(fresh, SLEEP_MS);
+	asked.fresh_ns = -test_now_ns();
+	asked.fresh = connect_to(port);
+	asked.stopped_ns = -ask(asked.fresh, SLEEP_MS);
 	g_usleep(SLEEP_MS * 1000);
-	stopped_ns += test_now_ns();
+	asked.stopped_ns += test_now_ns();
 	kill(server->pid, SIGCONT);
-	fresh_ns += await_reply(fresh);
+	asked.fresh_ns += await_reply(asked.fresh);
 	child_finish_ok(recorder);
+	return asked;
+}
+
+TEST(requests_agree_with_their_clients_on_old_connections_and_new)
+{
+	struct asked asked;
+	json_t *path;
+
+	do
+		asked = record_requests();
+	while (round_is_spoiled("wakeline.data", 0));
 
 	EXPECT_EQ(2, j_len(WAKELINE_JSON("requests"), "requests"));
-	EXPECT_WITHIN(old_ns, length_of(listed_from(old)), 5);
-	EXPECT_WITHIN(fresh_ns, length_of(listed_from(fresh)), 5);
+	EXPECT_WITHIN(asked.old_ns, length_of(listed_from(asked.old)), 5);
+	EXPECT_WITHIN(asked.fresh_ns, length_of(listed_from(asked.fresh)), 5);
 	path = path_check(WAKELINE_JSON("path", "--request", "slowest"));
-	EXPECT_LE(stopped_ns * 95 / 100, j_int(path, "queued_ns")) TH_LOG("%s", path_lines(path));
+	EXPECT_LE(asked.stopped_ns * 95 / 100, j_int(path, "queued_ns"))
+	TH_LOG("%s", path_lines(path));
 	EXPECT_WITHIN(SLEEP_MS * 1000, path_us(path, "timer", false), 5);
 }
 

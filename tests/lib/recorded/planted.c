@@ -37,6 +37,37 @@ struct planted record_planted(enum recorded recorded, const char *workload, cons
 	return run;
 }
 
+struct round {
+	struct planted run;
+	const char *trace;
+	double share;
+};
+
+static int compare_shares(const void *left, const void *right)
+{
+	const struct round *a = left, *b = right;
+
+	return (a->share > b->share) - (a->share < b->share);
+}
+
+struct planted record_net_delay(enum recorded recorded, const char *cause, const char *style,
+				const char *family, const char *reason, const char *truth_key)
+{
+	struct round rounds[3];
+	size_t count = test_in_vm() ? 1 : ARRAY_SIZE(rounds);
+
+	for (struct round *it = rounds; it < rounds + count; it++) {
+		it->run = record_planted(recorded, "net_delays", cause, style, family);
+		it->share = (double)reason_ns(it->run.path, reason) /
+			    (double)MAX(1, truth_int(it->run.truth, truth_key));
+		it->trace = strf("round%td.data", it - rounds);
+		RUN_OK("mv", "wakeline.data", it->trace);
+	}
+	qsort(rounds, count, sizeof(*rounds), compare_shares);
+	RUN_OK("mv", rounds[count / 2].trace, "wakeline.data");
+	return rounds[count / 2].run;
+}
+
 /* On a path, what holds a lock's holder up is shown in place of the lock. */
 static s64 nearer_causes_ns(json_t *path)
 {

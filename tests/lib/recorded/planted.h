@@ -23,6 +23,14 @@ struct planted record_planted(enum recorded recorded, const char *workload, cons
 			      const char *second, const char *third);
 
 /*
+ * The same for a cause in net_delays that rests on one packet from a timer, which a host's kernel
+ * may hide without a sign. There it takes three recordings, and keeps the one whose share of the
+ * truth under this reason is the median.
+ */
+struct planted record_net_delay(enum recorded recorded, const char *cause, const char *style,
+				const char *family, const char *reason, const char *truth_key);
+
+/*
  * Fails the case unless the path, and 'threads', give this reason within 10% of the truth's value.
  * What the waiter and its helper spent awake may be missing from it. Returns the evidence in 'threads'.
  */

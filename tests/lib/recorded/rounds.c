@@ -3,7 +3,11 @@
 
 #include <stdio.h>
 
+#include "trace/trace.h"
+
 #define MOST_SPOILED_ROUNDS 6
+/* Runtimes take so many shorter ones that they would spoil most rounds. */
+#define LONG_SLEEP (60 * NSEC_PER_MSEC)
 
 static int compare_values(const void *left, const void *right)
 {
@@ -29,15 +33,53 @@ void require_counted_loss(const char *trace)
 			  j_int(info, "missed_switches"));
 }
 
+static bool ends_long_sleep(GHashTable *asleep_since, struct thread *thread, u64 now)
+{
+	u64 since = KEY_INT(g_hash_table_lookup(asleep_since, thread));
+
+	return g_hash_table_remove(asleep_since, thread) && now - since >= LONG_SLEEP;
+}
+
+/* From the scheduler's own events: a long sleep of a chosen thread that ends with no wake-up. */
+static bool lacks_wakeup(const char *path)
+{
+	g_autoptr(GHashTable) asleep_since = g_hash_table_new(NULL, NULL);
+	const struct event *ev;
+	struct stream *stream;
+	struct trace *trace;
+	bool lacks = false;
+
+	MUST(stream_open(path, &stream));
+	trace = trace_create(stream);
+	while (!lacks && trace_next(trace, &ev) > 0) {
+		if (ev->type == WL_EV_SCHED_WAKING)
+			g_hash_table_remove(asleep_since, ev->peer);
+		if (ev->type != WL_EV_SCHED_SWITCH)
+			continue;
+		/* Its switch-in may be missing too. */
+		lacks = ends_long_sleep(asleep_since, ev->peer, ev->time) ||
+			ends_long_sleep(asleep_since, ev->thread, ev->time);
+		if (ev->sched_switch.prev_state == WL_STATE_SLEEPING &&
+		    !(ev->thread->flags & (WL_TASK_KERNEL | WL_TASK_OUTSIDE)))
+			g_hash_table_insert(asleep_since, ev->thread, INT_KEY(ev->time));
+	}
+	trace_destroy(trace);
+	return lacks;
+}
+
 bool round_is_spoiled(const char *trace, s64 unknown_ns)
 {
 	static int spoiled;
 
-	if (!unknown_ns)
+	if (unknown_ns) {
+		require_counted_loss(trace);
+		fprintf(stderr, "# a loss left %" PRId64 " ns unknown\n", unknown_ns);
+	} else if (!test_in_vm() && lacks_wakeup(trace)) {
+		fprintf(stderr, "# the kernel skipped a wake-up\n");
+	} else {
 		return false;
-	require_counted_loss(trace);
+	}
 	if (++spoiled > MOST_SPOILED_ROUNDS)
 		test_fail("losses spoiled %d rounds", spoiled);
-	fprintf(stderr, "# recording again: a loss left %" PRId64 " ns unknown\n", unknown_ns);
 	return true;
 }

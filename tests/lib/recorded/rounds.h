@@ -17,7 +17,8 @@ void require_counted_loss(const char *trace);
 
 /*
  * Whether to record again, since this much of what is to be checked is unknown. That needs a
- * counted loss, and a case may do it only a few times.
+ * counted loss, and a case may do it only a few times. The hosts that skip switches also skip
+ * wake-ups, which leaves a sleep with no cause: there, a long one spoils a round too.
  */
 bool round_is_spoiled(const char *trace, s64 unknown_ns);
 
