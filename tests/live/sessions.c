@@ -47,7 +47,7 @@ TEST(groups_and_functions_change_and_pause_while_the_target_runs)
 TEST(a_pause_lasts_until_every_group_is_back)
 {
 	struct puppet *puppet = puppet_start(private_copy(workload_path("puppet")));
-	int64_t calls;
+	int64_t calls, sleeps;
 
 	use_private_sessions();
 	WAKELINE_OK("start", "-p", puppet->pid, "-F", "request");
@@ -61,7 +61,11 @@ TEST(a_pause_lasts_until_every_group_is_back)
 
 	calls = (int64_t)j_len(j_where(WAKELINE_LINES("dump"), "", "event", "func_entry"), "");
 	EXPECT_GE(calls, 1);
-	EXPECT_LE(llabs(calls - syscall_count(TRACE, "clock_nanosleep")), 1);
+	/* The pause may end between a call's entry and its sleep. */
+	sleeps = (int64_t)j_len(
+		j_where(events_named(TRACE, "sys_enter"), "", "syscall", "clock_nanosleep"), "");
+	EXPECT_GE(sleeps, calls);
+	EXPECT_LE(sleeps, calls + 1);
 }
 
 /* Names are unique to the case: on the host, nothing else may match. */

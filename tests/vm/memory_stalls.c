@@ -12,7 +12,7 @@
 /* A copy in memory, so that the program's own pages are not what it waits for. */
 #define STALLED "/dev/shm/stalled"
 #define DISK_SECTORS 131072
-/* The program's own pages are swapped out too, and the guest may pause while one comes back. */
+/* Pages that the program cannot lock may go too, and the guest may pause while one comes back. */
 #define UNMEASURED_SWAP_NS 500000000
 
 static void create_slow_disk(const char *path, int index, int read_ms, int write_ms)

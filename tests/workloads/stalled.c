@@ -137,9 +137,12 @@ static void minor(long ms)
 static void swap(long pages, const char *reclaim)
 {
 	int fd = (int)MUST(open(reclaim, O_WRONLY));
-	char *memory = map(pages * PAGE, -1);
 	unsigned char resident = 1;
+	char *memory;
 
+	/* Or the program's other pages would be swapped in too, each time round the loop. */
+	MUST(mlockall(MCL_CURRENT));
+	memory = map(pages * PAGE, -1);
 	dirty(memory, pages * PAGE);
 	/* A page that has been written out stays in memory until reclaim comes by again. */
 	while (resident & 1) {
