@@ -47,12 +47,15 @@ static int64_t produced_by(const char *buffer, bool starve, int64_t *lost)
 
 TEST(read_and_lost_add_up_with_a_tiny_ring_and_a_stopped_collector)
 {
-	int64_t lost, produced = produced_by("8M", false, &lost);
+	int64_t lost, accounted, produced = produced_by("8M", false, &lost);
 
 	ASSERT_EQ(0, lost);
 	ASSERT_GT(produced, 10000);
 	/* Its exit, which is not among the events of -e syscall, is lost too. */
-	EXPECT_EQ(produced + 1, produced_by("64K", true, &lost));
+	accounted = produced_by("64K", true, &lost);
+	EXPECT_GE(accounted, produced + 1);
+	/* So is the fork and naming of a kernel thread that starts meanwhile. */
+	EXPECT_LE(accounted, produced + 1 + 4);
 	EXPECT_GT(lost, 5000);
 	EXPECT_CONTAINS(WAKELINE_OK("info").out, "ring");
 }

@@ -43,7 +43,7 @@ TEST(groups_and_functions_change_and_pause_while_the_target_runs)
 	EXPECT_GE(j_int(thread, "unknown_ns"), 100000000);
 }
 
-/* Each call sleeps once. Probes work again at once, while the syscall hooks take time to attach. */
+/* Each call sleeps once. The hooks come back one by one, and the probes after them. */
 TEST(a_pause_lasts_until_every_group_is_back)
 {
 	struct puppet *puppet = puppet_start(private_copy(workload_path("puppet")));

@@ -118,13 +118,17 @@ TEST(each_client_is_paired_with_its_own_worker)
 	MUST(timeline_load(timeline));
 	for (int i = 0; i < 4; i++) {
 		s64 tid = truth_int(out, "client");
-		json_t *path = WAKELINE_JSON("path", "-t", strf("%" PRId64, tid));
+		json_t *path = WAKELINE_JSON("path", "-t", strf("%" PRId64, tid)), *sleeps;
 
 		ASSERT_EQ(REQUESTS, reads_from(graph, tid, "worker", &worker));
 		/* It may have read the connection's end too. */
 		ASSERT_GE(reads_from(graph, worker, "client", &client), REQUESTS);
 		EXPECT_EQ(tid, client);
-		EXPECT_GE(path_ns(path, worker, "timer"), REQUESTS * 45 * NSEC_PER_MSEC);
+		sleeps =
+			j_where(j_where_int(path, "segments", "tid", worker), "", "state", "timer");
+		EXPECT_GE(j_len(sleeps, ""), REQUESTS);
+		/* A pause of the guest after a timer is set shortens that sleep. */
+		EXPECT_GE(median_of(segment_lengths(sleeps, 0)), 45 * NSEC_PER_MSEC);
 		out = strstr(out, "client=") + 1;
 	}
 	/* A sample of the requests, which are all /slow. */
@@ -139,7 +143,6 @@ TEST(each_client_is_paired_with_its_own_worker)
 		EXPECT_GT(ns, 0);
 		g_array_append_val(slept, ns);
 	}
-	/* A pause of the guest after a timer is set shortens that sleep. */
 	EXPECT_GE(median_of(slept), 45 * NSEC_PER_MSEC);
 	EXPECT_GE(j_sum(WAKELINE_JSON("requests"), "groups", "count"), 4 * REQUESTS);
 	/* This one was open before the recording. */

@@ -75,7 +75,7 @@ bool round_is_spoiled(const char *trace, s64 unknown_ns)
 		require_counted_loss(trace);
 		fprintf(stderr, "# a loss left %" PRId64 " ns unknown\n", unknown_ns);
 	} else if (!test_in_vm() && lacks_wakeup(trace)) {
-		fprintf(stderr, "# the kernel skipped a wake-up\n");
+		fprintf(stderr, "# a long sleep has no wake-up in the trace\n");
 	} else {
 		return false;
 	}

@@ -3,8 +3,10 @@
  * "flood": calls eight empty functions, and rare() now and then, until their breakpoints are gone.
  * "paced": works between calls of one, so that its probes make it about four times slower.
  */
+#include <limits.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "truth.h"
 
@@ -66,15 +68,22 @@ static long cpu_ns(void)
 static void paced(void)
 {
 	const long trial_calls = 200, trial_rounds = 5000000;
-	long start = cpu_ns(), call_ns, rounds;
+	long calls_ns = LONG_MAX, work_ns = LONG_MAX, rounds;
 
-	for (long i = 0; i < trial_calls; i++)
-		busy_0();
-	call_ns = (cpu_ns() - start) / trial_calls;
-	start = cpu_ns();
-	work(trial_rounds);
-	rounds = call_ns * trial_rounds / (cpu_ns() - start) / 3;
-	for (start = cpu_ns(); cpu_ns() - start < PACED_NS && is_probed(busy_0);)
+	/* The least of several, since an emulated CPU's pauses count as the thread's time. */
+	for (int trial = 0; trial < 5; trial++) {
+		long start = cpu_ns(), middle, end;
+
+		for (long i = 0; i < trial_calls; i++)
+			busy_0();
+		middle = cpu_ns();
+		work(trial_rounds);
+		end = cpu_ns();
+		calls_ns = MIN(calls_ns, middle - start);
+		work_ns = MIN(work_ns, end - middle);
+	}
+	rounds = calls_ns / trial_calls * trial_rounds / work_ns / 3;
+	for (long start = cpu_ns(); cpu_ns() - start < PACED_NS && is_probed(busy_0);)
 		for (long i = 0; i < trial_calls; i++) {
 			busy_0();
 			work(rounds);

@@ -48,14 +48,17 @@ func allocate() {
 	}
 }
 
-func forCPUTime(work func()) {
+func cpuTime() int64 {
 	var usage syscall.Rusage
 
-	for start := int64(-1); start < 0 || usage.Utime.Nano()+usage.Stime.Nano()-start < 3e8; work() {
-		syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-		if start < 0 {
-			start = usage.Utime.Nano() + usage.Stime.Nano()
-		}
+	syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return usage.Utime.Nano() + usage.Stime.Nano()
+}
+
+// An emulated CPU's pauses count as CPU time, so the time alone may be over after a call or two.
+func forCPUTime(work func()) {
+	for calls, start := 0, cpuTime(); calls < 60 || cpuTime()-start < 3e8; calls++ {
+		work()
 	}
 }
 
