@@ -45,9 +45,10 @@ TEST(a_lost_segment_is_a_retransmit)
 TEST(nagle_waits_for_delayed_acknowledgements_unless_it_is_off)
 {
 	for (size_t style = 0; style < ARRAY_SIZE(styles); style++) {
-		struct planted run = record_client("no_delay", style);
+		struct planted run;
 
 		require_net_delay("nagle", style, "delayed_ack", "waited_ns");
+		run = record_client("no_delay", style);
 		forbid_reasons(&run, "delayed_ack no_reply full_window");
 	}
 }

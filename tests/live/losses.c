@@ -51,8 +51,8 @@ TEST(read_and_lost_add_up_with_a_tiny_ring_and_a_stopped_collector)
 
 	ASSERT_EQ(0, lost);
 	ASSERT_GT(produced, 10000);
-	/* Its exit, which is not among the events of -e syscall, is lost too. */
 	accounted = produced_by("64K", true, &lost);
+	/* Its exit, which is not among the events of -e syscall, is lost too. */
 	EXPECT_GE(accounted, produced + 1);
 	/* So is the fork and naming of a kernel thread that starts meanwhile. */
 	EXPECT_LE(accounted, produced + 1 + 4);
@@ -68,12 +68,10 @@ TEST(preempted_writers_leave_no_torn_or_doubled_record)
 	GHashTable *next = g_hash_table_new(NULL, NULL);
 	int64_t first = truth_int(run.out, "first"), seen = 0;
 	const struct event *ev;
-	struct stream *stream;
 	struct trace *trace;
 
 	ASSERT_EQ(1, truth_int(run.out, "realtime"));
-	ASSERT_EQ(0, stream_open(TRACE, &stream));
-	trace = trace_create(stream);
+	trace = open_trace(TRACE);
 	while (trace_next(trace, &ev) > 0) {
 		u64 count = KEY_INT(g_hash_table_lookup(next, ev->thread));
 

@@ -2,6 +2,7 @@
 /* Thread states and critical paths of programs that know their own answer. */
 #include "analysis/timeline.h"
 #include "path_checks.h"
+#include "recorded/recording.h"
 #include "recorded/rounds.h"
 #include "test.h"
 
@@ -105,10 +106,8 @@ static void every_sleep_of_a_futex_ping_pong_names_the_peer(struct __test_metada
 	struct syscall_span syscall;
 	struct timeline *timeline;
 	struct interval interval;
-	struct stream *stream;
 
-	ASSERT_EQ(0, stream_open(TRACE, &stream));
-	timeline = timeline_create(trace_create(stream), KEEP_STATES | KEEP_SLEEPING_SYSCALLS);
+	timeline = timeline_create(open_trace(TRACE), KEEP_STATES | KEEP_SLEEPING_SYSCALLS);
 	ASSERT_EQ(0, timeline_load(timeline));
 	thread = catalog_find_thread(timeline->catalog, 0, scenario.tid);
 	rival = catalog_find_thread(timeline->catalog, 0, scenario.rival);

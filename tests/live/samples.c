@@ -22,14 +22,6 @@ static int count_with(json_t *events, const char *user, const char *kernel)
 
 #define COUNT(events, user) count_with(events, user, "")
 
-static struct trace *open_trace(const char *path)
-{
-	struct stream *stream;
-
-	MUST(stream_open(path, &stream));
-	return trace_create(stream);
-}
-
 static int frames_named(const struct stack *stack, const char *name)
 {
 	int count = 0;

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* --stacks, on a program that has no probes and no frame pointers. */
+#include "recorded/recording.h"
 #include "test.h"
 #include "trace/trace.h"
 
@@ -17,13 +18,11 @@ TEST(each_sleep_has_its_callers_and_no_stack_memory_is_kept)
 {
 	int in_main = 0, in_thread = 0;
 	const struct event *ev;
-	struct stream *stream;
 	struct trace *trace;
 	u32 about_to_sleep[MAX_CPUS] = {};
 
 	WAKELINE_OK("record", "--stacks", "--", workload_path("secret_sleeper"));
-	ASSERT_EQ(0, stream_open("wakeline.data", &stream));
-	trace = trace_create(stream);
+	trace = open_trace("wakeline.data");
 	while (trace_next(trace, &ev) > 0) {
 		char *text;
 
@@ -53,13 +52,11 @@ TEST(each_sleep_has_its_callers_and_no_stack_memory_is_kept)
 TEST(a_sleep_on_a_sigaltstack_leads_down_to_main)
 {
 	const struct event *ev;
-	struct stream *stream;
 	struct trace *trace;
 	int in_handler = 0;
 
 	WAKELINE_OK("record", "--stacks", "--", workload_path("portable_leaks"), "signal", "10");
-	ASSERT_EQ(0, stream_open("wakeline.data", &stream));
-	trace = trace_create(stream);
+	trace = open_trace("wakeline.data");
 	while (trace_next(trace, &ev) > 0) {
 		char *text = ev->type == WL_EV_SLEEP_STACK ? frames_of(trace, ev) : "";
 

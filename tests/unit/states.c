@@ -219,8 +219,8 @@ static void expect_exec_beside_the_leader(struct __test_metadata *_metadata, u64
 
 	threads = j_where_int(WAKELINE_JSON("threads"), "threads", "pid", A);
 	ASSERT_EQ(2, j_len(threads, ""));
-	leader = j_get(j_where_int(threads, "", "end_ns", US(60)), "0");
-	successor = j_get(j_where_int(threads, "", "end_ns", US(100)), "0");
+	leader = j_find_int(threads, "", "end_ns", US(60));
+	successor = j_find_int(threads, "", "end_ns", US(100));
 	EXPECT_EQ(US(60), j_int(leader, "running_ns"));
 	EXPECT_EQ(US(95), j_int(successor, "running_ns"));
 	EXPECT_EQ(0, j_int(WAKELINE_JSON("threads"), "missed_switches"));

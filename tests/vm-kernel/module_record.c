@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What is particular to recording with the module. The live and vm suites cover the rest. */
+#include "recorded/recording.h"
 #include "trace/trace.h"
 
 #include "recorded/module.h"
@@ -105,11 +106,9 @@ TEST_F(record, two_module_recordings_at_once_count_the_same)
 static int64_t trace_origin(const char *path)
 {
 	const struct event *ev;
-	struct stream *stream;
 	struct trace *trace;
 
-	MUST(stream_open(path, &stream));
-	trace = trace_create(stream);
+	trace = open_trace(path);
 	while (trace_next(trace, &ev) > 0)
 		continue;
 	return trace->origin;

@@ -10,9 +10,9 @@
  */
 #include "analysis/graph/graph.h"
 #include "path_checks.h"
+#include "recorded/recording.h"
 #include "recorded/rounds.h"
 #include "test.h"
-#include "trace/stream.h"
 
 #define REQUESTS 3
 
@@ -83,7 +83,6 @@ TEST(each_client_is_paired_with_its_own_worker)
 	g_autoptr(GArray) slept = g_array_new(FALSE, FALSE, sizeof(s64));
 	GString *script = g_string_new(NULL);
 	struct timeline *timeline;
-	struct stream *stream;
 	struct graph *graph;
 	u32 worker, client;
 	json_t *request;
@@ -112,8 +111,7 @@ TEST(each_client_is_paired_with_its_own_worker)
 			  "-c", script->str)
 		      .out;
 
-	MUST(stream_open("wakeline.data", &stream));
-	timeline = timeline_create(trace_create(stream), GRAPH_KEEP);
+	timeline = timeline_create(open_trace("wakeline.data"), GRAPH_KEEP);
 	graph = graph_create(timeline);
 	MUST(timeline_load(timeline));
 	for (int i = 0; i < 4; i++) {

@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdlib.h>
 
+#include "trace/trace.h"
+
 struct puppet *puppet_adopt(struct child *child)
 {
 	struct puppet *puppet = g_new0(struct puppet, 1);
@@ -27,6 +29,14 @@ char *puppet_do(struct puppet *puppet, const char *command)
 void use_private_sessions(void)
 {
 	setenv("WAKELINE_SESSION_DIR", scratch_path("run"), 1);
+}
+
+struct trace *open_trace(const char *path)
+{
+	struct stream *stream;
+
+	MUST(stream_open(path, &stream));
+	return trace_create(stream);
 }
 
 int64_t syscall_count(const char *trace, const char *name)

@@ -21,6 +21,8 @@ char *puppet_do(struct puppet *puppet, const char *command);
 /* Sessions are registered in the scratch directory from here on. */
 void use_private_sessions(void);
 
+/* To be read event by event, with trace/trace.h. */
+struct trace *open_trace(const char *path);
 /* The calls of one syscall in a trace, by all threads. */
 int64_t syscall_count(const char *trace, const char *name);
 /* The events with this name, as dump --json gives them. */

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 
+#include "recorded/recording.h"
 #include "trace/trace.h"
 
 #define MOST_SPOILED_ROUNDS 6
@@ -45,12 +46,10 @@ static bool lacks_wakeup(const char *path)
 {
 	g_autoptr(GHashTable) asleep_since = g_hash_table_new(NULL, NULL);
 	const struct event *ev;
-	struct stream *stream;
 	struct trace *trace;
 	bool lacks = false;
 
-	MUST(stream_open(path, &stream));
-	trace = trace_create(stream);
+	trace = open_trace(path);
 	while (!lacks && trace_next(trace, &ev) > 0) {
 		if (ev->type == WL_EV_SCHED_WAKING)
 			g_hash_table_remove(asleep_since, ev->peer);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "path_checks.h"
+#include "recorded/recording.h"
 #include "recorded/rounds.h"
 #include "trace/trace.h"
 
@@ -30,11 +31,9 @@ char **recorded_stacks(bool of_sleeps)
 {
 	GPtrArray *stacks = g_ptr_array_new();
 	const struct event *ev;
-	struct stream *stream;
 	struct trace *trace;
 
-	MUST(stream_open(TRACE, &stream));
-	trace = trace_create(stream);
+	trace = open_trace(TRACE);
 	while (trace_next(trace, &ev) > 0)
 		if (ev->type == (of_sleeps ? WL_EV_WAIT_STACK : WL_EV_CPU_SAMPLE))
 			g_ptr_array_add(stacks, (void *)catalog_stack(trace->catalog, ev->host,
