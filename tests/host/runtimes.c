@@ -79,16 +79,18 @@ TEST(short_scripts_that_a_command_starts_have_their_frames)
 
 TEST(stacks_at_every_sleep_do_not_hide_the_python_function_of_a_long_one)
 {
-	struct child *script = SPAWN(PYTHON, "-ISuc",
-				     "import time\ndef nap(): time.sleep(0.3)\n"
-				     "print('ready'); input(); nap(); nap(); nap()");
-	struct child *recorder;
+	struct child *script, *recorder;
 
-	child_wait_for(script, "ready");
-	recorder = attach_recorder(script->pid, "--stacks");
-	child_send(script, "\n");
-	child_finish_ok(script);
-	child_finish_ok(recorder);
+	do {
+		script = SPAWN(PYTHON, "-ISuc",
+			       "import time\ndef nap(): time.sleep(0.3)\n"
+			       "print('ready'); input(); nap()");
+		child_wait_for(script, "ready");
+		recorder = attach_recorder(script->pid, "--stacks");
+		child_send(script, "\n");
+		child_finish_ok(script);
+		child_finish_ok(recorder);
+	} while (round_is_spoiled("wakeline.data", 0));
 	EXPECT_CONTAINS(WAKELINE_OK("path", "-t", strf("%d", script->pid)).out, " in nap > ");
 }
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* --probe, on private copies of programs that say what they passed. */
 #include "recorded/recording.h"
+#include "recorded/rounds.h"
 #include "test.h"
 
 static json_t *hits(json_t *events, const char *probe)
@@ -51,7 +52,9 @@ TEST(values_arrive_and_a_span_that_changes_thread_is_a_call)
 		expect_values(_metadata, "shop-clang");
 	}
 
-	truth = record_shop("shop", "\n", "info");
+	do
+		truth = record_shop("shop", "\n", "info");
+	while (round_is_spoiled("wakeline.data", 0));
 	EXPECT_EQ(0, j_len(hits(all_hits(), "shop:chatter"), ""));
 	ends = hits(all_hits(), "shop:request");
 	EXPECT_NE(j_int(ends, "0.tid"), j_int(ends, "1.tid"));

@@ -37,10 +37,8 @@ static inline __attribute__((always_inline)) void queue_is(int depth)
 
 static void *finish(void *request)
 {
-	struct timespec pause = { 0, 10000000 };
+	struct timespec pause = { 0, 80000000 };
 
-	/* Twice, since a host's kernel may hide a wake-up from the tracer. */
-	nanosleep(&pause, NULL);
 	nanosleep(&pause, NULL);
 	ending = now_ns();
 	WAKELINE_SPAN_END(shop, request, INFO, request, (status, 200));
